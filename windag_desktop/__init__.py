@@ -1,0 +1,1 @@
+"""WinDAG turns a goal, or a drawn graph, into tasks for LLM agents and runs them."""

@@ -1,0 +1,75 @@
+"""What goes to a model and what comes back, as plain values that can be stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from windag_desktop.errors import WindagError
+
+Message = dict[str, Any]
+"""One chat message in OpenAI's shape, which litellm translates for every provider."""
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """A litellm name, `local` or `local/…`, and the endpoint to use in place of its usual one."""
+
+    name: str
+    base_url: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    """What a caller must know to write a prompt that the model can take."""
+
+    context_tokens: int | None
+    native_tools: bool
+    small: bool
+    """Follows only short prompts, and needs a schema to produce structure."""
+    local: bool
+    """Runs on this machine, so it is free and nothing leaves."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    model: Model
+    role: str
+    messages: Sequence[Message]
+    task: str | None = None
+    tools: Sequence[dict[str, Any]] = ()
+    schema: dict[str, Any] | None = None
+    """Constrains decoding where the model supports that; the caller still validates."""
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON as the model wrote it, which may be malformed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    """The answer, without any reasoning."""
+    message: Message
+    """The turn as the provider wants it back, reasoning and tool calls included."""
+    model: str
+    """The model that answered, which may be the fallback."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    cut_off: bool = False
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    """US dollars; None where the price is unknown."""
+
+
+class ServiceError(WindagError):
+    """The service failed, after every retry that could help. The task itself is not at fault."""
+
+
+class ContextOverflow(ServiceError):
+    """The prompt does not fit the model's window."""
