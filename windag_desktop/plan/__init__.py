@@ -1,0 +1,1 @@
+"""Plans as values: tasks, teams, validation, waves, conflicts and file formats."""

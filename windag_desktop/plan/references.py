@@ -1,0 +1,93 @@
+"""Gives every task an id, and turns references by title into ids."""
+
+import re
+from collections.abc import Container, Sequence
+
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.model import Source, Task, walk
+
+_NOT_A_WORD = re.compile(r"\W+")
+
+
+def title_key(title: str) -> str:
+    return title.strip().casefold()
+
+
+class Ids:
+    """Hands out readable ids that nothing else has."""
+
+    def __init__(self, taken: Container[str] = (), prefix: str = "") -> None:
+        self._taken = taken
+        self._prefix = prefix
+        self._given: set[str] = set()
+        self._last_number: dict[str, int] = {}
+
+    def keep(self, wanted: str) -> bool:
+        free = wanted not in self._given and wanted not in self._taken
+        self._given.add(wanted)
+        return free
+
+    def make(self, title: str) -> str:
+        slug = _NOT_A_WORD.sub("-", title.casefold())[:64].strip("-") or "task"
+        candidate = stem = self._prefix + slug
+        while not self.keep(candidate):
+            self._last_number[stem] = self._last_number.get(stem, 1) + 1
+            candidate = f"{stem}-{self._last_number[stem]}"
+        return candidate
+
+
+def resolve(
+    tasks: Sequence[Task], ids: Ids | None = None, beside: Sequence[Task] = ()
+) -> tuple[Task, ...]:
+    """The tasks with unique ids, referring by id to each other and to the siblings in `beside`.
+
+    A reference that matches nothing stays as written, for validation to report.
+    """
+    ids = ids or Ids()
+    written = {task.id for task in walk(tasks) if task.id and ids.keep(task.id)}
+    return _resolve_level(tasks, ids, written, beside)
+
+
+def _resolve_level(
+    tasks: Sequence[Task], ids: Ids, written: set[str], beside: Sequence[Task]
+) -> tuple[Task, ...]:
+    own_ids = []
+    by_id = {task.id: task.id for task in beside}
+    by_title: dict[str, str | None] = {title_key(task.title): task.id for task in beside}
+    first_with: dict[str, Task] = {}
+    for task in tasks:
+        own_ids.append(own := task.id if task.id in written else ids.make(task.title))
+        written.discard(own)
+        if task.id in by_id:
+            raise Refusal(f'Two tasks have the id "{task.id}". Change one.')
+        if task.id:
+            by_id[task.id] = own
+        key = title_key(task.title)
+        repeated = key in first_with
+        if repeated and not (task.id and first_with[key].id):
+            raise Refusal(f'Two tasks have the title "{task.title}". Rename one.')
+        first_with[key] = task
+        by_title[key] = None if repeated else own
+
+    def find(reference: str, task: Task) -> str:
+        found = by_id.get(reference) or by_title.get(title_key(reference), reference)
+        if found is None:
+            raise Refusal(
+                f'Task "{task.title}" refers to "{reference}", but several tasks have that title. '
+                "Refer to it by id."
+            )
+        return found
+
+    resolved = []
+    for own, task in zip(own_ids, tasks, strict=True):
+        needs = [find(reference, task) for reference in task.depends_on]
+        changes: dict[str, object] = {"id": own}
+        if isinstance(task.over, Source) and task.over.task:
+            needs.append(find(task.over.task, task))
+            changes["over"] = Source(task=needs[-1])
+        if task.run_with:
+            changes["run_with"] = tuple(find(reference, task) for reference in task.run_with)
+        if task.tasks:
+            changes["tasks"] = _resolve_level(task.tasks, ids, written, ())
+        resolved.append(task.replace(depends_on=tuple(dict.fromkeys(needs)), **changes))
+    return tuple(resolved)

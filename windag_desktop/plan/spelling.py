@@ -1,0 +1,74 @@
+"""Keys and enumerated values that match regardless of case, `_` and `-`."""
+
+import difflib
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import cache
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic.alias_generators import to_camel
+
+
+def fold(word: str) -> str:
+    return word.strip().casefold().replace("_", "").replace("-", "")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or nothing when none is near."""
+    by_fold = {fold(name): name for name in known}
+    nearest = difflib.get_close_matches(fold(word), by_fold, n=1)
+    return f' Did you mean "{by_fold[nearest[0]]}"?' if nearest else ""
+
+
+class Choice(StrEnum):
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return next((member for member in cls if fold(member) == fold(str(value))), None)
+
+
+class Record(BaseModel):
+    """An immutable part of a plan file. Its keys are camel case there and snake case in Python."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        alias_generator=to_camel,
+        serialize_by_alias=True,
+        validate_by_name=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @classmethod
+    @cache
+    def keys(cls) -> dict[str, str]:
+        """The keys that a file may use, by their exact and their folded spelling."""
+        exact = [field.alias or name for name, field in cls.model_fields.items()]
+        return {key: key for key in exact} | {fold(key): key for key in exact}
+
+    @classmethod
+    def complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Add what the given fields imply."""
+        return fields
+
+    @model_validator(mode="before")
+    @classmethod
+    def _respell(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        keys, fields = cls.keys(), {}
+        for written, value in data.items():
+            key = keys.get(written) or keys.get(fold(str(written)))
+            if key is None:
+                raise ValueError(f'unknown key "{written}".{suggest(str(written), keys.values())}')
+            if key in fields:
+                raise ValueError(f'"{key}" is given twice.')
+            if value is not None:
+                fields[key] = value
+        return cls.complete(fields)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed. The values are taken as they are, unvalidated."""
+        return self.model_copy(update=changes)

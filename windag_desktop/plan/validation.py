@@ -1,0 +1,101 @@
+"""Finds what would keep a resolved plan from running."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.graph import cycle
+from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Logic, Plan, Task, TaskType, walk
+from windag_desktop.plan.spelling import suggest
+
+_PROBLEMS_SHOWN = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    task: Task | None
+    message: str
+
+    def __str__(self) -> str:
+        return f'Task "{self.task.title}": {self.message}' if self.task else self.message
+
+
+def validate(plan: Plan) -> None:
+    refuse(problems(plan))
+
+
+def refuse(found: Iterator[Problem]) -> None:
+    """Raise a Refusal that names the first few problems, if there are any."""
+    if first := list(islice(found, _PROBLEMS_SHOWN)):
+        raise Refusal("\n".join(map(str, first)))
+
+
+def problems(plan: Plan) -> Iterator[Problem]:
+    tasks = list(walk(plan.tasks))
+    if len(tasks) > MAX_TASKS:
+        yield Problem(None, f"The plan has {len(tasks):,} tasks; the limit is {MAX_TASKS:,}.")
+        return
+    if not tasks:
+        yield Problem(None, "The plan has no tasks.")
+    names = Counter(agent.name.casefold() for agent in plan.agents)
+    for name, count in names.items():
+        if count > 1:
+            yield Problem(None, f'Two agents are called "{name}". Rename one.')
+    yield from graph_problems(plan.tasks)
+    # With no team there is nobody to mistake: every task goes to the general-purpose agent.
+    for task in tasks if names else ():
+        if task.assignee and task.assignee.strip().casefold() not in names:
+            hint = suggest(task.assignee, (agent.name for agent in plan.agents))
+            yield Problem(task, f'the team has no agent "{task.assignee}".{hint}')
+
+
+def graph_problems(
+    siblings: Sequence[Task], logic: Logic = Logic.AND, level: int = 0
+) -> Iterator[Problem]:
+    ids = {task.id for task in siblings}
+    for task in siblings:
+        for need in task.depends_on:
+            if need not in ids:
+                hint = suggest(need, (other.title for other in siblings if other is not task))
+                yield Problem(task, f'depends on "{need}", which is not a task beside it.{hint}')
+        if task.depends_on and logic is not Logic.AND:
+            yield Problem(
+                task,
+                f'alternatives in an "{logic}" group cannot depend on each other. '
+                "Put the steps of one alternative in a group of their own.",
+            )
+        for message in _field_problems(task):
+            yield Problem(task, message)
+        if task.tasks and level == MAX_NESTING:
+            yield Problem(task, f"groups are nested deeper than the limit of {MAX_NESTING} levels.")
+        elif task.tasks:
+            yield from graph_problems(task.tasks, task.logic, level + 1)
+    if loop := cycle(siblings):
+        path = " → ".join(task.title for task in [*loop, loop[0]])
+        yield Problem(loop[0], f"is on a cycle: {path}. Remove one of these dependencies.")
+
+
+def _field_problems(task: Task) -> Iterator[str]:
+    kind = task.type
+    if kind is TaskType.GROUP and not task.tasks:
+        yield 'a group needs "tasks".'
+    if task.tasks and kind is not TaskType.GROUP:
+        yield f'only a group has "tasks", and this is of type "{kind}".'
+    if kind is TaskType.MAP and task.over is None:
+        yield 'a map needs "over": a list, {"files": GLOB} or {"task": DEPENDENCY}.'
+    if task.over is not None and kind is not TaskType.MAP:
+        yield f'only a map has "over", and this is of type "{kind}".'
+    if kind is TaskType.COMMAND and not (task.command or "").strip():
+        yield 'a command task needs a "command".'
+    if task.command and kind not in (TaskType.COMMAND, TaskType.MAP):
+        yield f'only a command task or a map has a "command", and this is of type "{kind}".'
+    if task.output_schema is not None:
+        import jsonschema  # Slow to import, and few plans need it.
+
+        checker = jsonschema.validators.validator_for(task.output_schema)
+        try:
+            checker.check_schema(task.output_schema)
+        except jsonschema.SchemaError as error:
+            yield f'"outputSchema" is not a JSON Schema: {error.message}.'
