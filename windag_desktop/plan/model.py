@@ -95,7 +95,7 @@ class Task(Record):
     singleton: bool | None = None
     produces: Names = ()
     check: str | None = None
-    verify: bool | str = False
+    verify: bool | str = Field(default=False, union_mode="left_to_right")
     """A judge reviews the output; a string says against what."""
     output_schema: dict[str, JsonValue] | None = None
     max_retries: int = Field(default=0, ge=0, le=100)
