@@ -1,0 +1,1 @@
+"""Skills: loading them, and matching skills and agents to tasks."""
