@@ -106,7 +106,7 @@ class Task(Record):
     frozen: str | None = None
     """An output that stands in for running the task."""
     logic: Logic = Logic.AND
-    tasks: tuple["Task", ...] = ()
+    tasks: tuple["Task", ...] = Field(default=(), fail_fast=True)
 
     @classmethod
     def complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
@@ -222,9 +222,9 @@ class Plan(Record):
     goal: str = ""
     inputs: dict[str, str | None] = Field(default_factory=dict)
     """Values for `{{name}}`. None must be given at each run."""
-    agents: tuple[Agent, ...] = ()
+    agents: tuple[Agent, ...] = Field(default=(), fail_fast=True)
     mcp_servers: dict[str, McpServer] = Field(default_factory=dict)
-    tasks: tuple[Task, ...] = ()
+    tasks: tuple[Task, ...] = Field(default=(), fail_fast=True)
     settings: Settings = Field(default_factory=Settings)
     layout: dict[str, Place] = Field(default_factory=dict)
 

@@ -1,12 +1,20 @@
 """Gives every task an id, and turns references by title into ids."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Source, Task, walk
 
 _NOT_A_WORD = re.compile(r"\W+")
+
+
+class Ambiguity(Refusal):
+    """Two tasks cannot be told apart. `task` is the one to look at."""
+
+    def __init__(self, task: Task, message: str) -> None:
+        super().__init__(message)
+        self.task = task
 
 
 def title_key(title: str) -> str:
@@ -37,44 +45,54 @@ class Ids:
 
 
 def resolve(
-    tasks: Sequence[Task], ids: Ids | None = None, beside: Sequence[Task] = ()
+    tasks: Sequence[Task],
+    ids: Ids | None = None,
+    beside: Sequence[Task] = (),
+    *,
+    keep_ids: bool = True,
 ) -> tuple[Task, ...]:
     """The tasks with unique ids, referring by id to each other and to the siblings in `beside`.
 
-    A reference that matches nothing stays as written, for validation to report.
+    A reference that matches nothing stays as written, for validation to report. Without
+    `keep_ids`, the ids as written serve only as references, and titles must not repeat.
     """
     ids = ids or Ids()
-    written = {task.id for task in walk(tasks) if task.id and ids.keep(task.id)}
+    written = {t.id for t in walk(tasks) if t.id and ids.keep(t.id)} if keep_ids else None
     return _resolve_level(tasks, ids, written, beside)
 
 
 def _resolve_level(
-    tasks: Sequence[Task], ids: Ids, written: set[str], beside: Sequence[Task]
+    tasks: Sequence[Task], ids: Ids, written: set[str] | None, beside: Sequence[Task]
 ) -> tuple[Task, ...]:
     own_ids = []
-    by_id = {task.id: task.id for task in beside}
+    by_id: dict[str, str] = {}
     by_title: dict[str, str | None] = {title_key(task.title): task.id for task in beside}
     first_with: dict[str, Task] = {}
     for task in tasks:
-        own_ids.append(own := task.id if task.id in written else ids.make(task.title))
-        written.discard(own)
+        if written and task.id in written:
+            written.remove(own := task.id)
+        else:
+            own = ids.make(task.title)
+        own_ids.append(own)
         if task.id in by_id:
-            raise Refusal(f'Two tasks have the id "{task.id}". Change one.')
+            raise Ambiguity(task, f'Two tasks have the id "{task.id}". Change one.')
         if task.id:
             by_id[task.id] = own
         key = title_key(task.title)
         repeated = key in first_with
-        if repeated and not (task.id and first_with[key].id):
-            raise Refusal(f'Two tasks have the title "{task.title}". Rename one.')
+        if repeated and not (written is not None and task.id and first_with[key].id):
+            raise Ambiguity(task, f'Two tasks have the title "{task.title}". Rename one.')
         first_with[key] = task
         by_title[key] = None if repeated else own
+    by_id = {task.id: task.id for task in beside} | by_id
 
     def find(reference: str, task: Task) -> str:
         found = by_id.get(reference) or by_title.get(title_key(reference), reference)
         if found is None:
-            raise Refusal(
+            raise Ambiguity(
+                task,
                 f'Task "{task.title}" refers to "{reference}", but several tasks have that title. '
-                "Refer to it by id."
+                "Refer to it by id.",
             )
         return found
 
@@ -91,3 +109,12 @@ def _resolve_level(
             changes["tasks"] = _resolve_level(task.tasks, ids, written, ())
         resolved.append(task.replace(depends_on=tuple(dict.fromkeys(needs)), **changes))
     return tuple(resolved)
+
+
+def redirect(task: Task, targets: Mapping[str, Sequence[str]]) -> Task:
+    """The task with each dependency in `targets` swapped for the ids listed there."""
+    needs = (new for need in task.depends_on for new in targets.get(need, (need,)))
+    over = task.over
+    if isinstance(over, Source) and over.task and targets.get(over.task):
+        over = Source(task=targets[over.task][-1])
+    return task.replace(depends_on=tuple(dict.fromkeys(needs)), over=over)

@@ -3,15 +3,32 @@
 import difflib
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
 
+@lru_cache(maxsize=1024)
 def fold(word: str) -> str:
     return word.strip().casefold().replace("_", "").replace("-", "")
+
+
+def value_of(data: Any, key: str) -> Any:
+    """What an object holds under a key, however that is spelled. Anything else holds None."""
+    if isinstance(data, dict):
+        key = fold(key)
+        for written, value in data.items():
+            if fold(str(written)) == key:
+                return value
+    return None
+
+
+def quote(word: object) -> str:
+    """Somebody's word in quotes, on one line and short enough for a message."""
+    text = " ".join(str(word).split())
+    return f'"{text}"' if len(text) <= 80 else f'"{text[:79]}…"'
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -19,6 +36,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
     by_fold = {fold(name): name for name in known}
     nearest = difflib.get_close_matches(fold(word), by_fold, n=1)
     return f' Did you mean "{by_fold[nearest[0]]}"?' if nearest else ""
+
+
+class BadKey(ValueError):
+    def __init__(self, key: object, message: str) -> None:
+        super().__init__(message)
+        self.key = str(key)
 
 
 class Choice(StrEnum):
@@ -62,9 +85,11 @@ class Record(BaseModel):
         for written, value in data.items():
             key = keys.get(written) or keys.get(fold(str(written)))
             if key is None:
-                raise ValueError(f'unknown key "{written}".{suggest(str(written), keys.values())}')
+                known = dict.fromkeys(keys.values())
+                hint = suggest(str(written), known) or f" The keys are {', '.join(known)}."
+                raise BadKey(written, f"unknown key {quote(written)}.{hint}")
             if key in fields:
-                raise ValueError(f'"{key}" is given twice.')
+                raise BadKey(written, f'"{key}" is given twice.')
             if value is not None:
                 fields[key] = value
         return cls.complete(fields)

@@ -10,7 +10,7 @@ from windag_desktop.plan.graph import cycle
 from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Logic, Plan, Task, TaskType, walk
 from windag_desktop.plan.spelling import suggest
 
-_PROBLEMS_SHOWN = 5
+PROBLEMS_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ def validate(plan: Plan) -> None:
 
 def refuse(found: Iterator[Problem]) -> None:
     """Raise a Refusal that names the first few problems, if there are any."""
-    if first := list(islice(found, _PROBLEMS_SHOWN)):
+    if first := list(islice(found, PROBLEMS_SHOWN)):
         raise Refusal("\n".join(map(str, first)))
 
 
@@ -94,7 +94,8 @@ def _field_problems(task: Task) -> Iterator[str]:
     if task.output_schema is not None:
         import jsonschema  # Slow to import, and few plans need it.
 
-        checker = jsonschema.validators.validator_for(task.output_schema)
+        named = isinstance(task.output_schema.get("$schema"), str)
+        checker = jsonschema.validators.validator_for(task.output_schema if named else {})
         try:
             checker.check_schema(task.output_schema)
         except jsonschema.SchemaError as error:

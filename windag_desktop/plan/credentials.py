@@ -1,0 +1,132 @@
+"""Takes keys and passwords out of a plan, leaving `${NAME}` references to the environment."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from windag_desktop.plan.model import Agent, McpServer, Plan
+
+WHERE_KEYS_GO = "Keep keys in the model settings or the environment."
+
+_SECRET_NAME = re.compile(
+    r"(key|token|secret|password|passwd|passphrase|credentials?|authorization|cookie|signature"
+    r"|(\b|_)(auth|pass|pwd|pat|sig|jwt|bearer|session))(_?(id|value|string|base|json|\d+))?$",
+    re.IGNORECASE,
+)
+_KNOWN_SHAPE = re.compile(
+    r"\b(?:(?:sk|pk|rk|xox[a-z]|xai|glpat|tvly)-|(?:sk|gh[opsur]|github_pat|hf|ntn|gsk)_|AKIA|AIza|eyJ)"
+    r"(?=[\w.-]{0,200}[0-9A-Z])[\w.-]{16,}"
+)
+_SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
+_REFERENCE = re.compile(r"\$\{[\w:]+\}|\$[A-Z_]+")
+_WITH_DEFAULT = re.compile(r"\$\{(\w+):-.*\}")
+_NO_SECRET = re.compile(r"(?i)|true|false|none|(~|\.{0,2})/[\w.@ -]+/[\w./@ -]+|[a-z]:\\.*")
+_SETTING = re.compile(r"([\w-]{1,80})(=|: *)(.+)", re.DOTALL)
+_URL_USER = re.compile(r"(?<=://)(?:([^/?#\s:@]*+:)([^/?#\s]+)|([^/?#\s:@]{16,}+))(?=@)")
+_URL_SEGMENT = re.compile(r"(?<=/)(?=[\w=-]*?[A-Z])(?=[\w=-]*?\d)[\w=-]{32,500}+(?![^/?])")
+# name=value in a query or a connection string, and "name": "value" in JSON.
+_PAIR = re.compile(r'(?<![\w-])([\w-]++)(=|"\s*:\s*")([^&;#"\n]+)')
+
+
+def without_credentials(plan: Plan) -> tuple[Plan, list[str]]:
+    """The plan with no key in it, and a warning for each that was there."""
+    warnings: list[str] = []
+    agents = tuple(_clean_agent(agent, warnings) for agent in plan.agents)
+    servers = {name: _clean_server(name, s, warnings) for name, s in plan.mcp_servers.items()}
+    return plan.replace(agents=agents, mcp_servers=servers), list(dict.fromkeys(warnings))
+
+
+def _clean_agent(agent: Agent, warnings: list[str]) -> Agent:
+    owner = f'Agent "{agent.name}"'
+    if agent.base_url and (url := _bare_endpoint(agent.base_url)) != agent.base_url:
+        agent = agent.replace(base_url=url)
+        warnings.append(f'{owner}: the credentials in "baseURL" were left out. {WHERE_KEYS_GO}')
+    if backend := agent.backend:
+        hide = _Hider(owner, agent.name, warnings)
+        backend = backend.replace(args=hide.args(backend.args), env=hide.env(backend.env))
+    return agent.replace(backend=backend)
+
+
+def _bare_endpoint(url: str) -> str:
+    url = re.sub(r"^(\w+://)?[^/?#]*@", r"\1", url)
+    address, _, query = url.partition("?")
+    kept = [pair for pair in query.split("&") if not _is_secret(*pair.partition("=")[::2])]
+    return _KNOWN_SHAPE.sub("", f"{address}?{'&'.join(kept)}" if query and kept else address)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) and not _NO_SECRET.fullmatch(value))
+
+
+def _clean_server(name: str, server: McpServer, warnings: list[str]) -> McpServer:
+    hide = _Hider(f'MCP server "{name}"', name, warnings)
+    return server.replace(
+        command=server.command and hide.within(server.command),
+        args=hide.args(server.args),
+        env=hide.env(server.env),
+        url=server.url and hide.url(server.url),
+        headers={key: hide.setting(key, value) for key, value in server.headers.items()},
+    )
+
+
+class _Hider:
+    """Replaces the secrets of one program or server, each by a variable of its own."""
+
+    def __init__(self, owner: str, prefix: str, warnings: list[str]) -> None:
+        self._owner = owner
+        self._prefix = prefix
+        self._warnings = warnings
+        self._secrets: dict[str, str] = {}
+
+    def env(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {name: self.setting(name, value, variable=name) for name, value in env.items()}
+
+    def args(self, args: Sequence[str]) -> tuple[str, ...]:
+        cleaned = []
+        for before, arg in zip(("", *args), args, strict=False):
+            if re.fullmatch(r"--?[\w-]+", before) and arg[:1] != "-" and _is_secret(before, arg):
+                cleaned.append(self.setting(before, arg))
+            elif pair := _SETTING.fullmatch(arg):
+                secret = _is_secret(pair[1], pair[3])
+                cleaned.append(
+                    pair[1] + pair[2] + self.setting(pair[1], pair[3])
+                    if secret
+                    else self.within(arg)
+                )
+            else:
+                cleaned.append(self.within(arg))
+        return tuple(cleaned)
+
+    def url(self, url: str) -> str:
+        """A server's address. Hosted servers often take their key as a part of the path."""
+        return _URL_SEGMENT.sub(lambda found: self._refer("key", found[0]), self.within(url))
+
+    def setting(self, name: str, value: str, variable: str = "") -> str:
+        scheme = _SCHEME.match(value)
+        if not scheme and not _is_secret(name, value):
+            return self.within(value)
+        start = scheme.end() if scheme else 0
+        return value[:start] + self._refer("token" if scheme else name, value[start:], variable)
+
+    def within(self, text: str) -> str:
+        """Text that is no secret itself, such as a database's address, but may hold some."""
+        text = _URL_USER.sub(lambda m: (m[1] or "") + self._refer("password", m[2] or m[3]), text)
+        text = _PAIR.sub(
+            lambda m: m[1] + m[2] + self.setting(m[1], m[3]) if _is_secret(m[1], m[3]) else m[0],
+            text,
+        )
+        return _KNOWN_SHAPE.sub(lambda found: self._refer("key", found[0]), text)
+
+    def _refer(self, name: str, secret: str, variable: str = "") -> str:
+        if not secret or _REFERENCE.fullmatch(secret):
+            return secret
+        if default := _WITH_DEFAULT.fullmatch(secret):
+            variable = default[1]
+        wanted = variable or f"{self._prefix}_{name}".upper()
+        variable = stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_") or "KEY"
+        if self._secrets.setdefault(stem, secret) != secret:
+            self._secrets[variable := f"{stem}_{len(self._secrets) + 1}"] = secret
+        self._warnings.append(
+            f"{self._owner}: a secret was replaced by ${{{variable}}}. "
+            f"Set {variable} in the environment before you run."
+        )
+        return f"${{{variable}}}"

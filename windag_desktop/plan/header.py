@@ -1,0 +1,41 @@
+"""The header between `---` lines that opens a skill or an agent's Markdown file."""
+
+import re
+from typing import Any
+
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.syntax import Document
+
+_OPENING = re.compile(r"(?:\s*+---[ \t]*\n)++")
+_CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
+_ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?![\w-]+:).*)*+)", re.MULTILINE)
+
+
+def split_header(text: str) -> tuple[dict[str, Any], str]:
+    """The header's fields and the body. A file without a header is all body."""
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not opening or not closing:
+        return {}, text.strip()
+    fields: dict[str, Any] = {}
+    for entry in _ENTRY.finditer(text, opening.end(), closing.start()):
+        fields.setdefault(entry[1], _value(entry))
+    return fields, text[closing.end() :].strip()
+
+
+def text_of(value: Any) -> str:
+    """A field as one line of text, even where YAML took it for a list or an object."""
+    if isinstance(value, dict):
+        value = [f"{key}: {text_of(item)}" for key, item in value.items()]
+    if isinstance(value, list):
+        value = ", ".join(map(text_of, value))
+    return " ".join(str(value or "").split())
+
+
+def _value(entry: re.Match[str]) -> Any:
+    # Each entry is read alone, since the tools that these files are written for accept values
+    # that YAML does not, such as prose with a colon in it.
+    try:
+        return Document(f"value: {entry[2]}").data["value"]
+    except Refusal:
+        return entry[2].strip()
