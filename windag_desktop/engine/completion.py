@@ -1,0 +1,62 @@
+"""What goes with completing a task: a gate or a warning for doubt, and recalibration."""
+
+from collections.abc import Iterator
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.outputs import is_doubtful
+from windag_desktop.engine.revisions import replaceable
+from windag_desktop.engine.state import Node, RunState, is_gate
+from windag_desktop.engine.terms import Job, Origin
+from windag_desktop.plan.model import Logic, OnLowConfidence, Task, TaskType
+from windag_desktop.plan.references import Ids, redirect
+
+
+def complete(
+    state: RunState, node: Node, result: ev.Result, *, own: bool = False
+) -> Iterator[ev.Event]:
+    """`own` says that the result is the last attempt's, which the journal already has."""
+    if is_doubtful(result):
+        yield from _doubt(state, node)
+    if result.replan or state.plan.settings.recalibrate:
+        yield from _recalibrate(state, node, result.replan)
+    yield ev.Completed(node.id, None if own else result)
+
+
+def _doubt(state: RunState, node: Node) -> Iterator[ev.Event]:
+    parent, policy = node.parent, state.plan.settings.on_low_confidence
+    assert parent and parent.family
+    if policy is OnLowConfidence.WARN or (policy is OnLowConfidence.AUTO and not state.attended):
+        if not node.family:
+            yield ev.Warned(f'"{node.title}" has LOW confidence, and nobody has reviewed it.')
+        return
+    # Items and alternatives cannot have a gate beside them; their parent takes on the doubt.
+    if node.origin is Origin.ITEM or parent.family.logic is not Logic.AND:
+        return
+    if node.feeds and all(map(is_gate, node.feeds)):
+        return
+    gate = Task(
+        id=Ids(state.nodes).make(f"review {node.id}"),
+        title=f"Review: {node.title}",
+        description=f'"{node.title}" has LOW confidence.',
+        type=TaskType.GATE,
+        depends_on=(node.id,),
+    )
+    rewired = (redirect(feed.written, {node.id: [gate.id]}) for feed in node.feeds)
+    order = [child.id for child in parent.children]
+    order.insert(node.index + 1, gate.id)
+    yield ev.Edited(ev.Edit(parent.id, (gate, *rewired), order=tuple(order)), Origin.INSERTED)
+
+
+def _recalibrate(state: RunState, node: Node, why: str) -> Iterator[ev.Event]:
+    parent = node.parent
+    assert parent and parent.family
+    if not (parent.family.planned and parent.family.logic is Logic.AND and state.room > 0):
+        return
+    if not any(sibling.untouched for sibling in replaceable(parent)):
+        return
+    why = f'"{node.title}" reports: {why}' if why else f'"{node.title}" has finished.'
+    if parent.queued is None:
+        yield ev.Queued(parent.id, Job.RECALIBRATE, why)
+    else:  # One revision answers everything that came up before it started.
+        waiting = parent.queued
+        yield ev.Queued(parent.id, waiting.job, f"{waiting.why}\n{why}", waiting.about)

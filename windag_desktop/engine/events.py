@@ -1,0 +1,347 @@
+"""Everything that can happen in a run. The journal stores these, by class name and field name."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from windag_desktop.engine.terms import (
+    Action,
+    Cause,
+    Confidence,
+    Job,
+    Mode,
+    Need,
+    Origin,
+    RunStatus,
+    Status,
+    Verdict,
+)
+from windag_desktop.plan.model import Logic, Plan, Settings, Task
+
+ROOT = ""
+"""The id of the goal itself, which is the parent of the top-level tasks."""
+
+
+@dataclass(slots=True)
+class Edit:
+    """A change to one parent's children: `drop` first, then `put`, which adds or rewrites."""
+
+    parent: str
+    put: tuple[Task, ...] = ()
+    drop: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
+    """The children's new order, if it is not the old one followed by the new tasks."""
+
+
+@dataclass(slots=True)
+class Budget:
+    cost: float | None = None
+    tokens: int | None = None
+    unpriced_tokens: int | None = None
+    """Bounds the calls that `cost` cannot, because their price is unknown."""
+
+
+@dataclass(slots=True)
+class Result:
+    output: str = ""
+    confidence: Confidence | None = None
+    checked: bool = False
+    """Something other than its author passed it."""
+    replan: str = ""
+    withheld: bool = False
+    """Its files did not land, because another approach comes next."""
+    reused: bool = False
+    fingerprint: str = ""
+
+
+@dataclass(slots=True)
+class Failure:
+    error: str
+    cause: Cause = Cause.TASK
+    output: str = ""
+    """Whatever there was to show for it."""
+
+
+# The run as a whole.
+
+
+@dataclass(slots=True)
+class Begun:
+    plan: Plan
+    mode: Mode = Mode.PLAN
+    budget: Budget = field(default_factory=Budget)
+    attended: bool = False
+    """A person is there to answer."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """What the runtime needs in order to resume."""
+
+
+@dataclass(slots=True)
+class Resumed:
+    settings: Settings
+    budget: Budget
+    attended: bool
+    options: dict[str, Any] = field(default_factory=dict)
+    retry_failed: bool = True
+    reopen_rejected: bool = True
+
+
+@dataclass(slots=True)
+class Paused:
+    reason: str
+
+
+@dataclass(slots=True)
+class Stopped:
+    pass
+
+
+@dataclass(slots=True)
+class Finished:
+    status: RunStatus
+
+
+@dataclass(slots=True)
+class Warned:
+    text: str
+
+
+# The graph.
+
+
+@dataclass(slots=True)
+class Edited:
+    edit: Edit
+    origin: Origin = Origin.DRAWN
+
+
+@dataclass(slots=True)
+class Assigned:
+    agents: dict[str, str]
+
+
+# A task's course.
+
+
+@dataclass(slots=True)
+class Moved:
+    task: str
+    status: Status
+
+
+@dataclass(slots=True)
+class Queued:
+    task: str
+    job: Job
+    why: str = ""
+    about: str = ""
+    """The child that the job concerns."""
+    alone: bool = False
+
+
+@dataclass(slots=True)
+class Started:
+    task: str
+    attempt: int
+    agent: str | None = None
+
+
+@dataclass(slots=True)
+class Chose:
+    """The turn of one alternative has come."""
+
+    task: str
+    child: str
+
+
+@dataclass(slots=True)
+class Completed:
+    task: str
+    result: Result | None = None
+    """None takes the last attempt's."""
+
+
+@dataclass(slots=True)
+class Failed:
+    task: str
+    failure: Failure
+
+
+@dataclass(slots=True)
+class Reset:
+    """The task is pending again, with a full set of attempts."""
+
+    task: str
+    note: str = ""
+    stale: bool = False
+    """What it was given has changed, so its own planning and choosing no longer hold."""
+    ask: str = ""
+
+
+@dataclass(slots=True)
+class Asked:
+    task: str
+    request: int
+    need: Need
+    question: str = ""
+
+
+# What a person does.
+
+
+@dataclass(slots=True)
+class Decided:
+    request: int
+    verdict: Verdict
+    text: str | None = None
+    """The edited content, the reason, the note or the answer."""
+    tasks: tuple[str, ...] = ()
+    """Which feeding tasks a gate sends back; none means all."""
+
+
+@dataclass(slots=True)
+class Steered:
+    task: str
+    action: Action
+
+
+@dataclass(slots=True)
+class Corrected:
+    task: str
+    output: str
+
+
+@dataclass(slots=True)
+class Told:
+    task: str
+    text: str
+
+
+# Steps inside an attempt. An interrupted attempt goes on from the last one.
+
+
+@dataclass(slots=True)
+class Prompted:
+    attempt: int
+    role: str
+    messages: list[dict[str, Any]]
+    """Those that the model has not seen yet, apart from tool results."""
+
+
+@dataclass(slots=True)
+class Equipped:
+    attempt: int
+    skill: str
+
+
+@dataclass(slots=True)
+class Replied:
+    attempt: int
+    role: str
+    model: str
+    text: str
+    message: dict[str, Any] | None = None
+    """The turn as the provider wants it back, where that is more than the text."""
+    tool_calls: tuple[tuple[str, str, str], ...] = ()
+    """Id, name and arguments."""
+    cut_off: bool = False
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+@dataclass(slots=True)
+class Launched:
+    """Something that may act outside the workspace is about to start."""
+
+    attempt: int
+    call: str
+    what: str
+
+
+@dataclass(slots=True)
+class Returned:
+    attempt: int
+    call: str
+    output: str
+    ok: bool = True
+    checkpoint: str | None = None
+    """The attempt's files after the call."""
+    reads: dict[str, str] = field(default_factory=dict)
+    urls: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Remembered:
+    attempt: int
+    key: str
+    value: str
+
+
+@dataclass(slots=True)
+class Landed:
+    task: str
+    change: str
+    files: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class TookBack:
+    changes: tuple[str, ...]
+    change: str
+    """The reverse change; taking that back is redo."""
+
+
+# How an attempt ends.
+
+
+@dataclass(slots=True)
+class Succeeded:
+    attempt: int
+    result: Result
+
+
+@dataclass(slots=True)
+class FellShort:
+    attempt: int
+    failure: Failure
+
+
+@dataclass(slots=True)
+class Blocked:
+    attempt: int
+    question: str
+    for_person: bool = False
+    """No other task could supply it: a grant, say."""
+
+
+@dataclass(slots=True)
+class Planned:
+    attempt: int
+    edit: Edit
+    logic: Logic = Logic.AND
+    degraded: bool = False
+    """The planner gave no usable answer, and these tasks stand in for one."""
+
+
+@dataclass(slots=True)
+class Listed:
+    attempt: int
+    items: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Interrupted:
+    attempt: int
+    ask: str = ""
+
+
+Step = Equipped | Prompted | Replied | Launched | Returned
+Outcome = Succeeded | FellShort | Blocked | Planned | Listed | Interrupted
+Event = (
+    (Begun | Resumed | Paused | Stopped | Finished | Warned | Edited | Assigned)
+    | (Moved | Queued | Started | Chose | Completed | Failed | Reset | Asked)
+    | (Decided | Steered | Corrected | Told | Remembered | Landed | TookBack)
+    | Step
+    | Outcome
+)

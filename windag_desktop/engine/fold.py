@@ -1,0 +1,278 @@
+"""Applies an event to the state. It decides nothing, so old journals outlive changes of policy."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, get_type_hints
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine import tree
+from windag_desktop.engine.state import Attempt, Entry, Family, Node, RunState, Spend
+from windag_desktop.engine.terms import (
+    Cause,
+    Job,
+    Mode,
+    Need,
+    Origin,
+    RunStatus,
+    Status,
+    Verdict,
+)
+from windag_desktop.plan.inputs import fill
+from windag_desktop.plan.model import Task, TaskType
+
+COORDINATOR = "coordinator"
+
+
+def fold(events: Iterable[tuple[float, ev.Event]]) -> RunState:
+    state = RunState()
+    for at, event in events:
+        apply(state, event, at)
+        state.touched.clear()
+    state.interrupted.clear()
+    return state
+
+
+def apply(state: RunState, event: ev.Event, at: float) -> None:
+    if type(event) is ev.Resumed:
+        state.idle_seconds += at - state.now
+    if state.status is RunStatus.RUNNING or type(event) is ev.Resumed:
+        state.now = at
+    _EFFECTS[type(event)](state, event)
+
+
+_EFFECTS: dict[type, Callable[[RunState, Any], None]] = {}
+
+
+def _effect(function: Callable[[RunState, Any], None]) -> Callable[[RunState, Any], None]:
+    """Register a function for the kinds of event that it is annotated to take."""
+    kinds = get_type_hints(function)["event"]
+    _EFFECTS.update(dict.fromkeys(getattr(kinds, "__args__", (kinds,)), function))
+    return function
+
+
+@_effect
+def _begun(state: RunState, event: ev.Begun) -> None:
+    plan = state.plan = event.plan
+    state.mode, state.options = event.mode, event.options
+    state.budget, state.attended = event.budget, event.attended
+    state.started_at = state.now
+    state.drafting = event.mode is Mode.GOAL
+    values = {name: value for name, value in plan.inputs.items() if value is not None}
+    goal = Task(title="Goal", description=fill(plan.goal, values), type=TaskType.GROUP)
+    state.nodes[ev.ROOT] = Node(goal, goal, ev.ROOT, values, None, Origin.DRAWN, 0, 1)
+    tree.edit(state, ev.Edit(ev.ROOT, plan.tasks), Origin.DRAWN)
+
+
+@_effect
+def _resumed(state: RunState, event: ev.Resumed) -> None:
+    state.plan = state.plan.replace(settings=event.settings)
+    state.options, state.budget, state.attended = event.options, event.budget, event.attended
+    state.status, state.pause = RunStatus.RUNNING, ""
+    state.touched += state.root, *state.root.descendants()
+
+
+@_effect
+def _paused(state: RunState, event: ev.Paused) -> None:
+    state.pause = event.reason
+
+
+@_effect
+def _asked_for(state: RunState, event: ev.Stopped | ev.Steered | ev.Corrected) -> None:
+    """These change nothing by themselves; the events that they cause do."""
+
+
+@_effect
+def _finished(state: RunState, event: ev.Finished) -> None:
+    state.status = event.status
+
+
+@_effect
+def _warned(state: RunState, event: ev.Warned) -> None:
+    state.warnings[event.text] = None
+
+
+@_effect
+def _edited(state: RunState, event: ev.Edited) -> None:
+    tree.edit(state, event.edit, event.origin)
+
+
+@_effect
+def _assigned(state: RunState, event: ev.Assigned) -> None:
+    for task_id, agent in event.agents.items():
+        state.nodes[task_id].agent = agent
+        state.touched.append(state.nodes[task_id])
+
+
+@_effect
+def _moved(state: RunState, event: ev.Moved) -> None:
+    tree.move(state, state.nodes[event.task], event.status)
+
+
+@_effect
+def _queued(state: RunState, event: ev.Queued) -> None:
+    node = state.nodes[event.task]
+    node.queued = event
+    if node.family:
+        state.touched.append(node)
+    else:
+        tree.move(state, node, Status.READY)
+
+
+@_effect
+def _started(state: RunState, event: ev.Started) -> None:
+    node = state.nodes[event.task]
+    order, last = node.queued, node.last
+    assert order and event.attempt == len(state.attempts)
+    attempt = Attempt(event.attempt, node, order, event.agent, state.now, event.attempt, [])
+    if last and isinstance(last.outcome, ev.Interrupted) and last.order == order:
+        attempt.first, attempt.steps = last.first, list(last.steps)
+    node.queued, node.active, node.agent = None, attempt, event.agent or node.agent
+    node.attempts.append(attempt)
+    state.attempts.append(attempt)
+    state.active[attempt.id] = attempt
+    tree.move(state, node, Status.RUNNING)
+
+
+@_effect
+def _chose(state: RunState, event: ev.Chose) -> None:
+    node = state.nodes[event.task]
+    assert node.family
+    node.family.chosen = state.nodes[event.child]
+    state.touched += node, node.family.chosen
+
+
+@_effect
+def _completed(state: RunState, event: ev.Completed) -> None:
+    node = state.nodes[event.task]
+    result = event.result
+    if result is None:
+        outcome = node.attempts[-1].outcome
+        assert isinstance(outcome, ev.Succeeded)
+        result = outcome.result
+    node.result, node.failure = result, None
+    if node.parent:
+        state.memory[node.id] = Entry(node.title, result.output, node.agent, state.now, node)
+    tree.move(state, node, Status.COMPLETED)
+
+
+@_effect
+def _failed(state: RunState, event: ev.Failed) -> None:
+    node = state.nodes[event.task]
+    node.failure = event.failure
+    cancelled = event.failure.cause is Cause.CANCELLED and not node.family
+    tree.move(state, node, Status.CANCELLED if cancelled else Status.FAILED)
+
+
+@_effect
+def _reset(state: RunState, event: ev.Reset) -> None:
+    node = state.nodes[event.task]
+    node.round_start = len(node.attempts)
+    node.result = node.failure = None
+    node.ask_first = event.ask
+    state.memory.pop(node.id, None)
+    if event.note:
+        node.notes += (event.note,)
+    if event.stale and node.family:
+        node.family.chosen = None
+        if node.task.type is not TaskType.GROUP:
+            tree.clear(state, node)
+    tree.move(state, node, Status.PENDING)
+
+
+@_effect
+def _asked(state: RunState, event: ev.Asked) -> None:
+    node = state.nodes[event.task]
+    tree.move(state, node, Status.WAITING)
+    node.request = event
+    state.requests[event.request] = node
+    state.requests_made += 1
+
+
+@_effect
+def _decided(state: RunState, event: ev.Decided) -> None:
+    node = state.requests.pop(event.request)
+    assert node.request
+    node.decision = event
+    if node.request.need is Need.GO_AHEAD and event.verdict is not Verdict.REJECT:
+        node.ask_first = ""
+    state.touched.append(node)
+
+
+@_effect
+def _told(state: RunState, event: ev.Told) -> None:
+    node = state.nodes[event.task]
+    node.notes += (event.text,)
+    state.touched.append(node)
+
+
+@_effect
+def _stepped(state: RunState, event: ev.Equipped | ev.Prompted | ev.Launched | ev.Returned) -> None:
+    attempt = state.attempts[event.attempt]
+    attempt.steps.append(event)
+    state.touched.append(attempt.node)
+
+
+@_effect
+def _replied(state: RunState, event: ev.Replied) -> None:
+    _stepped(state, event)
+    attempt = state.attempts[event.attempt]
+    attempt.node.spend = attempt.node.spend or Spend()
+    by_agent = state.spend_by_agent.setdefault(attempt.agent or COORDINATOR, Spend())
+    for spend in (state.spend, attempt.node.spend, by_agent):
+        spend.add(event)
+
+
+@_effect
+def _remembered(state: RunState, event: ev.Remembered) -> None:
+    attempt = state.attempts[event.attempt]
+    entry = Entry(event.key, event.value, attempt.agent, state.now, attempt.node)
+    state.memory[f"key:{event.key}"] = entry  # Kept apart from the outputs, which go by task id.
+    state.touched.append(attempt.node)
+
+
+@_effect
+def _landed(state: RunState, event: ev.Landed) -> None:
+    state.changes.append(event)
+    if node := state.nodes.get(event.task):
+        node.changes += (event,)
+        state.touched.append(node)
+
+
+@_effect
+def _took_back(state: RunState, event: ev.TookBack) -> None:
+    ids = set(event.changes)
+    if gone := [landed for landed in state.changes if landed.change in ids]:
+        state.taken_back[event.change] = gone
+        state.changes = [landed for landed in state.changes if landed.change not in ids]
+    for node in filter(None, (state.nodes.get(landed.task) for landed in gone)):
+        node.changes = tuple(landed for landed in node.changes if landed.change not in ids)
+        state.touched.append(node)
+    for reverse in event.changes:
+        for landed in state.taken_back.pop(reverse, ()):
+            _landed(state, landed)
+
+
+@_effect
+def _ended(state: RunState, event: ev.Succeeded | ev.FellShort | ev.Blocked) -> None:
+    tree.end(state, event)
+
+
+@_effect
+def _interrupted(state: RunState, event: ev.Interrupted) -> None:
+    node = tree.end(state, event)
+    node.ask_first = event.ask or node.ask_first
+
+
+@_effect
+def _listed(state: RunState, event: ev.Listed) -> None:
+    tree.add_items(state, tree.end(state, event), event.items)
+
+
+@_effect
+def _planned(state: RunState, event: ev.Planned) -> None:
+    job = state.attempts[event.attempt].job
+    node = tree.end(state, event)
+    if event.edit.put or event.edit.drop:
+        family = node.family = node.family or Family()
+        family.logic, family.planned = event.logic, not event.degraded
+        tree.edit(state, event.edit, Origin.PLANNED, keep_dropped=job is not Job.PLAN)
+    state.drafting = False

@@ -1,0 +1,63 @@
+"""The results of tasks that do no work of their own: parents and gates."""
+
+import json
+from collections.abc import Iterable
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import Node
+from windag_desktop.engine.terms import Confidence
+from windag_desktop.plan.model import TaskType
+
+
+def passed_on(gate: Node) -> str:
+    """What came in to a gate: its one input as it is, or several under their titles."""
+    inputs = reviewed(gate)
+    if len(inputs) == 1:
+        return output(inputs[0])
+    return "\n\n".join(f"## {node.title}\n\n{output(node)}" for node in inputs)
+
+
+def reviewed(gate: Node) -> list[Node]:
+    inputs = gate.inputs
+    return [node for node in inputs if node.parent is gate.parent] or inputs
+
+
+def gathered(parent: Node) -> ev.Result:
+    """A map's items as a JSON array; any other parent's final children, in plan order."""
+    finals = parent.finals
+    results = [child.result for child in finals if child.result]
+    if parent.task.type is TaskType.MAP:
+        text = json.dumps([_item_value(child) for child in finals], ensure_ascii=False)
+    else:
+        text = "\n\n".join(result.output for result in results if result.output)
+    return ev.Result(
+        text,
+        _lowest(result.confidence for result in results if not _overruled(result)),
+        checked=bool(results) and all(result.checked for result in results),
+        reused=bool(results) and all(result.reused for result in results),
+    )
+
+
+def output(node: Node) -> str:
+    return node.result.output if node.result else ""
+
+
+def is_doubtful(result: ev.Result) -> bool:
+    return result.confidence is Confidence.LOW and not result.checked
+
+
+def _overruled(result: ev.Result) -> bool:
+    return result.confidence is Confidence.LOW and result.checked
+
+
+def _lowest(ratings: Iterable[Confidence | None]) -> Confidence | None:
+    given = set(ratings)
+    return next((rating for rating in Confidence if rating in given), None)
+
+
+def _item_value(item: Node) -> object:
+    if item.result is None:
+        return None
+    if item.task.output_schema is not None and item.result.checked:
+        return json.loads(item.result.output)
+    return item.result.output

@@ -1,0 +1,186 @@
+"""What comes next for a task that has children. The goal is the topmost of these."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine import outputs
+from windag_desktop.engine.completion import complete
+from windag_desktop.engine.state import Attempt, Family, Node, RunState
+from windag_desktop.engine.terms import BROKEN, REVISIONS, SETTLED, Cause, Job, Origin, Status
+from windag_desktop.plan.model import Logic, TaskType
+
+Events = Iterator[ev.Event]
+
+_FAILURES_NAMED = 5
+
+
+def lead(state: RunState, node: Node) -> Events:
+    family, last = node.family, node.last
+    assert family
+    if state.drafting:
+        if last and isinstance(last.outcome, ev.FellShort):
+            yield ev.Failed(node.id, last.outcome.failure)
+        else:
+            yield ev.Queued(node.id, Job.PLAN)
+    elif family.logic is Logic.OR:
+        yield from _try_in_turn(state, node, family)
+    elif family.logic is Logic.CHOOSE:
+        yield from _choose(state, node, family)
+    elif not family.unsettled:
+        yield from _settle(state, node, _failure(node.children))
+
+
+def _try_in_turn(state: RunState, node: Node, family: Family) -> Events:
+    tried = family.chosen
+    if tried and tried.status in BROKEN and changes_under(tried):
+        order = ev.Queued(node.id, Job.TAKE_BACK, about=tried.id)
+        if not (node.last and node.last.order == order):
+            yield order
+            return
+    hopeful = (
+        c for c in family.children if c.status is Status.COMPLETED or c.status not in SETTLED
+    )
+    turn = next(hopeful, None)
+    if turn is None:
+        yield from _settle(state, node, _failure(family.children))
+    elif turn is not tried:
+        yield ev.Chose(node.id, turn.id)
+    elif turn.status is Status.COMPLETED:
+        yield from _settle(state, node, None)
+
+
+def _choose(state: RunState, node: Node, family: Family) -> Events:
+    if family.chosen:
+        for child in family.children:
+            if child is not family.chosen and child.status not in SETTLED:
+                yield ev.Moved(child.id, Status.SKIPPED)
+        if family.chosen.status in SETTLED:
+            yield from _settle(state, node, _failure([family.chosen]))
+        return
+    offered = [child.id for child in family.children if child.status not in SETTLED]
+    match node.last and node.last.outcome:
+        case ev.FellShort(failure=failure):
+            yield ev.Failed(node.id, failure)
+        case ev.Succeeded(result=ev.Result(output=choice)) if choice in offered:
+            yield ev.Chose(node.id, choice)
+        case _ if offered:
+            yield ev.Queued(node.id, Job.CHOOSE)
+        case _:
+            yield from _settle(state, node, _failure(family.children))
+
+
+def _settle(state: RunState, node: Node, failure: ev.Failure | None) -> Events:
+    """The children have done all that they can."""
+    result, last = outputs.gathered(node), node.last
+    if failure is None and _has_evidence(node):
+        match last.outcome if last and last.job is Job.CHECK else None:
+            case ev.Succeeded(result=checked):
+                result = replace(result, output=checked.output, checked=True)
+            case ev.FellShort(failure=failure):
+                pass
+            case _:
+                yield ev.Queued(node.id, Job.CHECK)
+                return
+    if failure and _may_repair(state, node, failure):
+        yield ev.Queued(node.id, Job.REPAIR, failure.error)
+    elif node.parent is None:
+        yield from _finish(state, node, result, failure)
+    elif failure:
+        yield ev.Failed(node.id, replace(failure, output=result.output))
+    else:
+        yield from complete(state, node, result)
+
+
+def _finish(state: RunState, root: Node, result: ev.Result, failure: ev.Failure | None) -> Events:
+    if state.plan.settings.synthesize and state.counts[Status.COMPLETED]:
+        match root.last.outcome if root.last and root.last.job is Job.SYNTHESIZE else None:
+            case ev.Succeeded(result=result):
+                pass
+            case ev.FellShort(failure=own):
+                lost = replace(own, error=f"The final answer could not be written: {own.error}")
+                failure = failure or lost
+            case _:
+                yield ev.Queued(root.id, Job.SYNTHESIZE)
+                return
+    if failure:
+        yield ev.Failed(root.id, replace(failure, output=result.output))
+    else:
+        yield ev.Completed(root.id, result)
+
+
+def _failure(children: list[Node]) -> ev.Failure | None:
+    """One failure that stands for the children's. The least recoverable cause wins."""
+    failures = [(child, child.failure) for child in children if child.status in BROKEN]
+    if not failures:
+        return None
+    named: dict[str, list[str]] = {}
+    for child, failure in failures:
+        if failure:
+            named.setdefault(failure.error, []).append(f'"{child.title}"')
+    lines = [f"{_some(titles, ', ')}: {error}" for error, titles in named.items()]
+    causes = [failure.cause for _, failure in failures if failure] or [Cause.CANCELLED]
+    cause = max(causes, key=list(Cause).index)
+    return ev.Failure(_some(lines, "\n") or "Its tasks were cancelled.", cause)
+
+
+def _some(parts: list[str], separator: str) -> str:
+    more = len(parts) - _FAILURES_NAMED
+    return separator.join(parts[:_FAILURES_NAMED] + [f"and {more} more"] * (more > 0))
+
+
+def _has_evidence(node: Node) -> bool:
+    task = node.task
+    wanted = task.check or task.produces or task.verify or task.output_schema is not None
+    return bool(wanted) and task.type is not TaskType.MAP  # A map's items each meet it.
+
+
+def _may_repair(state: RunState, node: Node, failure: ev.Failure) -> bool:
+    assert node.family
+    return (
+        node.family.planned
+        and failure.cause is Cause.TASK
+        and state.room > 0
+        and not any(attempt.job is Job.REPAIR for attempt in node.round)
+    )
+
+
+def changes_under(node: Node) -> list[ev.Landed]:
+    return [change for n in (node, *node.descendants(replaced=True)) for change in n.changes]
+
+
+def is_being_revised(parent: Node) -> bool:
+    order = parent.intent
+    return order is not None and order.job in REVISIONS
+
+
+def may_unblock(state: RunState, node: Node) -> bool:
+    """Whether the planner still has its one chance to supply what this task lacks."""
+    parent = node.parent
+    assert parent and parent.family
+    return (
+        node.origin is Origin.PLANNED
+        and parent.family.planned
+        and parent.family.logic is Logic.AND
+        and state.room > 0
+        and not any(
+            attempt.order.about == node.id or node.id in _put_by(attempt)
+            for attempt in _unblockings(parent)
+        )
+    )
+
+
+def was_unblocked(node: Node, blocked: Attempt) -> bool:
+    """Whether the planner has rewritten the task since that attempt."""
+    assert node.parent
+    return any(a.id > blocked.id and node.id in _put_by(a) for a in _unblockings(node.parent))
+
+
+def _unblockings(parent: Node) -> list[Attempt]:
+    over = (ev.Planned, ev.FellShort)
+    return [a for a in parent.attempts if a.job is Job.UNBLOCK and isinstance(a.outcome, over)]
+
+
+def _put_by(attempt: Attempt) -> set[str]:
+    outcome = attempt.outcome
+    return {task.id for task in outcome.edit.put} if isinstance(outcome, ev.Planned) else set()

@@ -1,0 +1,164 @@
+"""What comes next for a task, judged from the state alone.
+
+No rule remembers how the state came about. That is why a run can be resumed after any event,
+and edited at any moment: whatever was touched is simply looked at again.
+"""
+
+from collections.abc import Iterator
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine import outputs, parents, steering
+from windag_desktop.engine.completion import complete
+from windag_desktop.engine.state import Attempt, Node, RunState
+from windag_desktop.engine.terms import DONE, SETTLED, Cause, Job, Need, Status, Verdict
+from windag_desktop.plan.model import Logic, OnLowConfidence, TaskType
+
+Events = Iterator[ev.Event]
+
+_MAX_COLLISIONS = 3
+_WORKERS = (TaskType.ATOMIC, TaskType.COMPOSITE)
+ANOTHER_APPROACH = "another approach"
+
+
+def review(state: RunState, node: Node) -> Events:
+    status, parent = node.status, node.parent
+    if node.replaced or (status in SETTLED and status is not Status.BLOCKED):
+        return
+    if parent and parent.status in SETTLED and parent.status is not Status.BLOCKED:
+        if status is not Status.BLOCKED or parent.status in DONE:
+            yield from steering.abandon(node)
+            yield ev.Moved(node.id, Status.SKIPPED if parent.status in DONE else Status.CANCELLED)
+    elif status is Status.RUNNING:
+        # A draft may work ahead, but nothing comes of that until the plan has validated.
+        if not (node.active or node.queued or (state.drafting and parent)):
+            yield from _advance(state, node)
+    elif status is Status.WAITING:
+        if node.decision:
+            yield from _obey(node, node.decision)
+    elif node.needs_broken or (parent and parent.status is Status.BLOCKED):
+        if status is not Status.BLOCKED:
+            yield ev.Moved(node.id, Status.BLOCKED)
+    elif status is Status.PENDING:
+        if _may_begin(state, node):
+            yield from _advance(state, node)
+    elif status is Status.BLOCKED or node.needs_unmet or not node.queued:
+        yield ev.Moved(node.id, Status.PENDING)
+
+
+def _may_begin(state: RunState, node: Node) -> bool:
+    parent = node.parent
+    if parent is None:
+        return True
+    family = parent.family
+    assert family
+    if node.needs_unmet or parent.status is not Status.RUNNING:
+        return False
+    if state.drafting:
+        return not node.needs and node.task.type in _WORKERS and node.last is None
+    if node.last is None and parents.is_being_revised(parent):
+        return False
+    if family.logic is not Logic.AND:
+        return node is family.chosen
+    strict = state.plan.settings.strict_waves
+    return not (strict and node.wave and family.unsettled_by_wave[node.wave - 1])
+
+
+def _advance(state: RunState, node: Node) -> Events:
+    task, last = node.task, node.last
+    if task.frozen is not None:
+        yield ev.Completed(node.id, ev.Result(task.frozen, reused=True))
+    elif node.ask_first:
+        yield ev.Asked(node.id, state.requests_made, Need.GO_AHEAD, node.ask_first)
+    elif node.family and node.status is Status.PENDING:
+        yield ev.Moved(node.id, Status.RUNNING)
+    elif last and isinstance(last.outcome, ev.Interrupted):
+        yield last.order
+    elif node.family:
+        yield from parents.lead(state, node)
+    elif last:
+        yield from _conclude(state, node, last)
+    elif task.type is TaskType.GATE:
+        yield ev.Asked(node.id, state.requests_made, Need.REVIEW, task.description)
+    elif task.type is TaskType.MAP:
+        yield ev.Queued(node.id, Job.LIST)
+    elif task.type is TaskType.PHASE and _may_expand(state, node):
+        yield ev.Queued(node.id, Job.EXPAND)
+    else:
+        yield ev.Queued(node.id, Job.WORK)
+
+
+def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
+    match attempt.outcome:
+        case ev.Succeeded(result=result):
+            if outputs.is_doubtful(result) and has_another_approach(state, node):
+                yield ev.Queued(node.id, Job.WORK, ANOTHER_APPROACH)
+            else:
+                yield from complete(state, node, result, own=True)
+        case ev.Blocked(question=question, for_person=for_person):
+            assert node.parent
+            if not for_person and parents.may_unblock(state, node):
+                if not parents.is_being_revised(node.parent):
+                    yield ev.Queued(node.parent.id, Job.UNBLOCK, question, about=node.id)
+            elif parents.was_unblocked(node, attempt):
+                yield ev.Reset(node.id)
+            elif not parents.is_being_revised(node.parent):
+                yield ev.Asked(node.id, state.requests_made, Need.ANSWER, question)
+        case ev.FellShort(failure=failure) if attempt.job is Job.WORK:
+            yield from _recover(state, node, failure)
+        case ev.FellShort(failure=failure):
+            yield ev.Failed(node.id, failure)
+
+
+def has_another_approach(state: RunState, node: Node) -> bool:
+    """Whether a doubtful result would now earn the task one more attempt."""
+    return (
+        state.plan.settings.on_low_confidence is not OnLowConfidence.WARN
+        and node.task.type is not TaskType.COMMAND
+        and not _usable_results(node.round[:-1])
+    )
+
+
+def _usable_results(attempts: list[Attempt]) -> list[ev.Result]:
+    return [a.outcome.result for a in attempts if isinstance(a.outcome, ev.Succeeded)]
+
+
+def _recover(state: RunState, node: Node, failure: ev.Failure) -> Events:
+    attempts = node.round
+    causes = [a.outcome.failure.cause for a in attempts if isinstance(a.outcome, ev.FellShort)]
+    times = causes.count(failure.cause)
+    if failure.cause is Cause.COLLISION and times < _MAX_COLLISIONS:
+        yield ev.Queued(node.id, Job.WORK, alone=times > 1)
+    elif failure.cause is Cause.TASK and times <= node.task.max_retries:
+        yield ev.Queued(node.id, Job.WORK)
+    elif (earlier := _usable_results(attempts)) and not earlier[0].withheld:
+        # The other approach did worse, and a doubtful answer is better than none.
+        yield from complete(state, node, earlier[0])
+    elif (
+        failure.cause is Cause.TASK
+        and node.task.type is TaskType.COMPOSITE
+        and _may_expand(state, node)
+    ):
+        yield ev.Queued(node.id, Job.EXPAND, failure.error)
+    else:
+        yield ev.Failed(node.id, failure)
+
+
+def _may_expand(state: RunState, node: Node) -> bool:
+    return node.depth < state.plan.settings.max_depth and state.room > 0
+
+
+def _obey(node: Node, decision: ev.Decided) -> Events:
+    assert node.request
+    if decision.verdict is Verdict.REJECT:
+        error = f"Rejected: {decision.text}" if decision.text else "Rejected."
+        yield ev.Failed(node.id, ev.Failure(error, Cause.REJECTED))
+    elif node.request.need is Need.GO_AHEAD:
+        yield ev.Moved(node.id, Status.PENDING)
+    elif node.request.need is Need.ANSWER:
+        answer = decision.text or "Go ahead."
+        yield ev.Reset(node.id, f"You asked: {node.request.question}\nThe answer: {answer}")
+    elif decision.verdict is Verdict.SEND_BACK:
+        yield from steering.send_back(node, decision)
+    else:
+        content = outputs.passed_on(node) if decision.text is None else decision.text
+        yield ev.Completed(node.id, ev.Result(content, checked=True))

@@ -1,0 +1,299 @@
+"""What is known about a run at one moment. Only `fold` changes it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.terms import Job, Mode, Origin, RunStatus, Status
+from windag_desktop.plan.model import Logic, Plan, Task, TaskType
+
+MAX_PLANNED_TASKS = 200
+
+
+@dataclass(slots=True)
+class Spend:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    priced: float = 0.0
+    """The cost of the calls whose price is known."""
+    unpriced_tokens: int = 0
+    calls: int = 0
+
+    def add(self, reply: ev.Replied) -> None:
+        self.calls += 1
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
+        if reply.cost is None:
+            self.unpriced_tokens += reply.input_tokens + reply.output_tokens
+        else:
+            self.priced += reply.cost
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost(self) -> float | None:
+        """None when any price is unknown, or when no model was called."""
+        return self.priced if self.calls and not self.unpriced_tokens else None
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    id: int
+    node: "Node"
+    order: ev.Queued
+    agent: str | None
+    started_at: float
+    first: int
+    """The id of the attempt that this one continues after an interruption, or its own."""
+    steps: list[ev.Step]
+    ended_at: float | None = None
+    outcome: ev.Outcome | None = None
+
+    @property
+    def job(self) -> Job:
+        return self.order.job
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Node:
+    """A task in a run."""
+
+    written: Task
+    """As its author wrote it. A parent's children are in `children`, not here."""
+    task: Task
+    """With the values of its inputs filled in."""
+    id: str
+    values: Mapping[str, str]
+    parent: "Node | None"
+    origin: Origin
+    level: int
+    depth: int
+    """1 at the top, and one more for each expansion above it."""
+
+    status: Status = Status.PENDING
+    agent: str | None = None
+    queued: ev.Queued | None = None
+    active: Attempt | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    round_start: int = 0
+    result: ev.Result | None = None
+    failure: ev.Failure | None = None
+    request: ev.Asked | None = None
+    decision: ev.Decided | None = None
+    ask_first: str = ""
+    notes: tuple[str, ...] = ()
+    """What people have told it."""
+    changes: tuple[ev.Landed, ...] = ()
+    spend: Spend | None = None
+    replaced: bool = False
+
+    # Its place among its siblings.
+    index: int = 0
+    wave: int = 0
+    needs: list["Node"] = field(default_factory=list)
+    feeds: list["Node"] = field(default_factory=list)
+    needs_unmet: int = 0
+    needs_broken: int = 0
+
+    family: "Family | None" = None
+
+    def __repr__(self) -> str:
+        return f"<{self.id or 'goal'} {self.status}>"
+
+    @property
+    def title(self) -> str:
+        return self.task.title
+
+    @property
+    def children(self) -> list["Node"]:
+        return self.family.children if self.family else []
+
+    @property
+    def round(self) -> list[Attempt]:
+        """The attempts since it was last reset."""
+        return self.attempts[self.round_start :]
+
+    @property
+    def last(self) -> Attempt | None:
+        return self.attempts[-1] if len(self.attempts) > self.round_start else None
+
+    @property
+    def intent(self) -> ev.Queued | None:
+        """The job that it is doing, is queued for, or was interrupted in."""
+        last = self.last
+        if last and (last.outcome is None or isinstance(last.outcome, ev.Interrupted)):
+            return last.order
+        return self.queued
+
+    @property
+    def untouched(self) -> bool:
+        """It has not started, so it may still be changed or removed."""
+        return self.last is None and self.status in (Status.PENDING, Status.READY, Status.BLOCKED)
+
+    @property
+    def position(self) -> tuple[int, ...]:
+        """Sorts in plan order."""
+        return (*self.parent.position, self.index) if self.parent else ()
+
+    @property
+    def inputs(self) -> list["Node"]:
+        """Its parent's inputs, then its own completed dependencies in plan order."""
+        own = [need for need in self.needs if need.result]
+        own.sort(key=lambda need: need.index)
+        return self.parent.inputs + own if self.parent and self.parent.parent else own
+
+    @property
+    def finals(self) -> list["Node"]:
+        """The children that no sibling builds on."""
+        return [
+            child
+            for child in self.children
+            if all(feed.status is Status.SKIPPED for feed in child.feeds)
+        ]
+
+    def lineage(self) -> Iterator["Node"]:
+        """Itself, then its ancestors up to the goal."""
+        node: Node | None = self
+        while node:
+            yield node
+            node = node.parent
+
+    def descendants(self, *, replaced: bool = False) -> Iterator["Node"]:
+        if self.family:
+            for child in self.family.replaced + self.children if replaced else self.children:
+                yield child
+                if child.family:
+                    yield from child.descendants(replaced=replaced)
+
+    def downstream(self) -> list["Node"]:
+        """The siblings that depend on it, directly or not."""
+        found = dict.fromkeys(self.feeds)
+        for node in (todo := list(found)):
+            new = [feed for feed in node.feeds if feed not in found]
+            found.update(dict.fromkeys(new))
+            todo += new
+        return list(found)
+
+
+@dataclass(slots=True, eq=False)
+class Family:
+    """A parent's children, however it came by them."""
+
+    logic: Logic = Logic.AND
+    planned: bool = False
+    """The planner made them, so it may revise them."""
+    children: list[Node] = field(default_factory=list)
+    replaced: list[Node] = field(default_factory=list)
+    chosen: Node | None = None
+    waves: list[list[Node]] = field(default_factory=list)
+    unsettled_by_wave: list[int] = field(default_factory=list)
+    unsettled: int = 0
+    unassigned: bool = False
+
+
+@dataclass(slots=True)
+class Entry:
+    """A value in shared memory."""
+
+    key: str
+    value: str
+    author: str | None
+    at: float
+    node: Node
+
+
+@dataclass(slots=True, eq=False)
+class RunState:
+    plan: Plan = field(default_factory=Plan)
+    """As the run began, with the settings now in force. `graph()` has the tasks as they are."""
+    mode: Mode = Mode.PLAN
+    options: dict[str, Any] = field(default_factory=dict)
+    budget: ev.Budget = field(default_factory=ev.Budget)
+    attended: bool = False
+    status: RunStatus = RunStatus.RUNNING
+    pause: str = ""
+    started_at: float = 0.0
+    now: float = 0.0
+    """The time of the latest event."""
+    idle_seconds: float = 0.0
+    """Time between an interruption and its resumption."""
+    nodes: dict[str, Node] = field(default_factory=dict)
+    counts: Counter[Status] = field(default_factory=Counter)
+    attempts: list[Attempt] = field(default_factory=list)
+    """Indexed by id."""
+    active: dict[int, Attempt] = field(default_factory=dict)
+    requests: dict[int, Node] = field(default_factory=dict)
+    """The open ones."""
+    requests_made: int = 0
+    memory: dict[str, Entry] = field(default_factory=dict)
+    changes: list[ev.Landed] = field(default_factory=list)
+    """Those in force, in the order in which they landed."""
+    taken_back: dict[str, list[ev.Landed]] = field(default_factory=dict)
+    """By the id of the reverse change."""
+    warnings: dict[str, None] = field(default_factory=dict)
+    spend: Spend = field(default_factory=Spend)
+    spend_by_agent: dict[str, Spend] = field(default_factory=dict)
+    planned_tasks: int = 0
+    drafting: bool = False
+    """The coordinator's plan has not validated yet."""
+    shape: int = 0
+    """Goes up whenever the graph changes."""
+    touched: list[Node] = field(default_factory=list)
+    """Nodes whose prospects may have changed. Whoever follows the state empties it."""
+    interrupted: list[Attempt] = field(default_factory=list)
+    """Likewise, attempts that were cut short."""
+
+    @property
+    def root(self) -> Node:
+        return self.nodes[ev.ROOT]
+
+    @property
+    def goal(self) -> str:
+        return self.root.task.description
+
+    @property
+    def seconds(self) -> float:
+        return self.now - self.started_at - self.idle_seconds
+
+    @property
+    def room(self) -> int:
+        """How many more tasks the planner may make."""
+        return MAX_PLANNED_TASKS - self.planned_tasks
+
+    @property
+    def halt(self) -> str:
+        """Why no further model call may start, if none may."""
+        spend, budget = self.spend, self.budget
+        if self.pause or not spend.calls:
+            return self.pause
+        if budget.cost is not None and spend.priced >= budget.cost:
+            return f"The budget of ${budget.cost:g} is used up."
+        for spent, limit in (
+            (spend.tokens, budget.tokens),
+            (spend.unpriced_tokens, budget.unpriced_tokens),
+        ):
+            if limit is not None and spent >= limit:
+                return f"The budget of {limit:,} tokens is used up."
+        return ""
+
+    def graph(self, *, replaced: bool = False) -> Plan:
+        """The plan as it now stands, with every parent's children in its `tasks`."""
+
+        def tasks(parent: Node) -> tuple[Task, ...]:
+            gone = parent.family.replaced if replaced and parent.family else []
+            return tuple(
+                node.written.replace(tasks=tasks(node), logic=node.family.logic)
+                if node.family
+                else node.written
+                for node in gone + parent.children
+            )
+
+        return self.plan.replace(tasks=tasks(self.root))
+
+
+def is_gate(node: Node) -> bool:
+    return node.task.type is TaskType.GATE

@@ -1,0 +1,147 @@
+"""What follows when a person stops, resumes, sends back, corrects, cancels, retries or skips."""
+
+from collections.abc import Iterable, Iterator
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine import outputs
+from windag_desktop.engine.state import Attempt, Node, RunState, is_gate
+from windag_desktop.engine.terms import DONE, SETTLED, Action, Cause, Job, Origin, Status
+from windag_desktop.engine.tree import BREAKPOINT
+from windag_desktop.plan.model import Logic, TaskType
+
+Events = Iterator[ev.Event]
+
+
+def follow(state: RunState, event: ev.Event) -> Events:
+    match event:
+        case ev.Stopped() if state.root.status not in SETTLED:
+            yield from abandon(state.root)
+            yield ev.Moved(ev.ROOT, Status.CANCELLED)
+        case ev.Resumed():
+            for attempt in list(state.active.values()):
+                yield ev.Interrupted(attempt.id, _question_after_crash(attempt))
+            yield from _revive(state.root, event.retry_failed, event.reopen_rejected)
+        case ev.Steered(task=task, action=action):
+            yield from _steer(state.nodes[task], action)
+        case ev.Edited(edit=edit, origin=Origin.DRAWN) if edit.put:
+            edited = [state.nodes[task.id] for task in edit.put]
+            yield from _reopen_after(edited[0])
+            for node in edited:
+                if node.last and not node.failure:  # Its old wording must not be carried on.
+                    yield ev.Reset(node.id, ask=node.ask_first)
+        case ev.Corrected(task=task, output=output):
+            node = state.nodes[task]
+            yield from abandon(node)
+            yield from _reopen_after(node)
+            yield ev.Completed(task, ev.Result(output, checked=True))
+
+
+def abandon(node: Node) -> Events:
+    if node.active:
+        yield ev.Interrupted(node.active.id)
+
+
+def _question_after_crash(attempt: Attempt) -> str:
+    returned = {step.call for step in attempt.steps if isinstance(step, ev.Returned)}
+    for step in attempt.steps:
+        if isinstance(step, ev.Launched) and step.call not in returned:
+            return f"This was started, and how it ended is unknown: {step.what}\nRun it again?"
+    return ""
+
+
+def _revive(node: Node, retry_failed: bool = True, reopen_rejected: bool = True) -> Events:
+    """Give what was cancelled, and what failed, another go. Finished work stays."""
+    if node.status in DONE:
+        return
+    rejected = bool(node.failure and node.failure.cause is Cause.REJECTED and not node.family)
+    recovering = node.failure is None and _is_recovering(node)
+    if node.failure:
+        if not (reopen_rejected if rejected else retry_failed):
+            return
+        yield ev.Reset(node.id, ask=node.ask_first)
+    elif node.status is Status.CANCELLED:
+        yield ev.Moved(node.id, Status.PENDING)
+    for child in node.children:
+        if not (recovering and child.failure):
+            yield from _revive(child, retry_failed, reopen_rejected)
+
+
+def _is_recovering(parent: Node) -> bool:
+    """Whether it is already making good its children's failures in some other way."""
+    if parent.family and parent.family.logic is Logic.OR:
+        return True
+    return bool(parent.intent and parent.intent.job is Job.REPAIR)
+
+
+def _steer(node: Node, action: Action) -> Events:
+    if action is Action.CANCEL:
+        if node.status not in SETTLED:
+            yield from abandon(node)
+            yield ev.Failed(node.id, ev.Failure("Cancelled by a person.", Cause.CANCELLED))
+    elif action is Action.SKIP:
+        if node.status not in DONE:
+            yield from abandon(node)
+            yield from _reopen_after(node)
+            yield ev.Moved(node.id, Status.SKIPPED)
+    elif node.failure or node.status is Status.CANCELLED:
+        yield from _reopen_after(node)
+        yield from _revive(node)
+    elif not node.untouched:
+        yield from _reopen_after(node)
+        yield from _start_over(node, asked_for=True)
+
+
+def send_back(gate: Node, decision: ev.Decided) -> Events:
+    chosen = [node for node in authors(gate) if not decision.tasks or node.id in decision.tasks]
+    redone = set(chosen)
+    yield from _make_stale(
+        later for node in chosen for later in node.downstream() if later not in redone
+    )
+    for node in chosen:
+        note = f"A reviewer sent your work back with this note:\n{decision.text}"
+        if output := outputs.output(node):
+            note = f"Your earlier output:\n{output}\n\n{note}"
+        yield from _start_over(node, note, asked_for=True)
+    if gate.decision:  # Nothing fed it, so it simply opens again.
+        yield ev.Reset(gate.id)
+
+
+def authors(gate: Node) -> list[Node]:
+    """The tasks whose work a gate shows, looking through any gates before it."""
+    found = (a for need in gate.needs for a in (authors(need) if is_gate(need) else [need]))
+    return [node for node in dict.fromkeys(found) if node.result]
+
+
+def _reopen_after(node: Node) -> Events:
+    """Its result is about to change, so whatever was built on that is stale, at every level."""
+    for ancestor in node.lineage():
+        if ancestor.status in DONE:
+            yield from _make_stale(ancestor.downstream())
+        parent = ancestor.parent
+        if parent is None:
+            return
+        has_looked_back = parent.last and parent.last.job in (Job.CHECK, Job.SYNTHESIZE)
+        if parent.status not in (*DONE, Status.FAILED, Status.CANCELLED) and not has_looked_back:
+            return
+        was_done = parent.status in DONE
+        yield from abandon(parent)
+        yield ev.Reset(parent.id)
+        if was_done:
+            yield from _make_stale(parent.downstream())
+
+
+def _make_stale(nodes: Iterable[Node]) -> Events:
+    for node in dict.fromkeys(nodes):
+        if not node.untouched:
+            yield from _start_over(node)
+
+
+def _start_over(node: Node, note: str = "", *, asked_for: bool = False) -> Events:
+    yield from abandon(node)
+    ask = BREAKPOINT if node.task.breakpoint else ""
+    if node.task.command and node.attempts and not asked_for:
+        ask = f"What it was given has changed. Run it again?\n{node.task.command}"
+    yield ev.Reset(node.id, note, stale=True, ask=ask)
+    if node.task.type is TaskType.GROUP:
+        for child in node.children:
+            yield from _start_over(child, note if not child.feeds else "", asked_for=asked_for)
