@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from windag_desktop.errors import WindagError
+from windag_desktop.errors import Refusal, WindagError
 
 Message = dict[str, Any]
 """One chat message in OpenAI's shape, which litellm translates for every provider."""
+
+Tier = Literal["fast", "standard", "strong"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,23 @@ class Reply:
     output_tokens: int = 0
     cost: float | None = None
     """US dollars; None where the price is unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """A step in getting the embedded model ready, counted in bytes where it can be counted."""
+
+    what: str
+    done: int = 0
+    total: int | None = None
+
+
+class UnacceptedEndpoint(Refusal):
+    """A file names an endpoint that the user has not accepted. See `ModelSettings.accept`."""
+
+    def __init__(self, message: str, url: str) -> None:
+        super().__init__(message)
+        self.url = url
 
 
 class ServiceError(WindagError):

@@ -1,0 +1,358 @@
+"""The one way to a model: choosing it, checking it, and calling it through service trouble."""
+
+import asyncio
+import dataclasses
+import os
+import time
+from collections.abc import Callable
+from typing import Self, cast
+from urllib.parse import quote
+
+from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.models import keys, urls
+from windag_desktop.models.calls import (
+    Model,
+    Progress,
+    Reply,
+    Request,
+    ServiceError,
+    Tier,
+    ToolCall,
+    Traits,
+    UnacceptedEndpoint,
+)
+from windag_desktop.models.child import Child, ChildEnded
+from windag_desktop.models.embedded import TINY, EmbeddedModel, is_embedded
+from windag_desktop.models.pipe import Fields
+from windag_desktop.models.providers import OLLAMA, PROVIDERS
+from windag_desktop.models.redaction import redact
+from windag_desktop.models.routes import Route, find_routes
+from windag_desktop.models.settings import ModelSettings
+from windag_desktop.models.traffic import Traffic
+from windag_desktop.models.trouble import Patience, Trouble
+
+OnText = Callable[[str], object]
+
+REASONING_ENDED = "The text so far was the model's reasoning."
+"""What `on_retry` is told when a lone `</think>` arrives. Nothing has gone wrong."""
+
+_SMALL_PARAMETERS = 3e9
+_LONGEST_TITLE = 500  # Percent-encoded, it stays within the 8 KB that servers allow a header.
+
+
+class _Exhausted(Exception):
+    """No further try of this model can help, though another model might."""
+
+    def __init__(self, error: ServiceError) -> None:
+        self.error = error
+
+
+class Models:
+    def __init__(
+        self, settings: ModelSettings | None = None, patience: Patience | None = None
+    ) -> None:
+        self.settings = ModelSettings.load() if settings is None else settings
+        self._patience = patience or Patience()
+        self._relay = Child("windag_desktop.models.relay", _relay_environment)
+        self._traffic = Traffic()
+        self._embedded: dict[str, EmbeddedModel] = {}
+        self._routes: dict[Model, list[Route]] = {}
+        self._facts: dict[Route, Fields] = {}
+        self._typed: set[Model] = set()
+        self._from_files: set[Model] = set()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        await asyncio.gather(self._relay.aclose(), *(e.aclose() for e in self._embedded.values()))
+
+    async def warm(self) -> None:
+        """Load litellm now, so that the first call does not wait for it."""
+        await self._look_up("warm")
+
+    def choose(
+        self, name: str | None = None, base_url: str | None = None, tier: str | None = None
+    ) -> Model:
+        """The named model, else the tier's, else the default, else one whose key is set."""
+        level = cast(Tier, tier or "standard")
+        tiers = self.settings.tiers
+        name = name or (tier and tiers.get(level)) or self.settings.default or tiers.get("standard")
+        suggested = (provider.models.get(level) for provider in keys.in_environment())
+        if name := name or next(filter(None, suggested), None):
+            return Model(name.strip(), base_url.strip() if base_url else None)
+        raise Refusal(
+            "No model is set. Pass --model local to run one on this machine (a 2.5 GB download), "
+            f"or --model {TINY} for a quick try with a tiny one. For a hosted model, set a key "
+            "such as ANTHROPIC_API_KEY or OPENAI_API_KEY."
+        )
+
+    async def require(self, model: Model, from_file: bool) -> None:
+        """Refuse a model that cannot be called, without sending it anything.
+
+        This also settles what the model's endpoint is trusted with: it gets the provider's key
+        only once it has been required as the user's own choice.
+        """
+        (self._from_files if from_file else self._typed).add(model)
+        self._routes.pop(model, None)  # The settings or a key may have changed.
+        if is_embedded(model.name):
+            self._embedded_model(model).check()
+        else:
+            await self._routes_to(model)
+
+    async def prepare(
+        self, model: Model, on_progress: Callable[[Progress], object] | None = None
+    ) -> None:
+        """Download, convert and start an embedded model, as far as that is still to do."""
+        if is_embedded(model.name):
+            await self._embedded_model(model).start(on_progress)
+
+    async def traits(self, model: Model) -> Traits:
+        routes = await self._routes_to(model)
+        facts = await asyncio.gather(*(self._facts_of(model, route) for route in routes))
+        facts = [each for each in facts if not each.get("guess")] or facts
+        small = any(0 < (each.get("parameters") or 0) < _SMALL_PARAMETERS for each in facts)
+        return Traits(
+            context_tokens=min((each["window"] for each in facts if each["window"]), default=None),
+            native_tools=not small and all(each.get("tools", True) for each in facts),
+            small=small,
+            local=all(route.free and route.on_this_machine for route in routes),
+        )
+
+    async def call(
+        self, request: Request, on_text: OnText | None = None, on_retry: OnText | None = None
+    ) -> Reply:
+        """Stream an answer to `on_text`. After `on_retry`, the text so far is void."""
+        on_text, on_retry = on_text or _ignore, on_retry or _ignore
+        try:
+            return await self._persist(request, self._patience.tries, on_text, on_retry)
+        except _Exhausted as exhausted:
+            error = exhausted.error
+        fallback = Model(self.settings.fallback or request.model.name)
+        if fallback.name == request.model.name:
+            raise error
+        try:
+            if await self._is_private(request.model) and not await self._is_private(fallback):
+                raise Refusal("A local model never falls back to a hosted one.")
+            on_retry(f"{error} Trying {fallback.name} instead.")
+            request = dataclasses.replace(request, model=fallback)
+            return await self._persist(request, self._patience.tries, on_text, on_retry)
+        except (_Exhausted, WindagError) as failure:
+            reason = failure.error if isinstance(failure, _Exhausted) else failure
+            raise ServiceError(f"{error} The fallback did not help: {reason}") from None
+
+    async def test(self, model: Model) -> Reply:
+        """One tiny call to a model that the user chose, with no retry and no fallback."""
+        await self.require(model, from_file=False)
+        messages = [{"role": "user", "content": "Reply with the word OK."}]
+        request = Request(model, "test", messages, max_tokens=16)
+        try:
+            return await self._persist(request, 1, _ignore, _ignore)
+        except _Exhausted as exhausted:
+            raise exhausted.error from None
+
+    async def _persist(
+        self, request: Request, tries: int, on_text: OnText, on_retry: OnText
+    ) -> Reply:
+        """Try one model until it answers or patience ends."""
+        name, patience, traffic = request.model.name, self._patience, self._traffic
+        failures = passed_over = 0
+        began = time.monotonic()
+        while True:
+            routes = await self._routes_to(request.model)
+            try:
+                async with traffic.slot(routes) as route:
+                    return await self._try(request, route, on_text, on_retry)
+            except Trouble as caught:
+                trouble = caught
+            if trouble.kind == "rejected" and request.schema and not route.embedded:
+                request = dataclasses.replace(request, schema=None)  # Servers differ in these.
+                on_retry(f"{trouble.summary(name, route)} Trying without a schema.")
+                continue
+            if not trouble.may_pass:
+                self._routes.pop(request.model, None)  # The next call looks for the key afresh.
+                raise trouble.error(name, route)
+
+            traffic.pass_over(route)
+            too_long = (trouble.retry_after or 0) > patience.longest_pause
+            if trouble.retry_after and not too_long:
+                traffic.pause(route, trouble.retry_after)
+            if passed_over < len(routes) - 1 and traffic.up(routes):
+                passed_over += 1
+                on_retry(f"{trouble.summary(name, route)} Trying another endpoint.")
+                continue
+
+            failures += 1
+            # An endpoint that has never answered is more likely mistyped or off than restarting.
+            never_there = trouble.kind == "unreachable" and not traffic.has_answered(routes)
+            gave_up = never_there and time.monotonic() - began > 3 * patience.first_delay
+            if failures >= tries or too_long or gave_up:
+                raise _Exhausted(trouble.error(name, route))
+            on_retry(f"{trouble.summary(name, route)} Trying again ({failures + 1} of {tries}).")
+            if trouble.retry_after is None:
+                await asyncio.sleep(patience.delay(trouble, failures))
+
+    async def _try(
+        self, request: Request, route: Route, on_text: OnText, on_retry: OnText
+    ) -> Reply:
+        def on_note(note: Fields) -> None:
+            if note["withdrawn"]:
+                on_retry(REASONING_ENDED)
+            if note["text"]:
+                on_text(note["text"])
+
+        facts = await self._facts_of(request.model, route) if route.free else {}
+        call = _litellm_arguments(request, route, facts.get("max_tokens"))
+        fields = await self._ask(
+            "complete",
+            on_note,
+            call=call | {"timeout": self._patience.silence},
+            schema=request.schema,
+            free=route.free,
+            window=facts.get("window"),
+            seconds=self._patience.whole_call,
+        )
+        tool_calls = tuple(
+            ToolCall(each["id"], each["function"]["name"], each["function"]["arguments"])
+            for each in fields["message"].get("tool_calls", ())
+        )
+        return Reply(**fields, model=request.model.name, tool_calls=tool_calls)
+
+    async def _routes_to(self, model: Model) -> list[Route]:
+        if is_embedded(model.name):
+            return [await self._embedded_model(model).start()]
+        if (routes := self._routes.get(model)) is None:
+            routes = self._routes[model] = await self._find_routes(model)
+        if self.settings.local_only:
+            for route in routes:
+                # A hosted model's name on a loopback address means a gateway to that host.
+                if not route.on_this_machine or (await self._facts_of(model, route)).get("priced"):
+                    raise Refusal(
+                        f"Local only is on, and {model.name} at {route.place} does not run on this "
+                        "machine. Choose a local model, or turn Local only off in model settings."
+                    )
+        return routes
+
+    async def _find_routes(self, model: Model) -> list[Route]:
+        url, typed = model.base_url, model in self._typed
+        if url:
+            urls.check(url)
+        if url and not typed and model in self._from_files and not self.settings.accepts(url):
+            raise UnacceptedEndpoint(
+                f"A file sends {redact(model.name)} to {urls.identity(url)}, an endpoint that you "
+                "have not accepted. If you trust it, accept it in the window, add it to "
+                f"acceptedEndpoints in {self.settings.path()}, or pass --model and --base-url.",
+                urls.identity(url),
+            )
+        name = await self._full_name(model)
+        if url and not typed and name.partition("/")[0] not in PROVIDERS:
+            # litellm finds these providers' credentials by itself, and would send them there.
+            raise Refusal(
+                f"A file may not choose the endpoint of {model.name}. Pass --model and --base-url."
+            )
+        return await asyncio.to_thread(find_routes, name, model.name, url, typed, self.settings)
+
+    async def _full_name(self, model: Model) -> str:
+        """The model's name with its provider first."""
+        prefix, _, rest = model.name.partition("/")
+        if "://" in model.name:  # Some providers would take it for the endpoint.
+            raise Refusal(f"{redact(model.name)} is no model name. A URL goes in --base-url.")
+        if prefix == "ollama":  # litellm's older route to Ollama has no tools.
+            prefix = OLLAMA.prefix
+        if prefix in PROVIDERS and rest:
+            return f"{prefix}/{rest}"
+        found = await self._look_up("identify", name=model.name)
+        has_endpoint = bool(model.base_url or self.settings.endpoints.get(model.name))
+        if found["name"] is None:
+            if has_endpoint and prefix and "/" not in model.name:
+                return f"openai/{model.name}"
+            raise Refusal(
+                f"The provider of the model {redact(model.name)!r} is unknown. Write provider/model"
+                f", with a provider such as {', '.join(PROVIDERS)}; or local."
+            )
+        name: str = found["name"]
+        # The big clouds also take credentials from files and from the machine's own identity.
+        is_checked_later = name.partition("/")[0] in (*PROVIDERS, "bedrock", "vertex_ai", "azure")
+        if found["missing"] and not has_endpoint and not is_checked_later:
+            raise Refusal(f"{model.name} needs {' and '.join(found['missing'])} to be set.")
+        return name
+
+    async def _is_private(self, model: Model) -> bool:
+        if is_embedded(model.name):
+            return True
+        return all(route.free or route.on_this_machine for route in await self._routes_to(model))
+
+    async def _facts_of(self, model: Model, route: Route) -> Fields:
+        if route.embedded:
+            return self._embedded_model(model).facts
+        if (facts := self._facts.get(route)) is None:
+            facts = await self._look_up("describe", name=route.name, url=route.url, key=route.key)
+            facts["window"] = route.context_tokens or facts["window"]
+            if not facts.get("guess"):
+                self._facts[route] = facts
+        return facts
+
+    def _embedded_model(self, model: Model) -> EmbeddedModel:
+        if model.base_url:
+            raise Refusal(f"{model.name} runs inside WinDAG, so it takes no endpoint.")
+        if model.name not in self._embedded:
+            self._embedded[model.name] = EmbeddedModel(model.name)
+        return self._embedded[model.name]
+
+    async def _ask(
+        self, job: str, on_note: Callable[[Fields], None] | None = None, /, **arguments: object
+    ) -> Fields:
+        try:
+            result = await self._relay.ask(job, on_note, **arguments)
+        except ChildEnded as ended:
+            raise Trouble("failing", f"the process that calls models ended, {ended}") from None
+        if "trouble" in result:
+            raise Trouble(**result["trouble"])
+        return result
+
+    async def _look_up(self, job: str, /, **arguments: object) -> Fields:
+        for _ in range(2):  # The second try has a fresh process, if the first one died.
+            try:
+                return await self._ask(job, **arguments)
+            except Trouble as trouble:
+                detail = trouble.detail
+        raise ServiceError(f"litellm failed: {redact(detail)}")
+
+
+def _litellm_arguments(request: Request, route: Route, token_cap: int | None) -> Fields:
+    headers = {"x-windag-role": request.role}
+    if request.task is not None:
+        headers["x-windag-task"] = quote(request.task[:_LONGEST_TITLE], safe="", errors="replace")
+    if route.url and (login := urls.basic_authorization(route.url)):
+        headers["Authorization"] = login
+    arguments = {
+        "model": route.name,
+        "messages": list(request.messages),
+        "tools": list(request.tools) or None,
+        "temperature": request.temperature,
+        "max_tokens": request.max_tokens or token_cap,
+        "api_base": route.url and urls.identity(route.url),
+        # Given no key, litellm would look for one, and might find another endpoint's.
+        "api_key": route.key or ("none" if route.provider else None),
+        "extra_headers": headers if route.url else None,
+    }
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _relay_environment() -> dict[str, str]:
+    """Ours, without the keys that each call carries itself, and with no proxy for loopback."""
+    withheld = {"ANTHROPIC_AUTH_TOKEN", *(p.key_variable for p in PROVIDERS.values())}
+    environment = {name: value for name, value in os.environ.items() if name not in withheld}
+    if any(name.lower().endswith("_proxy") for name in environment):
+        direct = environment.get("no_proxy") or environment.get("NO_PROXY", "")
+        if direct != "*":
+            direct = f"{direct},localhost,127.0.0.1,::1,0.0.0.0".lstrip(",")
+        environment["no_proxy"] = environment["NO_PROXY"] = direct
+    return environment
+
+
+def _ignore(_: str) -> None:
+    pass

@@ -1,0 +1,89 @@
+"""Runs the parent's jobs, and sends it what streams in, a batch at a time."""
+
+import asyncio
+import gc
+import os
+import warnings
+
+from windag_desktop.models.answer import Answer
+from windag_desktop.models.pipe import Fields, Parent
+
+_BATCH_SECONDS = 0.033
+
+
+class Relay:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._jobs: dict[int, asyncio.Task[None]] = {}
+        self._grown: dict[int, Answer] = {}
+        self._timer: asyncio.TimerHandle | None = None
+        self._parent = Parent(lambda message: self._loop.call_soon_threadsafe(self._take, message))
+
+    def _take(self, message: Fields) -> None:
+        number = message["id"]
+        if "job" in message:
+            self._jobs[number] = asyncio.create_task(self._run(number, message))
+            self._jobs[number].add_done_callback(lambda _: self._jobs.pop(number))
+        elif job := self._jobs.get(number):
+            job.cancel()
+
+    async def _run(self, number: int, message: Fields) -> None:
+        from windag_desktop.models.relay import completion, facts, failures
+
+        arguments = message["arguments"]
+        try:
+            match message["job"]:
+                case "complete":
+                    result = await completion.complete(
+                        lambda answer: self._grew(number, answer), **arguments
+                    )
+                case "describe":
+                    result = await facts.describe(**arguments)
+                case "identify":
+                    result = facts.identify(**arguments)
+                case _:
+                    result = {}
+        except Exception as error:
+            result = {"trouble": failures.classify(error)}
+        rest = [_note(number, self._grown.pop(number))] if number in self._grown else []
+        self._parent.send(*rest, {"id": number, "result": result})
+
+    def _grew(self, number: int, answer: Answer) -> None:
+        self._grown[number] = answer
+        self._timer = self._timer or self._loop.call_later(_BATCH_SECONDS, self._send_batch)
+
+    def _send_batch(self) -> None:
+        grown, self._grown, self._timer = self._grown, {}, None
+        self._parent.send(*(_note(number, answer) for number, answer in grown.items()))
+
+
+def _note(number: int, answer: Answer) -> Fields:
+    withdrawn, text = answer.take()
+    return {"id": number, "note": {"withdrawn": withdrawn, "text": text}}
+
+
+def _load_litellm() -> None:
+    # Without these it contacts GitHub, and loads whatever `.env` it finds.
+    os.environ.update(
+        LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
+    )
+    warnings.simplefilter("ignore")
+    gc.disable()  # The import makes a great many objects, and all of them stay.
+    import litellm
+
+    gc.freeze()
+    gc.enable()
+    litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    litellm.drop_params = True  # A temperature, say, for a model that takes none.
+    litellm.modify_params = True  # Anthropic wants tools declared if the history has any.
+
+
+async def _serve() -> None:
+    Relay()
+    _load_litellm()
+    await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve())

@@ -1,0 +1,172 @@
+"""One streamed call through litellm."""
+
+import asyncio
+import contextlib
+import json
+import secrets
+import urllib.request
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+import litellm
+
+from windag_desktop.models import urls
+from windag_desktop.models.answer import Answer
+from windag_desktop.models.calls import Message
+from windag_desktop.models.pipe import Fields
+from windag_desktop.models.providers import OLLAMA
+from windag_desktop.models.relay.facts import listed
+from windag_desktop.models.trouble import Trouble
+
+_MOST_CHUNKS = 250_000  # More than any model's output limit; litellm keeps every one in memory.
+_CONNECT_SECONDS = 3
+_MARKS_CACHE = ("anthropic/", "bedrock/", "vertex_ai/", "openrouter/")
+# Others take only part of JSON Schema, or imitate it with a tool call.
+_TAKES_SCHEMA = ("openai/", "gemini/")
+
+
+async def complete(
+    on_growth: Callable[[Answer], None],
+    call: Fields,
+    schema: Fields | None,
+    free: bool,
+    window: int | None,
+    seconds: float,
+) -> Fields:
+    """The fields of a `Reply` to `call`, which holds litellm's own arguments."""
+    name = call["model"]
+    if name.startswith(f"{OLLAMA.prefix}/") and window:
+        _forbid_ollamas_cut(call, window)
+    if "claude" in name and name.startswith(_MARKS_CACHE):
+        _mark_for_caching(call)
+    if schema and (free or _takes(name, schema)):
+        shape = {"name": "answer", "schema": schema}
+        call["response_format"] = {"type": "json_schema", "json_schema": shape}
+
+    answer, chunks, finish = Answer(), [], None
+    async with asyncio.timeout(seconds):
+        stream = await _open(call)
+        async with contextlib.aclosing(stream):
+            async for chunk in stream:
+                chunks.append(chunk)
+                for choice in chunk.choices:
+                    finish = choice.finish_reason or finish
+                    if choice.delta.content:
+                        answer.add(choice.delta.content)
+                        on_growth(answer)
+                if len(chunks) >= _MOST_CHUNKS:
+                    finish = "length"
+                    break
+    if finish == "content_filter":
+        raise Trouble("rejected", "the provider's content filter stopped the answer")
+    answer.finish(cut_off=finish == "length")
+    on_growth(answer)
+
+    _renumber_tool_calls(chunks)
+    whole: Any = litellm.stream_chunk_builder(chunks, messages=call["messages"])
+    if whole is None:
+        raise Trouble("failing", "it sent no answer")
+    return {
+        "text": answer.text,
+        "message": _turn(whole.choices[0].message, answer.text),
+        "cut_off": finish == "length",
+        "input_tokens": whole.usage.prompt_tokens,
+        "output_tokens": whole.usage.completion_tokens,
+        "cost": 0.0 if free else _cost(name, whole.usage),
+    }
+
+
+async def _open(call: Fields) -> Any:
+    """Start the stream. A host that drops packets must not get the patience of a slow model."""
+    async with asyncio.timeout(None) as deadline:
+        watch = asyncio.create_task(_expire_unless_reachable(call.get("api_base"), deadline))
+        try:
+            return await litellm.acompletion(
+                **call, stream=True, stream_options={"include_usage": True}, max_retries=0
+            )
+        except asyncio.CancelledError:
+            if deadline.expired():
+                raise Trouble("unreachable", "it does not accept connections") from None
+            raise
+        finally:
+            watch.cancel()
+
+
+async def _expire_unless_reachable(url: str | None, deadline: asyncio.Timeout) -> None:
+    # litellm has one time-out for connecting and for reading, so connecting is tried apart.
+    await asyncio.sleep(_CONNECT_SECONDS / 2)
+    if url is None or (urllib.request.getproxies() and not urls.is_loopback(url)):
+        return
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    try:
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            _, writer = await asyncio.open_connection(parts.hostname, port)
+        writer.close()
+    except TimeoutError:
+        deadline.reschedule(0)
+    except OSError:
+        return  # The call meets the same error, and reports it.
+
+
+def _forbid_ollamas_cut(call: Fields, window: int) -> None:
+    """Ollama drops the start of a prompt that does not fit, and answers as if it had read it."""
+    # Unless the model is listed, litellm asks about it at the default address, and blocks.
+    litellm.model_cost.setdefault(call["model"], {"litellm_provider": "ollama", "mode": "chat"})
+    call["num_ctx"] = window
+    call["extra_body"] = {"truncate": False, "shift": False}
+    # Older versions ignore those two switches, so count as well.
+    messages, tools = call["messages"], call.get("tools")
+    if len(json.dumps([messages, tools])) > window:
+        tokens = litellm.token_counter(messages=messages, tools=tools)
+        if tokens > window * 0.95:
+            raise Trouble("overflow", f"it has about {tokens:,} tokens, the window {window:,}")
+
+
+def _mark_for_caching(call: Fields) -> None:
+    """Claude caches only up to a mark: the system prompt, and the history of a tool loop."""
+    messages = call["messages"]
+    marked = [message for message in messages if message["role"] == "system"][-1:]
+    if call.get("tools"):  # A mark costs extra, which only a further turn earns back.
+        marked += messages[-1:]
+    for message in marked:
+        message["cache_control"] = {"type": "ephemeral"}
+
+
+def _takes(name: str, schema: Fields) -> bool:
+    supported = name.startswith(_TAKES_SCHEMA) and listed(name).get("supports_response_schema")
+    return bool(supported) and schema.get("type") == "object"
+
+
+def _renumber_tool_calls(chunks: list[Any]) -> None:
+    """Some servers give every call the index 0, and litellm would join them into one."""
+    current: dict[int, tuple[int, str | None]] = {}
+    count = 0
+    for choice in (choice for chunk in chunks for choice in chunk.choices):
+        for part in choice.delta.tool_calls or ():
+            known = current.get(part.index)
+            if known is None or (part.id != known[1] if part.id else part.function.name):
+                part.id = part.id or f"call_{secrets.token_hex(8)}"
+                known = current[part.index] = count, part.id
+                count += 1
+            part.index = known[0]
+
+
+def _turn(message: Any, text: str) -> Message:
+    turn: Message = message.model_dump(exclude_none=True)
+    if "thinking_blocks" in turn:
+        # This copy holds only the stream's last piece.
+        turn.get("provider_specific_fields", {}).pop("thinking_blocks", None)
+    if not turn.get("provider_specific_fields"):
+        turn.pop("provider_specific_fields", None)
+    # A model that reasons in its text needs that back in order to go on after a tool's result.
+    turn["content"] = turn.get("content") or None if turn.get("tool_calls") else text
+    return turn
+
+
+def _cost(name: str, usage: Any) -> float | None:
+    row = listed(name)
+    if "input_cost_per_token" not in row and "tiered_pricing" not in row:
+        return getattr(usage, "cost", None)  # OpenRouter states it.
+    return float(sum(litellm.cost_per_token(name, usage_object=usage)))

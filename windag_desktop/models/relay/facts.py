@@ -1,0 +1,77 @@
+"""What litellm's tables, or a self-hosted server, say about a model."""
+
+import re
+from typing import Any
+
+import httpx
+import litellm
+
+from windag_desktop.models.pipe import Fields
+from windag_desktop.models.providers import OLLAMA, VLLM
+from windag_desktop.models.urls import is_loopback
+
+# Ollama's own default is as low as 4,096, and a model's full window may not fit in memory.
+_OLLAMA_WINDOW = 16_384
+# These print a code and wait for a sign-in in the browser as soon as they are named.
+_INTERACTIVE = ("github_copilot/", "chatgpt/")
+
+
+def identify(name: str) -> Fields:
+    """The name with its provider first, or None, and the variables that the provider misses."""
+    if name.startswith(_INTERACTIVE):
+        return {"name": None}
+    try:
+        model, provider, _, _ = litellm.get_llm_provider(name)
+    except litellm.BadRequestError:
+        return {"name": None}
+    missing = litellm.validate_environment(name)["missing_keys"]
+    full = name if name.startswith(f"{provider}/") else f"{provider}/{model}"
+    return {"name": full, "missing": missing}
+
+
+def listed(name: str) -> Fields:
+    """The model's row in litellm's price map. Its own look-up may go to the network."""
+    provider, _, model = name.partition("/")
+    if row := litellm.model_cost.get(name):
+        return dict(row)
+    row = litellm.model_cost.get(model, {})
+    return dict(row) if row.get("litellm_provider", "").startswith(provider) else {}
+
+
+async def describe(name: str, url: str | None, key: str | None) -> Fields:
+    provider, _, model = name.partition("/")
+    if url and provider in (OLLAMA.prefix, VLLM.prefix):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        client = httpx.AsyncClient(
+            base_url=url, headers=headers, timeout=3, trust_env=not is_loopback(url)
+        )
+        ask = _ask_ollama if provider == OLLAMA.prefix else _ask_vllm
+        try:
+            async with client:
+                return await ask(client, model)
+        except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+            # The call itself will say what is wrong with the server.
+            return {"window": _OLLAMA_WINDOW if provider == OLLAMA.prefix else None, "guess": True}
+    row = listed(name)
+    return {
+        "window": row.get("max_input_tokens"),
+        "tools": row.get("supports_function_calling", True),
+        "priced": bool(row.get("input_cost_per_token")),
+    }
+
+
+async def _ask_ollama(client: httpx.AsyncClient, model: str) -> Fields:
+    shown: Any = (await client.post("api/show", json={"model": model})).raise_for_status().json()
+    info = shown["model_info"]
+    trained = info[f"{info['general.architecture']}.context_length"]
+    chosen = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters", ""), re.MULTILINE)
+    return {
+        "window": min(trained, int(chosen[1]) if chosen else _OLLAMA_WINDOW),
+        "tools": "tools" in shown.get("capabilities", ["tools"]),
+        "parameters": info.get("general.parameter_count"),
+    }
+
+
+async def _ask_vllm(client: httpx.AsyncClient, model: str) -> Fields:
+    cards = (await client.get("models")).raise_for_status().json()["data"]
+    return {"window": {card["id"]: card.get("max_model_len") for card in cards}[model]}

@@ -1,0 +1,105 @@
+"""The user's models, endpoints and spending limit, kept in the config folder. Never a key."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+)
+from pydantic.alias_generators import to_camel
+
+from windag_desktop import storage
+from windag_desktop.errors import Refusal
+from windag_desktop.models import urls
+from windag_desktop.models.calls import Tier
+from windag_desktop.models.redaction import redact, without_credentials
+
+
+def _storable(url: str) -> str:
+    try:
+        urls.check(url)
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
+    if without_credentials(url) != url:
+        raise ValueError("Take the key out of the URL, and keep it in the keyring or a variable")
+    return url
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        validate_assignment=True,
+        str_strip_whitespace=True,
+        extra="forbid",
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+
+class Endpoint(_Part):
+    """One of the places that serve a model."""
+
+    url: Annotated[str, AfterValidator(_storable)]
+    max_concurrency: PositiveInt | None = None
+    key_variable: Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    """The environment variable with its key, for a key that is not in the keyring."""
+    context_tokens: PositiveInt | None = None
+    """The model's window there. Ollama is told to use it."""
+
+
+class ModelSettings(_Part):
+    version: Literal[1] = 1
+    default: str | None = None
+    tiers: dict[Tier, str] = {}
+    fallback: str | None = None
+    endpoints: dict[str, list[Endpoint]] = {}
+    """By model name."""
+    accepted_endpoints: list[Annotated[str, AfterValidator(urls.identity)]] = []
+    local_only: bool = False
+    cost_budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 5.0
+    """US dollars a run."""
+    token_budget: PositiveInt = 2_000_000
+    """Tokens a run, where a hosted model's price is unknown."""
+
+    @staticmethod
+    def path() -> Path:
+        return storage.folder("config") / "models.json"
+
+    @classmethod
+    def load(cls) -> Self:
+        path = cls.path()
+        text = storage.read_text(path) if path.exists() else ""
+        try:
+            return cls.model_validate_json(text.strip() or "{}")
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ", ".join([str(path), *map(str, problem["loc"])])
+            what = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            if problem["loc"] == ("version",):
+                what = "A newer WinDAG wrote this"
+            raise Refusal(redact(f"{where}: {what}. Correct the file, or delete it.")) from None
+
+    def save(self) -> None:
+        storage.write_whole(self.path(), self.model_dump_json(by_alias=True, indent=2) + "\n")
+
+    def accept(self, url: str) -> None:
+        """Let files name this endpoint. It lasts beyond this process once saved."""
+        if not self.accepts(url):
+            self.accepted_endpoints.append(urls.identity(url))
+
+    def accepts(self, url: str) -> bool:
+        return urls.identity(url) in self.accepted_endpoints or self.endpoint_at(url) is not None
+
+    def endpoint_at(self, url: str, model: str | None = None) -> Endpoint | None:
+        """The user's own entry for a URL; that of the given model, if there are several."""
+        wanted = urls.identity(url)
+        groups = (self.endpoints.get(model or "", []), *self.endpoints.values())
+        entries = (entry for group in groups for entry in group)
+        return next((entry for entry in entries if urls.identity(entry.url) == wanted), None)
