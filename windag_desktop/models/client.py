@@ -22,7 +22,7 @@ from windag_desktop.models.calls import (
     UnacceptedEndpoint,
 )
 from windag_desktop.models.child import Child, ChildEnded
-from windag_desktop.models.embedded import TINY, EmbeddedModel, is_embedded
+from windag_desktop.models.embedded import LIMITS, SMALL_MODEL_LIMITS, TINY, EmbeddedModel, is_embedded
 from windag_desktop.models.pipe import Fields
 from windag_desktop.models.providers import OLLAMA, PROVIDERS
 from windag_desktop.models.redaction import redact
@@ -114,7 +114,7 @@ class Models:
         routes = await self._routes_to(model)
         facts = await asyncio.gather(*(self._facts_of(model, route) for route in routes))
         facts = [each for each in facts if not each.get("guess")] or facts
-        small = any(0 < (each.get("parameters") or 0) < _SMALL_PARAMETERS for each in facts)
+        small = any(map(_is_small, facts))
         return Traits(
             context_tokens=min((each["window"] for each in facts if each["window"]), default=None),
             native_tools=not small and all(each.get("tools", True) for each in facts),
@@ -205,7 +205,9 @@ class Models:
                 on_text(note["text"])
 
         facts = await self._facts_of(request.model, route) if route.free else {}
-        call = _litellm_arguments(request, route, facts.get("max_tokens"))
+        call = _litellm_arguments(request, route)
+        if route.embedded:
+            call = (SMALL_MODEL_LIMITS if _is_small(facts) else LIMITS) | call
         fields = await self._ask(
             "complete",
             on_note,
@@ -322,7 +324,11 @@ class Models:
         raise ServiceError(f"litellm failed: {redact(detail)}")
 
 
-def _litellm_arguments(request: Request, route: Route, token_cap: int | None) -> Fields:
+def _is_small(facts: Fields) -> bool:
+    return 0 < (facts.get("parameters") or 0) < _SMALL_PARAMETERS
+
+
+def _litellm_arguments(request: Request, route: Route) -> Fields:
     headers = {"x-windag-role": request.role}
     if request.task is not None:
         headers["x-windag-task"] = quote(request.task[:_LONGEST_TITLE], safe="", errors="replace")
@@ -333,7 +339,7 @@ def _litellm_arguments(request: Request, route: Route, token_cap: int | None) ->
         "messages": list(request.messages),
         "tools": list(request.tools) or None,
         "temperature": request.temperature,
-        "max_tokens": request.max_tokens or token_cap,
+        "max_tokens": request.max_tokens,
         "api_base": route.url and urls.identity(route.url),
         # Given no key, litellm would look for one, and might find another endpoint's.
         "api_key": route.key or ("none" if route.provider else None),

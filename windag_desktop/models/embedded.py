@@ -18,6 +18,14 @@ from windag_desktop.models.routes import Route
 DEFAULT = "local"
 TINY = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 
+LIMITS: Fields = {"max_tokens": 4096}
+# Small models fall into loops. Penalising long verbatim repeats ends those, but it also spoils
+# long quotations, so capable models are spared it.
+SMALL_MODEL_LIMITS: Fields = {
+    "max_tokens": 1024,
+    "extra_body": {"dry_multiplier": 0.8, "dry_allowed_length": 8, "dry_penalty_last_n": 512},
+}
+
 _DEFAULT_SOURCE = "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
 _ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/((?:\w[\w.-]*/)*\w[\w.-]*\.gguf))?", re.ASCII)
 

@@ -70,6 +70,8 @@ def find_routes(
         return [Route(name)]
     if url := provider.url_from_environment() or (provider.url if provider.self_hosted else None):
         return [_at(url, name, spelled, settings, provider)]
+    if settings.local_only:  # It is about to be refused, so a missing key is beside the point.
+        return [Route(name)]
     return [Route(name, None, _required_key(provider, spelled), provider.key_variable)]
 
 

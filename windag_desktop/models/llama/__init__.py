@@ -1,0 +1,1 @@
+"""The child process that fetches the embedded model's weights and serves them with llama.cpp."""
