@@ -34,7 +34,7 @@ class Answer:
 
     def finish(self, cut_off: bool) -> None:
         self._read(self._held)
-        if self._thought is not None and self._parts and not cut_off:
+        if self._thought is not None and self.text.strip() and not cut_off:
             self._parts += [_OPEN, *self._thought]  # The answer only mentioned the tag.
 
     def take(self) -> tuple[bool, str]:
@@ -54,7 +54,7 @@ class Answer:
         elif piece == _CLOSE and not self._code and not self._has_thought:
             self._withdrawn |= self._taken > 0
             self._parts, self._taken, self._has_thought = [], 0, True
-        elif piece := piece if self._parts else piece.lstrip():
+        elif piece := piece if self._parts else piece.lstrip(None if self._has_thought else "\n"):
             self._parts.append(piece)
             if piece == self._code or (piece == "\n" and len(self._code) < len("```")):
                 self._code = ""

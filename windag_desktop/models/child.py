@@ -49,6 +49,9 @@ class Child:
         try:
             process.send({"id": number, "job": job, "arguments": arguments})
             return await result
+        except ChildEnded:
+            self._refuse_if_closed()
+            raise
         finally:
             if process.jobs.pop(number, None):
                 process.send({"id": number, "cancel": True})
@@ -64,10 +67,13 @@ class Child:
         async with self._starting:
             await self.stop()
 
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise ServiceError("The connection to the models was closed.") from None
+
     async def _started(self) -> "_Process":
         async with self._starting:
-            if self._closed:
-                raise ServiceError("The connection to the models was closed.")
+            self._refuse_if_closed()
             if self._process is None or not self.running:
                 # -P keeps the current folder, which may be anybody's, off the import path.
                 command = [sys.executable, "-P", "-m", self._module]

@@ -22,7 +22,13 @@ from windag_desktop.models.calls import (
     UnacceptedEndpoint,
 )
 from windag_desktop.models.child import Child, ChildEnded
-from windag_desktop.models.embedded import LIMITS, SMALL_MODEL_LIMITS, TINY, EmbeddedModel, is_embedded
+from windag_desktop.models.embedded import (
+    LIMITS,
+    SMALL_MODEL_LIMITS,
+    TINY,
+    EmbeddedModel,
+    is_embedded,
+)
 from windag_desktop.models.pipe import Fields
 from windag_desktop.models.providers import OLLAMA, PROVIDERS
 from windag_desktop.models.redaction import redact
@@ -260,8 +266,12 @@ class Models:
     async def _full_name(self, model: Model) -> str:
         """The model's name with its provider first."""
         prefix, _, rest = model.name.partition("/")
-        if "://" in model.name:  # Some providers would take it for the endpoint.
-            raise Refusal(f"{redact(model.name)} is no model name. A URL goes in --base-url.")
+        # Some providers would take a URL here for the endpoint.
+        if "://" in model.name or model.name.endswith("/"):
+            raise Refusal(
+                f"{redact(model.name)} is no model name. Write provider/model, and put any URL in "
+                "--base-url."
+            )
         if prefix == "ollama":  # litellm's older route to Ollama has no tools.
             prefix = OLLAMA.prefix
         if prefix in PROVIDERS and rest:

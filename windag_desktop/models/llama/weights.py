@@ -93,7 +93,8 @@ def _download(repository: str, file: str | None, report: Report) -> Path:
 def _fetch(repository: str, file: str, report: Report) -> Path:
     class Bar(tqdm):
         def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **options | {"disable": False, "mininterval": 0.1})
+            options["disable"] = False  # It would be off, since there is no terminal.
+            super().__init__(*arguments, **options)  # type: ignore[no-untyped-call]
 
         def display(self, *_: object, **__: object) -> None:
             report(Progress(f"Downloading {repository}", int(self.n), self.total))

@@ -5,6 +5,7 @@ from typing import Any
 
 import httpx
 import litellm
+from litellm.exceptions import BadRequestError
 
 from windag_desktop.models.pipe import Fields
 from windag_desktop.models.providers import OLLAMA, VLLM
@@ -22,7 +23,7 @@ def identify(name: str) -> Fields:
         return {"name": None}
     try:
         model, provider, _, _ = litellm.get_llm_provider(name)
-    except litellm.BadRequestError:
+    except BadRequestError:
         return {"name": None}
     missing = litellm.validate_environment(name)["missing_keys"]
     full = name if name.startswith(f"{provider}/") else f"{provider}/{model}"

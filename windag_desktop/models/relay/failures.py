@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 import httpx
-import litellm
+from litellm.exceptions import ContextWindowExceededError
 
 from windag_desktop.models.pipe import Fields
 from windag_desktop.models.trouble import Kind, Trouble
@@ -71,7 +71,7 @@ def _kind(error: Exception, text: str) -> Kind:
         return "key"
     if status == 404:
         return "unknown model"
-    if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
+    if isinstance(error, ContextWindowExceededError) or status == 413:
         return "overflow"
     if 400 <= status < 500 and status not in (408, 409):
         return "overflow" if _OVERFLOW.search(text) else "rejected"
