@@ -243,7 +243,8 @@ def _events(text: str) -> Events:
 def _refuse_yaml(error: yaml.MarkedYAMLError, text: str) -> NoReturn:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     message = f"This is not valid YAML: {error.problem}"
-    if (opening := error.context_mark) is not None and opening.line + 1 != line:
+    opening: Any = error.context_mark
+    if opening and opening.line + 1 != line:
         message += f", {error.context} that starts on line {opening.line + 1}"
     if "mapping values" in message:
         message += ". Check the indentation, and put text that holds a colon in quotes"

@@ -4,12 +4,18 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+
+from windag_desktop.skills import embedding
 
 # The textbook BM25 constants: how soon repeats stop counting, and how much length is held against.
 _SATURATION = 1.2
 _LENGTH_PENALTY = 0.75
+_STRONG_BM25 = 20.0
+_MOST_FROM_WORDS = 0.2
+# Unrelated texts reach about this cosine, and a task called "x" must fit nobody.
+_CHANCE_LIKENESS = 0.25
 
 # Thai, kana, Han and Hangul, in which spaces do not mark where a word's stem ends.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"
@@ -25,17 +31,57 @@ _FUNCTION_WORD = re.compile(
 
 
 class Matcher:
+    """Matches by words at once, and also by meaning once the embedding model is downloaded."""
+
     def __init__(self, documents: Sequence[str]) -> None:
         self._documents = list(documents)
         self._weights = _bm25_weights(self._documents)
+        self._prepared: dict[str, list[float]] = {}
 
     def scores(self, query: str) -> list[float]:
-        """One score for each document: higher fits better, and 0 shares nothing with the query."""
+        """One score for each document: higher fits better, and 0 shares nothing with the query.
+
+        This is instant. It counts meaning only for the queries that have been prepared.
+        """
+        return list(self._prepared.get(query) or self._by_words(query))
+
+    def prepare(self, queries: Iterable[str]) -> None:
+        """Work out the deep scores of these queries for `scores` to give. Call it in a thread."""
+        if not embedding.is_downloaded():
+            return
+        for query in set(queries).difference(self._prepared):
+            deep = self.deep_scores(query)
+            telling = max(deep, default=0) > _CHANCE_LIKENESS
+            self._prepared[query] = deep if telling else self._by_words(query)
+
+    def deep_scores(self, query: str) -> list[float]:
+        """Scores by words and, if the model is here, by meaning. This blocks, but stays offline."""
+        words = self._by_words(query)
+        if not (words and _is_latin(query) and embedding.is_downloaded()):
+            return words
+        meaning: list[float] = (self._index @ embedding.embed([query])[0]).tolist()
+        return [
+            max(0.0, likeness) + shared for likeness, shared in zip(meaning, words, strict=True)
+        ]
+
+    @cached_property
+    def _index(self) -> "embedding.Vectors":
+        return embedding.index(self._documents)
+
+    def _by_words(self, query: str) -> list[float]:
         scores = [0.0] * len(self._documents)
         for term in dict.fromkeys(_terms(query)):
             for index, weight in self._weights.get(term, ()):
                 scores[index] += weight
-        return scores
+        # BM25 grows with the length of the query, and must not drown a likeness of at most 1.
+        scale = _MOST_FROM_WORDS / max([_STRONG_BM25, *scores])
+        return [score * scale for score in scores]
+
+
+def _is_latin(text: str) -> bool:
+    """The model knows English. To it, any two texts in another script look alike."""
+    letters = [character for character in text if character.isalpha()]
+    return 2 * sum(letter <= "\u024f" for letter in letters) > len(letters)
 
 
 def _bm25_weights(documents: Sequence[str]) -> dict[str, list[tuple[int, float]]]:
