@@ -1,0 +1,64 @@
+"""A coding agent that speaks ACP. Its prompt names what it is to do."""
+
+import asyncio
+from pathlib import Path
+
+import acp
+from acp import schema
+
+OPTIONS = [
+    schema.PermissionOption(option_id=kind, name=kind, kind=kind)
+    for kind in ("allow_always", "allow_once", "reject_once")
+]
+
+
+class Agent:
+    def on_connect(self, client):
+        self.client = client
+
+    async def initialize(self, protocol_version, **_):
+        return schema.InitializeResponse(protocol_version=protocol_version)
+
+    async def new_session(self, cwd, **_):
+        self.folder = Path(cwd)
+        return schema.NewSessionResponse(session_id="s")
+
+    async def say(self, text):
+        block = schema.TextContentBlock(type="text", text=text)
+        chunk = schema.AgentMessageChunk(session_update="agent_message_chunk", content=block)
+        await self.client.session_update(session_id="s", update=chunk)
+
+    async def may(self, title, **call):
+        start = schema.ToolCallStart(
+            session_update="tool_call", tool_call_id=title, title=title, **call
+        )
+        await self.client.session_update(session_id="s", update=start)
+        answer = await self.client.request_permission(
+            session_id="s", tool_call=schema.ToolCallUpdate(tool_call_id=title), options=OPTIONS
+        )
+        return answer.outcome.option_id
+
+    async def prompt(self, prompt, **_):
+        match prompt[0].text:
+            case "sign in":
+                raise acp.RequestError.auth_required()
+            case "refuse":
+                return schema.PromptResponse(stop_reason="refusal")
+            case "hang":
+                child = await asyncio.create_subprocess_exec("sleep", "60")
+                await self.say("Waiting.")
+                await child.wait()
+        await self.say("Let me see.")
+        inside, outside = (self.folder / "new.txt", self.folder.parent / "other.txt")
+        answers = [
+            await self.may("Edit", kind="edit", locations=[schema.ToolCallLocation(path=str(p))])
+            for p in (inside, outside)
+        ]
+        answers.append(await self.may("Test", kind="execute", raw_input={"command": "make test"}))
+        inside.write_text((self.folder / "old.txt").read_text().upper())
+        for answer in answers:
+            await self.say(f"{answer} ")
+        return schema.PromptResponse(stop_reason="end_turn")
+
+
+asyncio.run(acp.run_agent(Agent()))

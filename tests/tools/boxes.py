@@ -1,0 +1,34 @@
+"""A toolbox with recording callbacks."""
+
+import json
+
+from windag_desktop.tools.grants import Grant
+from windag_desktop.tools.toolbox import Toolbox
+
+
+class Person:
+    """Gives some grants, and notes each request."""
+
+    def __init__(self, *given):
+        self.given, self.asked = given, []
+
+    async def __call__(self, grant, detail):
+        self.asked.append((grant, detail))
+        return grant in self.given
+
+
+class Box(Toolbox):
+    def __init__(self, workspace, **options):
+        self.tx, memory = workspace.begin(), {}
+
+        async def read(key):
+            return memory.get(key)
+
+        async def write(key, value):
+            memory[key] = value
+
+        options = {"allow": Person(*Grant), "offered": set(Grant)} | options
+        super().__init__(self.tx, memory_read=read, memory_write=write, **options)
+
+    async def __call__(self, tool, /, **arguments):
+        return await self.call(tool, json.dumps(arguments))

@@ -1,0 +1,73 @@
+"""The text of PDF and Word documents."""
+
+import io
+import time
+import zipfile
+from xml.etree import ElementTree
+
+from windag_desktop.tools.tool import ToolError
+
+MAX_SECONDS = 60
+MAX_XML_BYTES = 64 * 2**20
+
+
+def document_text(name: str, data: bytes) -> str | None:
+    """None for a file of any other kind."""
+    if data.startswith(b"%PDF-"):
+        kind, read = "PDF", _pdf
+    elif name.lower().endswith(".docx") and data.startswith(b"PK"):
+        kind, read = "Word", _word
+    else:
+        return None
+    try:
+        text = read(data)
+    except Exception as error:  # A damaged file can fail anywhere inside a parser.
+        raise ToolError(f"Cannot read {name} as a {kind} document: {error}") from None
+    if not text.strip():
+        raise ToolError(f"{name} holds no text. If it is a scan, it needs OCR first.")
+    return text
+
+
+def _pdf(data: bytes) -> str:
+    from pypdf import PdfReader
+
+    reader = PdfReader(io.BytesIO(data))
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise ValueError("it needs a password.")
+    pages, deadline = [], time.monotonic() + MAX_SECONDS
+    for number, page in enumerate(reader.pages, 1):
+        if time.monotonic() > deadline:
+            pages.append(f"[Pages from {number} on were not read: it took over {MAX_SECONDS} s.]")
+            break
+        if text := page.extract_text().strip():
+            pages.append(f"[Page {number}]\n{text}")
+    return "\n\n".join(pages)
+
+
+def _word(data: bytes) -> str:
+    parts = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml")
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        found = [
+            archive.getinfo(parts[0]),
+            *(i for i in archive.filelist if i.filename in parts[1:]),
+        ]
+        if sum(info.file_size for info in found) > MAX_XML_BYTES:
+            raise ValueError(f"its text is over {MAX_XML_BYTES // 2**20} MB.")
+        return "".join(_word_text(ElementTree.fromstring(archive.read(info))) for info in found)
+
+
+def _word_text(element: ElementTree.Element) -> str:
+    tag = element.tag.rpartition("}")[2]
+    if tag == "t":
+        return element.text or ""
+    # Properties hold tab stops; the others hold deleted text, or text that is also given elsewhere.
+    if tag in ("pPr", "del", "moveFrom", "Fallback"):
+        return ""
+    inner = "".join(map(_word_text, element))
+    if tag == "tc":
+        return inner.strip().replace("\n", " ") + "\t"
+    if tag == "tr":
+        return inner.removesuffix("\t") + "\n"
+    return inner + {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}.get(
+        tag, ""
+    )

@@ -1,0 +1,38 @@
+"""What a run may do beyond reading, and the grants that are remembered for a workspace."""
+
+import hashlib
+import os
+from collections.abc import Awaitable, Callable, Iterable
+from enum import StrEnum
+from pathlib import Path
+
+from windag_desktop import storage
+
+
+class Grant(StrEnum):
+    WRITE = "write"
+    SHELL = "shell"
+    WEB = "web"
+
+
+Allow = Callable[[Grant, str], Awaitable[bool]]
+"""Whether a grant is given, for the exact command, path or URL that wants it."""
+
+
+def remembered(workspace: Path) -> frozenset[Grant]:
+    path = _file(workspace)
+    words = storage.read_text(path).partition("\n")[0].split() if path.exists() else []
+    return frozenset(grant for grant in Grant if grant in words)
+
+
+def remember(workspace: Path, grants: Iterable[Grant]) -> None:
+    """Replace what is remembered for this very folder; no grants forgets it."""
+    if line := " ".join(sorted(set(grants))):
+        storage.write_whole(_file(workspace), f"{line}\n{str(workspace.resolve())!a}\n")
+    else:
+        _file(workspace).unlink(missing_ok=True)
+
+
+def _file(workspace: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(os.path.normcase(workspace.resolve()))).hexdigest()[:32]
+    return storage.folder("config", "grants") / f"{name}.txt"

@@ -1,0 +1,182 @@
+"""Connects a run to MCP servers, and offers their tools as `server__tool`."""
+
+import asyncio
+import hashlib
+import json
+import re
+import shlex
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO, cast
+
+from windag_desktop.errors import WindagError
+from windag_desktop.plan.model import McpServer
+from windag_desktop.tools.tool import Tool, ToolError
+from windag_desktop.tools.variables import conceal, expand
+
+if TYPE_CHECKING:
+    from mcp import Client
+    from mcp.types import CallToolResult
+    from mcp.types import Tool as Listed
+
+CONNECT_SECONDS = 60.0
+CALL_SECONDS = 600.0
+MAX_TOOLS = 500
+MAX_NAME = 64
+
+
+@dataclass
+class Connected:
+    tools: list[Tool] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def describe(server: McpServer) -> str:
+    """All that connecting would run or send, for asking the user first."""
+    if server.url:
+        return "\n".join([server.url, *(f"{k}: {v}" for k, v in server.headers.items())])
+    variables = (f"{name}={shlex.quote(value)}" for name, value in server.env.items())
+    return " ".join([*variables, shlex.join([server.command or "", *server.args])])
+
+
+@asynccontextmanager
+async def connect(servers: Mapping[str, McpServer], folder: Path) -> AsyncIterator[Connected]:
+    """Starts programs in `folder` without asking. A server that fails becomes a warning."""
+    connected, leave = Connected(), asyncio.Event()
+    if not servers:
+        yield connected
+        return
+    await asyncio.to_thread(import_module, "mcp")
+    loop = asyncio.get_running_loop()
+    ready: dict[str, asyncio.Future[list[Tool] | str]] = {n: loop.create_future() for n in servers}
+    # The SDK's connections must end in the task that began them, and may cancel that task.
+    holders = {
+        name: asyncio.create_task(_hold(name, server, folder, ready[name], leave))
+        for name, server in servers.items()
+    }
+    try:
+        await asyncio.wait(ready.values())
+        for name, outcome in ready.items():
+            if isinstance(tools := outcome.result(), str):
+                connected.warnings.append(f'The MCP server "{name}" is not available: {tools}')
+            else:
+                connected.tools += tools
+        yield connected
+    finally:
+        leave.set()
+        for name, holder in holders.items():
+            if not ready[name].done():
+                holder.cancel()
+        await asyncio.wait(holders.values())
+
+
+async def _hold(
+    name: str,
+    server: McpServer,
+    folder: Path,
+    ready: "asyncio.Future[list[Tool] | str]",
+    leave: asyncio.Event,
+) -> None:
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
+                client = await _open(server, folder, cast(TextIO, log), stack)
+                tools = [_tool(name, server, client, listed) for listed in await _listed(client)]
+                limit.reschedule(None)
+                ready.set_result(sorted(tools, key=lambda tool: tool.name))
+                await leave.wait()
+        except Exception as error:  # The SDK passes on whatever its transports raise.
+            if not ready.done():
+                log.seek(0)
+                last_words = "".join(log.readlines(2**20)[-3:]).strip()[-500:]
+                reason = f"{_reason(error)} {last_words}".strip()
+                ready.set_result(conceal(reason, describe(server)))
+
+
+async def _open(server: McpServer, folder: Path, log: TextIO, stack: AsyncExitStack) -> "Client":
+    from mcp import Client, StdioServerParameters
+    from mcp.client.sse import sse_client
+    from mcp.client.stdio import stdio_client
+    from mcp.client.streamable_http import streamable_http_client
+    from mcp.shared._httpx_utils import create_mcp_http_client
+
+    headers = {name: expand(value) for name, value in server.headers.items()}
+    if server.command:
+        # The SDK adds only a few harmless variables, such as PATH and HOME.
+        program = StdioServerParameters(
+            command=expand(server.command),
+            args=[expand(argument) for argument in server.args],
+            env={name: expand(value) for name, value in server.env.items()},
+            cwd=folder,
+        )
+        transport = stdio_client(program, errlog=log)
+    elif server.type == "sse":
+        transport = sse_client(expand(server.url or ""), headers)
+    else:
+        http = await stack.enter_async_context(create_mcp_http_client(headers))
+        transport = streamable_http_client(
+            expand(server.url or ""), http_client=http, keep_open_on_network_error=True
+        )
+    return await stack.enter_async_context(Client(transport, read_timeout_seconds=CALL_SECONDS))
+
+
+async def _listed(client: "Client") -> "list[Listed]":
+    page = await client.list_tools()
+    tools = list(page.tools)
+    while page.next_cursor and len(tools) <= MAX_TOOLS:
+        page = await client.list_tools(cursor=page.next_cursor)
+        tools += page.tools
+    if len(tools) > MAX_TOOLS:
+        raise ToolError(f"It has over {MAX_TOOLS} tools, which no model can choose among.")
+    return tools
+
+
+def _tool(server_name: str, server: McpServer, client: "Client", listed: "Listed") -> Tool:
+    async def run(arguments: dict[str, Any]) -> str:
+        try:
+            result = await client.call_tool(listed.name, arguments)
+        except Exception as error:
+            reason = conceal(_reason(error), describe(server))
+            raise ToolError(f'The MCP server "{server_name}" failed: {reason}') from None
+        text = conceal(_text(result), describe(server))
+        if result.is_error:
+            raise ToolError(text)
+        return text
+
+    name = _acceptable(f"{server_name}__{listed.name}")
+    schema = {"type": "object", "properties": {}} | listed.input_schema
+    return Tool(name, (listed.description or "")[:1024], schema, run, outside=True)
+
+
+def _acceptable(name: str) -> str:
+    """A name that every provider takes, and that stays distinct."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if plain == name and len(name) <= MAX_NAME:
+        return name
+    return f"{plain[: MAX_NAME - 7]}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def _text(result: "CallToolResult") -> str:
+    parts = []
+    for block in result.content:
+        holder = getattr(block, "resource", block)
+        text = getattr(holder, "text", None)
+        what = getattr(holder, "uri", None) or getattr(holder, "mime_type", "")
+        parts.append(f"[{block.type}, not shown: {what}]" if text is None else text)
+    if not parts and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n".join(parts) or "[No output.]"
+
+
+def _reason(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, TimeoutError):
+        return "It did not answer in time."
+    return (
+        str(error) if isinstance(error, WindagError) else f"{str(error) or type(error).__name__}."
+    )

@@ -1,0 +1,84 @@
+"""A tool as a value: what a model is told about it, and what it does."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from windag_desktop.errors import WindagError
+from windag_desktop.tools.grants import Grant
+
+MAX_OUTPUT = 24_000
+"""Characters in one result."""
+
+
+class ToolError(WindagError):
+    """The call cannot be done. Like every WindagError, it goes back to the model as the result."""
+
+
+class Arguments(BaseModel):
+    """A base for a tool's parameters."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+def _as_json(arguments: Any) -> str:
+    fields = arguments.model_dump() if isinstance(arguments, BaseModel) else arguments
+    return json.dumps(fields, ensure_ascii=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: type[BaseModel] | dict[str, Any]
+    """`run` is given an instance of this model or, for a JSON Schema, a plain dict."""
+    run: Callable[[Any], Awaitable[str]]
+    grant: Grant | None = None
+    detail: Callable[[Any], str] = _as_json
+    """What a person is shown when asked for the grant."""
+    outside: bool = False
+    """It has effects that no transaction undoes, so it must not be repeated unasked."""
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        schema = self.parameters if isinstance(self.parameters, dict) else _schema(self.parameters)
+        function = {"name": self.name, "description": self.description, "parameters": schema}
+        return {"type": "function", "function": function}
+
+
+_schemas: dict[type[BaseModel], dict[str, Any]] = {}
+
+
+def _schema(model: type[BaseModel]) -> dict[str, Any]:
+    """Without the titles that pydantic adds, which every request would pay for."""
+    if model not in _schemas:
+        schema = model.model_json_schema()
+        for part in (schema, *schema["properties"].values()):
+            part.pop("title", None)
+        schema.pop("description", None)
+        _schemas[model] = schema
+    return _schemas[model]
+
+
+def page(text: str, offset: int, limit: int) -> str:
+    """The part of a long text that starts at `offset`, and how to get the next."""
+    if offset and offset >= len(text):
+        raise ToolError(f"The offset is past the end: there are {len(text)} characters.")
+    end = offset + limit
+    if end >= len(text):
+        return text[offset:]
+    end = text.rfind("\n", offset + limit // 2, end) + 1 or end
+    note = f"[Characters {offset}–{end} of {len(text)}. For more, call again with offset={end}.]"
+    return f"{text[offset:end]}\n{note}"
+
+
+def ends(text: str, limit: int, advice: str = "") -> str:
+    """A long text's start and, since errors come last, more of its end."""
+    if len(text) <= limit:
+        return text
+    head = limit // 4
+    note = f"[{len(text) - limit:,} characters left out.{advice and ' ' + advice}]"
+    return f"{text[:head]}\n{note}\n{text[head - limit :]}"

@@ -1,0 +1,1 @@
+"""The user's files: transactions, snapshots, merges and undo."""

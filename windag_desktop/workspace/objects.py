@@ -1,0 +1,68 @@
+"""Content in a git object store of WinDAG's own, and git's merge and diff of it."""
+
+import threading
+from collections.abc import Container, Iterable
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import FileMode, MergeFlag
+
+from windag_desktop.workspace import disk
+
+# Without these, the user's global git settings could convert or merge content their own way.
+_ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !merge\n"
+
+
+class Objects:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._threads = threading.local()
+        attributes = folder / "info" / "attributes"
+        if not attributes.exists():
+            pygit2.init_repository(folder, bare=True)
+            attributes.parent.mkdir(exist_ok=True)
+            attributes.write_text(_ATTRIBUTES, encoding="ascii")
+
+    @property
+    def _git(self) -> pygit2.Repository:
+        # libgit2's handles are not to be shared between threads.
+        if not hasattr(self._threads, "git"):
+            self._threads.git = pygit2.Repository(str(self._folder))
+        git: pygit2.Repository = self._threads.git
+        return git
+
+    def put(self, data: bytes) -> str:
+        return str(self._git.create_blob(data))
+
+    def get(self, blob: str) -> bytes:
+        return self._git.odb.read(blob)[1]
+
+    def flush(self, blobs: Iterable[str]) -> None:
+        """Make these blobs survive a power cut."""
+        for blob in blobs:
+            disk.flush(self._folder / "objects" / blob[:2] / blob[2:])
+
+    def merge(self, base: str, ours: str, theirs: str) -> str | None:
+        """The blob that has both sides' edits, or None where they collide."""
+        trees = []
+        for blob in (base, ours, theirs):
+            tree = self._git.TreeBuilder()
+            tree.insert("file", blob, FileMode.BLOB)
+            trees.append(tree.write())
+        # merge_file_from_index would be shorter, but it takes all text for UTF-8.
+        index = self._git.merge_trees(trees[0], trees[1], trees[2], flags=MergeFlag(0))
+        return None if index.conflicts else str(index["file"].id)
+
+    def patch(self, old: str | None, new: str | None) -> bytes | None:
+        """The hunks of a unified diff, or None for binary content."""
+        # The patch points into these, so they must outlive it.
+        before, after = (self.get(blob) if blob else b"" for blob in (old, new))
+        patch = pygit2.Patch.create_from(before, after)
+        _, mark, hunks = patch.data.partition(b"\n@@")
+        return None if patch.delta.is_binary else mark[1:] + hunks
+
+    def sweep(self, wanted: Container[str]) -> None:
+        for path in self._folder.glob("objects/??/*"):
+            if path.parent.name + path.name not in wanted:
+                path.chmod(0o600)  # Windows deletes no read-only file.
+                path.unlink()

@@ -1,0 +1,151 @@
+"""One workspace's folder among the app's data, and the locks that let processes share it."""
+
+import asyncio
+import hashlib
+import itertools
+import os
+import sqlite3
+import stat
+import weakref
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from windag_desktop import storage
+from windag_desktop.workspace import disk, paths
+from windag_desktop.workspace.changes import FileError, Version
+from windag_desktop.workspace.ledger import Ledger
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+    from windag_desktop.workspace.objects import Objects
+
+T = TypeVar("T")
+POLL_SECONDS = 0.02
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Do blocking work. Cancelling waits for it, so that no lock is let go while it goes on."""
+    job = asyncio.get_running_loop().run_in_executor(None, work)
+    try:
+        return await asyncio.shield(job)
+    except asyncio.CancelledError:
+        while not job.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([job])
+        job.exception()
+        raise
+    except OSError as error:
+        where = error.filename2 or error.filename or "the workspace"
+        raise FileError(f"Cannot use {where}: {error.strerror or error}.") from error
+    except sqlite3.OperationalError as error:
+        raise FileError(f"Cannot record the workspace's changes: {error}.") from error
+
+
+def try_lock(path: Path) -> "BaseFileLock | None":
+    """A lock that ends when it is released or dropped, or with its process; None if it is taken."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+class Store:
+    def __init__(self, root: Path, mend: Callable[["Store"], None]) -> None:
+        self.root = root
+        self._mend = mend
+        self._turn = asyncio.Lock()
+        self._lease: Callable[[], BaseFileLock | None] = lambda: None
+
+    @cached_property
+    def folder(self) -> Path:
+        name = hashlib.sha256(os.fsencode(os.path.normcase(self.root))).hexdigest()[:16]
+        return storage.folder("data", "workspaces") / name
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.folder / "ledger.sqlite")
+
+    @cached_property
+    def objects(self) -> "Objects":
+        from windag_desktop.workspace.objects import Objects
+
+        return Objects(self.folder / "git")
+
+    @cached_property
+    def app_folders(self) -> frozenset[str]:
+        return paths.app_folders(self.root)
+
+    @asynccontextmanager
+    async def locked(self) -> AsyncIterator[None]:
+        """While this is held, the disk shows landed work only and no other attempt touches it."""
+        async with self._turn:
+            while not (lock := await in_thread(self._enter)):
+                await asyncio.sleep(POLL_SECONDS)
+            try:
+                yield
+            finally:
+                lock.release()
+
+    async def do(self, work: Callable[[], T]) -> T:
+        async with self.locked():
+            return await in_thread(work)
+
+    async def do_if_free(self, work: Callable[[], object]) -> None:
+        def attempt() -> None:
+            if lock := self._enter():
+                try:
+                    work()
+                finally:
+                    lock.release()
+
+        await in_thread(attempt)
+
+    def _enter(self) -> "BaseFileLock | None":
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        lock = try_lock(self.folder / "lock")
+        try:
+            if lock and self.ledger.intent():
+                self._mend(self)
+        except BaseException:
+            if lock:
+                lock.release()
+            raise
+        return lock
+
+    def claim(self, kind: str) -> "tuple[int, BaseFileLock]":
+        """The lowest number of this kind that no one holds, and the lock that holds it."""
+        locks = ((n, try_lock(self.folder / f"{kind}-{n}.lock")) for n in itertools.count())
+        return next((number, lock) for number, lock in locks if lock)
+
+    def lease(self) -> object:
+        """While this is kept, no content is swept: transactions hold some that is unrecorded."""
+        if (lease := self._lease()) is None:
+            _, lease = self.claim("lease")
+            self._lease = weakref.ref(lease)
+        return lease
+
+    def leased(self) -> bool:
+        return not all(try_lock(path) for path in self.folder.glob("lease-*.lock"))
+
+    def capture(self, path: Path, found: os.stat_result | None) -> Version | None:
+        """What is at a path, with its content kept."""
+        if found is None:
+            return None
+        mode = disk.mode_of(found)
+        if stat.S_ISDIR(mode):
+            return Version(mode)
+        return Version(mode, self.objects.put(disk.content(path, found)))
+
+    def status(self, path: str) -> os.stat_result | None:
+        return disk.status_within(self.root, path)
+
+    def current(self, path: str) -> Version | None:
+        return self.capture(self.root / path, self.status(path))

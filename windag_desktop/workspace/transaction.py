@@ -1,0 +1,216 @@
+"""One attempt's view of the workspace: what has landed so far, plus its own changes."""
+
+import asyncio
+import json
+import stat
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from windag_desktop.workspace import disk, paths, processes, reads
+from windag_desktop.workspace.changes import Edit, FileError, Overlay, Version, files_of
+from windag_desktop.workspace.environment import command_environment
+from windag_desktop.workspace.ledger import blobs_of
+from windag_desktop.workspace.processes import CommandResult, OnOutput
+from windag_desktop.workspace.store import Store, in_thread
+from windag_desktop.workspace.view import MAX_MATCHES, Match, View
+
+if TYPE_CHECKING:
+    from windag_desktop.workspace.checkouts import Checkout
+    from windag_desktop.workspace.commands import Stage
+
+T = TypeVar("T")
+MAX_NAME_BYTES = 255
+
+
+class Transaction:
+    """Nothing here changes the workspace until it is landed. Its methods may be called at once."""
+
+    def __init__(self, store: Store, pool: "list[Checkout]", checkpoint: str | None, key: str):
+        self.root = store.root
+        self.reads: dict[str, str] = {}
+        """Digests of what the attempt learnt about the workspace, for `Workspace.unchanged`."""
+        self.asides: list[str] = []
+        self._store, self._pool, self._key = store, pool, key
+        self._edits: dict[str, Edit] = {}
+        """Every file touched. One that was only read is the same before and after."""
+        self._turn = asyncio.Lock()
+        self._lease: object = None
+        if checkpoint:
+            edits, self.reads = store.ledger.checkpoint(checkpoint)
+            self._edits = {edit.path: edit for edit in edits}
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for edit in list(self._edits.values()) if edit.before != edit.after]
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        return files_of(self.edits)
+
+    async def read(self, path: str) -> bytes:
+        def read(view: View) -> bytes:
+            target = self._readable(view, path)
+            if target not in view.overlay:
+                # The attempt sees the newer content now, so that is what it will be editing.
+                self._edits.pop(target, None)
+            return self._content(target, path)
+
+        return await self._do(read)
+
+    async def write(self, path: str, content: bytes | Callable[[bytes | None], bytes]) -> None:
+        """Create or replace a file. A function is given the content that it replaces, if any."""
+
+        def write(view: View) -> None:
+            target = self._writable(view, path)
+            if view.mode(target):
+                self._readable(view, path)
+            edit = self._touch(target)
+            old = self._content(target, path) if edit.after else None
+            new = content if isinstance(content, bytes) else content(old)
+            if len(new) > disk.MAX_TRACKED_BYTES:
+                raise FileError(f"{path} would be over {disk.MAX_TRACKED_BYTES // 2**20} MB.")
+            mode = edit.after.mode if edit.after else disk.NEW_FILE
+            self._edits[target] = edit._replace(after=Version(mode, self._store.objects.put(new)))
+
+        await self._do(write)
+
+    async def delete(self, path: str) -> None:
+        def delete(view: View) -> None:
+            target = self._writable(view, path)
+            self._content(self._readable(view, path), path)
+            self._edits[target] = self._edits[target]._replace(after=None)
+
+        await self._do(delete)
+
+    async def exists(self, path: str) -> bool:
+        """Whether there is a file or a folder at this path, or a file that matches it as a glob."""
+
+        def exists(view: View) -> bool:
+            target = view.resolve(path)
+            return bool(view.mode(target) or view.glob(path) or view.glob(f"{target}/**"))
+
+        return await self._do(exists)
+
+    async def glob(self, pattern: str) -> list[str]:
+        def glob(view: View) -> list[str]:
+            landed = self._note("glob", pattern)
+            return view.glob(pattern) if view.overlay else list(landed)
+
+        return await self._do(glob)
+
+    async def grep(self, pattern: str, files: str = "**") -> list[Match]:
+        def grep(view: View) -> list[Match]:
+            landed: list[Match] = self._note("grep", pattern, files)
+            if not view.overlay:
+                return landed
+            if len(landed) == MAX_MATCHES:
+                return view.grep(pattern, view.glob(files))
+            own = view.grep(pattern, (p for p in view.glob(files) if p in view.overlay))
+            return sorted(own + [m for m in landed if m.path not in view.overlay])[:MAX_MATCHES]
+
+        return await self._do(grep)
+
+    async def checkpoint(self) -> str | None:
+        """An id from which `Workspace.begin` restores this state; None if nothing was touched."""
+
+        def save() -> str:
+            edits = list(self._edits.values())
+            self._store.objects.flush(blobs_of(edits))
+            return self._store.ledger.save_checkpoint(self._key, edits, self.reads)
+
+        async with self._turn:
+            return await in_thread(save) if self._edits or self.reads else None
+
+    async def run(
+        self,
+        command: str,
+        values: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        on_output: OnOutput | None = None,
+    ) -> CommandResult:
+        """Run a shell line on this attempt's files, with `values` added to its environment."""
+        line = processes.shell(command)
+        async with self._stage() as stage, stage.at_real_path() as wrapper:
+            return await processes.run(
+                [*wrapper, *line] if wrapper else line,
+                self.root,
+                command_environment(self.root) | dict(values or {}),
+                timeout=timeout,
+                on_stdout=on_output,
+                on_stderr=on_output,
+            )
+
+    @asynccontextmanager
+    async def checkout(self) -> AsyncIterator[Path]:
+        """A private copy of this attempt's files. What is changed there joins the attempt.
+
+        The transaction's other methods wait until the block ends.
+        """
+        async with self._stage() as stage, stage.apart() as folder:
+            yield folder
+
+    @asynccontextmanager
+    async def _stage(self) -> "AsyncIterator[Stage]":
+        def note_landed(versions: Overlay) -> None:
+            # What a program reads is unknown, so any change at all may matter to it.
+            if reads.EVERYTHING not in self.reads:
+                self.reads[reads.EVERYTHING] = reads.digest_of_all(versions)
+
+        def prepare() -> "Stage":
+            from windag_desktop.workspace.commands import Stage
+
+            self._lease = self._lease or self._store.lease()
+            _ = self._store.objects  # Made under the lock, so that two processes do not race.
+            return Stage(self._store, self._pool, self._key, self._edits, note_landed, self.asides)
+
+        async with self._turn:
+            yield await self._store.do(prepare)
+
+    async def _do(self, work: Callable[[View], T]) -> T:
+        def start() -> T:
+            self._lease = self._lease or self._store.lease()
+            return work(View(self._store, {edit.path: edit.after for edit in self.edits}))
+
+        async with self._turn:
+            return await self._store.do(start)
+
+    def _note(self, *question: str) -> list[Any]:
+        answer = reads.answer(View(self._store), *question)
+        self.reads.setdefault(json.dumps(question), reads.digest(answer))
+        return answer
+
+    def _touch(self, target: str) -> Edit:
+        if target not in self._edits:
+            base = self._store.current(target)
+            self._edits[target] = Edit(target, base, base)
+        return self._edits[target]
+
+    def _content(self, target: str, written: str) -> bytes:
+        if (version := self._touch(target).after) is None:
+            raise FileError(f"There is no file {written}.")
+        return self._store.objects.get(version.blob)
+
+    def _readable(self, view: View, written: str) -> str:
+        target = view.resolve(written)
+        if paths.is_secret(target):
+            raise FileError(f"{written} may hold keys or passwords, so agents cannot open it.")
+        if stat.S_ISDIR(view.mode(target)):
+            raise FileError(f"{written} is a folder. List it with glob.")
+        if target not in view.overlay:
+            self._note("file", target)
+        return target
+
+    def _writable(self, view: View, written: str) -> str:
+        target = view.resolve(written)
+        if paths.in_git(target):
+            raise FileError(f"{written} is under .git, where agents may not write.")
+        if any(len(name.encode(errors="replace")) > MAX_NAME_BYTES for name in target.split("/")):
+            raise FileError(f"{written} has a name of over {MAX_NAME_BYTES} bytes.")
+        for parent in paths.parents(target):
+            if (mode := view.mode(parent)) and not stat.S_ISDIR(mode):
+                raise FileError(f"Cannot write {written}: {parent} is a file.")
+        if any(new and path.startswith(f"{target}/") for path, new in view.overlay.items()):
+            raise FileError(f"Cannot write {written}: it is a folder.")
+        return target

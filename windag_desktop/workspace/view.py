@@ -1,0 +1,188 @@
+"""Reads, lists and searches the workspace as it would be with some paths overlaid."""
+
+import os
+import re
+import stat
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from windag_desktop.workspace import disk, paths
+from windag_desktop.workspace.changes import FileError, Overlay, is_file
+from windag_desktop.workspace.store import Store
+from windag_desktop.workspace.text import Text
+
+MAX_LISTED = 500_000
+MAX_MATCHES = 2_000
+MAX_SEARCHED_BYTES = 16 * 2**20
+MAX_LINE = 300
+SEARCH_SECONDS = 10.0
+OUTLINE_ENTRIES = 120
+OUTLINE_PER_FOLDER = 20
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class View:
+    store: Store
+    overlay: Overlay = field(default_factory=dict)
+
+    def resolve(self, written: str) -> str:
+        path = paths.resolve(self.store.root, written, self._link_at)
+        if not self.store.app_folders.isdisjoint([path, *paths.parents(path)]):
+            raise FileError(f"{written} is among WinDAG's own files, which agents may not use.")
+        return path
+
+    def mode(self, path: str) -> int:
+        """0 where there is nothing."""
+        if path in self.overlay:
+            version = self.overlay[path]
+            return version.mode if version else 0
+        found = self.store.status(path)
+        return disk.mode_of(found) if found else 0
+
+    def content(self, path: str) -> bytes:
+        if version := self.overlay.get(path):
+            return self.store.objects.get(version.blob)
+        return disk.content(self.store.root / path, (self.store.root / path).lstat())
+
+    def _link_at(self, path: str) -> str | None:
+        return os.fsdecode(self.content(path)) if stat.S_ISLNK(self.mode(path)) else None
+
+    def glob(self, pattern: str, *, hidden: bool = True) -> list[str]:
+        """The files that match. Ignored folders are entered only if the pattern names them."""
+        from wcmatch import glob
+
+        flags = glob.GLOBSTAR | glob.BRACE | glob.FORCEUNIX | (glob.DOTGLOB if hidden else 0)
+        if self.mode(literal := self.resolve(pattern)):
+            if not stat.S_ISDIR(self.mode(literal)):
+                return [literal]
+            start, rest = literal, "**"
+        else:
+            cut = pattern.rfind("/", 0, len(re.split(r"[*?\[{]", pattern)[0])) + 1
+            start, rest = self.resolve(pattern[:cut]), pattern[cut:]
+        try:
+            matcher = glob.compile(rest, flags=flags)
+        except Exception as error:  # wcmatch's errors have no public base class.
+            raise FileError(f"Cannot use the pattern {pattern}: {error}.") from None
+        prefix = start and start + "/"
+        depth = None if "**" in rest else rest.count("/")
+        found = {path for path, folder in self._walk(prefix, depth) if not folder}
+        found -= self.overlay.keys()
+        found |= {p for p, new in self.overlay.items() if is_file(new) and p.startswith(prefix)}
+        return sorted(path for path in found if matcher.match(path[len(prefix) :]))
+
+    def grep(self, pattern: str, files: Iterable[str]) -> list[Match]:
+        """The first MAX_MATCHES lines that match, in text files that are not secret."""
+        import regex
+
+        deadline = time.monotonic() + SEARCH_SECONDS
+        matches: list[Match] = []
+        try:
+            search = regex.compile(pattern, regex.MULTILINE).search
+            for path in files:
+                text, at, line = self._searchable(path), 0, 1
+                while at < len(text) and len(matches) < MAX_MATCHES:
+                    if (left := deadline - time.monotonic()) <= 0:
+                        raise TimeoutError
+                    # Unlike `re`, this can time out, and it lets other threads run.
+                    if not (found := search(text, at, timeout=left, concurrent=True)):
+                        break
+                    start = max(at, text.rfind("\n", at, found.start()) + 1)
+                    if start == len(text):
+                        break
+                    end = text.find("\n", found.start())
+                    end = len(text) if end < 0 else end
+                    line += text.count("\n", at, start)
+                    matches.append(Match(path, line, _around(text, start, found.start(), end)))
+                    at, line = end + 1, line + 1
+                if len(matches) == MAX_MATCHES:
+                    break
+        except (regex.error, RecursionError) as error:
+            raise FileError(f"The pattern is not a regular expression: {error}.") from None
+        except TimeoutError:
+            raise FileError(
+                f"The search took over {SEARCH_SECONDS:g} s. Use a simpler pattern or fewer files."
+            ) from None
+        return matches
+
+    def _searchable(self, path: str) -> str:
+        if paths.is_secret(path):
+            return ""
+        with suppress(OSError):
+            if path in self.overlay:
+                plain = stat.S_ISREG(self.mode(path))
+            else:
+                found = (self.store.root / path).lstat()
+                plain = stat.S_ISREG(found.st_mode) and found.st_size <= MAX_SEARCHED_BYTES
+            if plain:
+                return text.plain if (text := Text.of(self.content(path))) else ""
+        return ""
+
+    def outline(self) -> str:
+        """The uppermost files and folders, with a count of those that are left out."""
+        shown: list[str] = []
+        counts: dict[str, int] = {}
+        for path, folder in self._walk("", None):
+            parent = path.rpartition("/")[0]
+            if parent not in counts and len(shown) >= OUTLINE_ENTRIES:
+                break
+            if not parent or f"{parent}/" in shown:
+                counts[parent] = counts.get(parent, 0) + 1
+                if counts[parent] <= OUTLINE_PER_FOLDER * (1 if parent else 3):
+                    shown.append(path + "/" * folder)
+            elif path.count("/") > shown[-1].rstrip("/").count("/") + 1:
+                break
+        for parent, count in counts.items():
+            if (more := count - OUTLINE_PER_FOLDER * (1 if parent else 3)) > 0:
+                shown.append(f"{parent}/… and {more:,} more".lstrip("/"))
+        return "\n".join(sorted(shown))
+
+    def _walk(self, prefix: str, depth: int | None) -> Iterator[tuple[str, bool]]:
+        """Each path on disk beneath a prefix and whether it is a folder, level by level."""
+        from windag_desktop.workspace.ignores import Ignores
+
+        ignores = Ignores(self.store.root, self.store.root)
+        rules = ignores.outermost
+        for outer in [*paths.parents(prefix.rstrip("/")), ""][::-1] if prefix else []:
+            rules = ignores.inside(outer and outer + "/", rules)
+        if prefix and ignores.matches(prefix, rules):
+            rules = ()
+        ahead, listed = deque([(prefix, rules, depth)]), 0
+        while ahead:
+            prefix, rules, depth = ahead.popleft()
+            rules = ignores.inside(prefix, rules)
+            try:
+                entries = sorted(os.scandir(self.store.root / prefix), key=lambda e: e.name)
+            except OSError:
+                continue
+            if (listed := listed + len(entries)) > MAX_LISTED:
+                raise FileError(f"There are over {MAX_LISTED:,} files to list. Name a folder.")
+            for entry in entries:
+                path = prefix + entry.name
+                if entry.name == ".git" or path in self.store.app_folders:
+                    continue
+                if not entry.is_dir(follow_symlinks=False):
+                    yield path, False
+                elif not (
+                    stat.S_ISLNK(disk.mode_of(entry.stat(follow_symlinks=False)))
+                    or ignores.is_environment(path, entry.name)
+                    or ignores.matches(path + "/", rules)
+                ):
+                    yield path, True
+                    if depth != 0:
+                        ahead.append((path + "/", rules, depth and depth - 1))
+
+
+def _around(text: str, start: int, hit: int, end: int) -> str:
+    first = max(start, min(hit - MAX_LINE // 3, end - MAX_LINE))
+    last = min(end, first + MAX_LINE)
+    return "…" * (first > start) + text[first:last] + "…" * (last < end)

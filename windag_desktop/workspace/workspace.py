@@ -1,0 +1,155 @@
+"""A folder that agents work in: begin an attempt, land it, take it back."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from windag_desktop.errors import WindagError
+from windag_desktop.workspace import diffs, landing
+from windag_desktop.workspace.changes import Change, Edit, FileDiff, inverse
+from windag_desktop.workspace.reads import still_true
+from windag_desktop.workspace.store import Store, in_thread
+from windag_desktop.workspace.transaction import Transaction
+from windag_desktop.workspace.view import View
+
+if TYPE_CHECKING:
+    from windag_desktop.workspace.checkouts import Checkout
+
+
+class Workspace:
+    """A `key` names one act and starts with its run's id. Asking twice with it acts once."""
+
+    def __init__(self, root: Path | str) -> None:
+        self.root = Path(root).resolve()
+        self._store = Store(self.root, _mend)
+        self._pool: list[Checkout] = []
+
+    def begin(self, checkpoint: str | None = None, *, key: str = "") -> Transaction:
+        """`key` is what `forget` and `discarded` find the attempt's leftovers by."""
+        return Transaction(self._store, self._pool, checkpoint, key)
+
+    async def recover(self) -> None:
+        """Roll back what a killed process left half done. Whoever holds the lock has done so."""
+        if self._store.folder.exists():
+            await self._store.do_if_free(self._sweep)
+
+    async def outline(self) -> str:
+        """A short listing, for a planner; empty for an empty folder."""
+        return await self._store.do(View(self._store).outline)
+
+    async def glob(self, pattern: str) -> list[str]:
+        """As in a shell, a wildcard does not match a leading dot."""
+        return await self._store.do(lambda: View(self._store).glob(pattern, hidden=False))
+
+    async def land(self, tx: Transaction, key: str) -> Change | None:
+        """Merge an attempt's changes into the files, all or none. None if it made none."""
+        if not tx.edits:
+            return None
+
+        def land() -> Change:
+            ledger = self._store.ledger
+            change = ledger.by_key(key) or landing.land(self._store, key, tx.edits, {})
+            ledger.drop(tx.asides)
+            return change
+
+        return await self._store.do(land)
+
+    async def landed(self, key: str) -> Change | None:
+        if not self._store.folder.exists():
+            return None
+        return await in_thread(lambda: self._store.ledger.by_key(key))
+
+    async def take_back(self, change_ids: Sequence[str], key: str) -> Change:
+        """Undo changes and keep later edits. Taking back the result redoes them."""
+
+        def take_back() -> Change:
+            ledger = self._store.ledger
+            if done := ledger.by_key(key):
+                return done
+            changes = [change for change in ledger.in_order(change_ids) if ledger.stands(change.id)]
+            effects: dict[str, bool] = {}
+            for change in reversed(changes):
+                effects |= {id: not stood for id, stood in ledger.effects(change.id).items()}
+                effects[change.id] = False
+            return landing.land(self._store, key, inverse(_edits(changes)), effects)
+
+        return await self._store.do(take_back)
+
+    async def reapply(self, change_id: str, key: str) -> Change | None:
+        """Bring back whatever is missing of a change. None if nothing is."""
+
+        def reapply() -> Change | None:
+            store, ledger = self._store, self._store.ledger
+            if done := ledger.by_key(key):
+                return done
+            edits = _edits(ledger.in_order([change_id]))
+            merged = landing.merge(store, edits)
+            if ledger.stands(change_id):
+                # It was never undone, so what collides with it was built on top of it.
+                built_on = {path for path in merged.collisions if merged.now(path)}
+                edits = [edit for edit in edits if edit.path not in built_on]
+                if not merged.edits and merged.collisions == built_on:
+                    return None
+            change = landing.land(store, key, edits, {change_id: True})
+            return change if change.edits else None
+
+        return await self._store.do(reapply)
+
+    async def unchanged(self, reads: Mapping[str, str], before: Sequence[str] = ()) -> bool:
+        """Whether an attempt would read the same again, were the changes `before` not there."""
+
+        def unchanged() -> bool:
+            edits = inverse(_edits(self._store.ledger.in_order(before)))
+            return still_true(View(self._store, landing.merge(self._store, edits).result), reads)
+
+        try:
+            return not reads or await self._store.do(unchanged)
+        except WindagError:
+            return False  # What cannot be read again cannot be vouched for.
+
+    async def diff(self, change_ids: Sequence[str]) -> list[FileDiff]:
+        def diff() -> list[FileDiff]:
+            return diffs.describe(self._store, _edits(self._store.ledger.in_order(change_ids)))
+
+        return await in_thread(diff) if change_ids else []
+
+    async def discarded(self, prefix: str) -> list[Change]:
+        """What swapped commands changed in attempts that never landed. `reapply` restores it."""
+        if not self._store.folder.exists():
+            return []
+        return await in_thread(lambda: self._store.ledger.asides(prefix))
+
+    async def forget(self, prefix: str) -> None:
+        """Drop all that has a key with this prefix. Its space is freed once no attempt is open."""
+
+        def forget() -> None:
+            self._store.ledger.forget(prefix)
+            (self._store.folder / "sweep").touch()
+            self._sweep()
+
+        if self._store.folder.exists():
+            await self._store.do(forget)
+
+    def _sweep(self) -> None:
+        store = self._store
+        if (due := store.folder / "sweep").exists() and not store.leased():
+            from windag_desktop.workspace.checkouts import remove_unused
+
+            self._pool.clear()
+            remove_unused(store)
+            store.objects.sweep(store.ledger.compact())
+            due.unlink()
+
+
+def _edits(changes: Sequence[Change]) -> list[Edit]:
+    return [edit for change in changes for edit in change.edits]
+
+
+def _mend(store: Store) -> None:
+    intent = store.ledger.intent()
+    if intent and intent.unwatched is not None:
+        from windag_desktop.workspace import swap
+
+        swap.recover(store, intent)
+    else:
+        landing.roll_back(store)
