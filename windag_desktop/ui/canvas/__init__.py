@@ -1,0 +1,1 @@
+"""The canvas, on which a plan is drawn, edited and watched."""

@@ -1,0 +1,249 @@
+"""What a drag does, from the press to the release. Escape cancels any of them."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter
+
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.edits import TOP, Edge, reparent
+from windag_desktop.plan.model import TaskType
+from windag_desktop.ui import theme
+from windag_desktop.ui.canvas import drawing
+from windag_desktop.ui.canvas.diagram import Card, Wire, curve
+from windag_desktop.ui.canvas.editor import rewired, snapped
+from windag_desktop.ui.canvas.faces import line
+from windag_desktop.ui.canvas.measures import CARD_HEIGHT, CARD_WIDTH, GAP_X
+
+if TYPE_CHECKING:
+    from windag_desktop.ui.canvas.view import Canvas
+
+
+class Gesture:
+    """Points are in the scene. A press that never becomes a drag ends in `click`."""
+
+    cursor = Qt.CursorShape.ArrowCursor
+    hint = ""
+    """What letting go would do, or why it would do nothing."""
+    refused = False
+
+    def __init__(self, canvas: "Canvas", start: QPointF) -> None:
+        self.canvas, self.start, self.point = canvas, start, start
+
+    def drag(self, point: QPointF) -> None:
+        self.point = point
+
+    def drop(self) -> None:
+        pass
+
+    def click(self) -> None:
+        pass
+
+    def cancel(self) -> None:
+        pass
+
+    def paint(self, painter: QPainter) -> None:
+        if self.hint:
+            drawing.hint(painter, line(self.hint), self.point, "red" if self.refused else "accent")
+
+
+class Pan(Gesture):
+    cursor = Qt.CursorShape.ClosedHandCursor
+
+    def drag(self, point: QPointF) -> None:
+        by: QPoint = ((point - self.start) * self.canvas.zoom).toPoint()
+        self.canvas.pan(by)
+
+
+class Box(Gesture):
+    """Selects the cards that it touches, and the frames that it surrounds."""
+
+    def __init__(self, canvas: "Canvas", start: QPointF, *, adding: bool) -> None:
+        super().__init__(canvas, start)
+        self._before = canvas.document.selection
+        self._kept = self._before if adding else ()
+
+    def drag(self, point: QPointF) -> None:
+        super().drag(point)
+        box = QRectF(self.start, point).normalized()
+        cards = self.canvas.picture.diagram.cards.values()
+        hit = (c.id for c in cards if (box.contains if c.is_frame else box.intersects)(c.rect))
+        self.canvas.document.select((*self._kept, *hit))
+
+    def click(self) -> None:
+        self.canvas.document.select(self._kept)
+
+    def cancel(self) -> None:
+        self.canvas.document.select(self._before)
+
+    def paint(self, painter: QPainter) -> None:
+        painter.setPen(drawing.pen("accent", 0))
+        painter.setBrush(theme.colour("accent", 0.1))
+        painter.drawRect(QRectF(self.start, self.point).normalized())
+
+
+class Move(Gesture):
+    """Moves the selection, and into or out of a group if it is dropped across its edge."""
+
+    cursor = Qt.CursorShape.ClosedHandCursor
+
+    def __init__(self, canvas: "Canvas", start: QPointF, card: Card, *, adding: bool) -> None:
+        super().__init__(canvas, start)
+        self._card, self._adding = card, adding
+        self._into: str | None = None
+        self._by = QPointF()
+        selection = canvas.document.selection
+        self._was_selected = card.id in selection
+        if not self._was_selected:
+            canvas.document.select((*selection, card.id) if adding else [card.id])
+
+    def click(self) -> None:
+        document, own = self.canvas.document, self._card.id
+        if not self._adding:
+            document.select([own])
+            if (node := document.node(own)) and node.request:
+                self.canvas.activated.emit(own)
+        elif self._was_selected:
+            document.select(other for other in document.selection if other != own)
+
+    def drag(self, point: QPointF) -> None:
+        super().drag(point)
+        chosen = self.canvas.editor.chosen
+        self._shift(snapped(point - self.start))
+        into = self._holder(chosen) if self.canvas.editor.can_edit else None
+        if into != self._into:
+            self._into, self.hint, self.refused = into, "", False
+            if into is not None:
+                self._explain(chosen, into)
+
+    def _shift(self, by: QPointF) -> None:
+        scene = self.canvas.picture
+        cards = scene.diagram.with_contents(card.id for card in self.canvas.editor.chosen)
+        wires = scene.diagram.attached(cards)
+        for card in cards:
+            card.rect = card.home.translated(by)
+        for wire in wires:
+            wire.follow()
+        self._by = by
+        scene.invalidate()
+
+    def _holder(self, chosen: list[Card]) -> str | None:
+        """The parent that the cards would have, if that is another."""
+        diagram = self.canvas.picture.diagram
+        if len(parents := {card.parent for card in chosen}) != 1:
+            return None
+        parent, found = parents.pop(), TOP
+        if parent and diagram.cards[parent].task.type is not TaskType.GROUP:
+            return None
+        moving = set(diagram.with_contents(card.id for card in chosen))
+        for card in diagram.cards.values():
+            if card.task.type is TaskType.GROUP and (card.is_frame or not card.task.tasks):
+                # A short way past its own frame's edge, a card stretches the frame.
+                slack = GAP_X if card.id == parent else 0
+                reach = card.home.adjusted(-slack, -slack, slack, slack)
+                if card not in moving and reach.contains(self.point):
+                    found = card.id
+        return None if found == parent else found
+
+    def _explain(self, chosen: list[Card], into: str) -> None:
+        document = self.canvas.document
+        try:
+            reparent(document.plan, (card.id for card in chosen), into)
+        except Refusal as refusal:
+            self.hint, self.refused = str(refusal), True
+        else:
+            title = document.tasks[into or chosen[0].parent].title
+            self.hint = f"Move {'into' if into else 'out of'} {title}"
+
+    def drop(self) -> None:
+        editor, plan = self.canvas.editor, self.canvas.document.plan
+        if not self._by.isNull():
+            editor.move({c.id: c.home.topLeft() + self._by for c in editor.chosen}, self._into)
+        if self.canvas.document.plan is plan:
+            self.cancel()
+
+    def cancel(self) -> None:
+        self._shift(QPointF())
+
+    def paint(self, painter: QPainter) -> None:
+        if holder := self.canvas.picture.diagram.cards.get(self._into or TOP):
+            drawing.ring(painter, holder.rect, "red" if self.refused else "green", self.canvas.zoom)
+        super().paint(painter)
+
+
+class Connect(Gesture):
+    """Draws a wire from a port, or carries the loose end of one that is there."""
+
+    cursor = Qt.CursorShape.CrossCursor
+
+    def __init__(
+        self, canvas: "Canvas", start: QPointF, card: Card, forwards: bool, old: Edge | None = None
+    ) -> None:
+        super().__init__(canvas, start)
+        self._card, self._forwards, self._old = card, forwards, old
+        self._other: Card | None = None
+
+    @classmethod
+    def of_wire(cls, canvas: "Canvas", start: QPointF, wire: Wire) -> "Connect":
+        """The end that is nearer to the press comes loose."""
+        head = (start - wire.line.p2()).manhattanLength() <= (
+            start - wire.line.p1()
+        ).manhattanLength()
+        return cls(canvas, start, wire.source if head else wire.target, head, wire.edge)
+
+    @property
+    def _edge(self) -> Edge | None:
+        if self._other is None:
+            return None
+        own, other = self._card.id, self._other.id
+        return (own, other) if self._forwards else (other, own)
+
+    def _card_at(self, point: QPointF) -> Card | None:
+        """A card inside a frame stands for the frame, if that is what the wire can reach."""
+        diagram = self.canvas.picture.diagram
+        found = card = diagram.card_at(point, 10)
+        while card and card.parent != self._card.parent:
+            card = diagram.cards.get(card.parent)
+        return card or (None if found and found.id == self._card.parent else found)
+
+    def drag(self, point: QPointF) -> None:
+        super().drag(point)
+        other = self._card_at(point)
+        if other is self._other and self.hint:
+            return
+        self._other, self.refused = other, False
+        if other is None:
+            self.hint = "Let go to remove this wire" if self._old else "Let go to add a task"
+        elif other.id == self._card.id:
+            self.hint = ""
+        else:
+            try:
+                rewired(self.canvas.document.plan, self._old, self._edge)
+                first, second = (self._card, other) if self._forwards else (other, self._card)
+                self.hint = f"{second.task.title} runs after {first.task.title}"
+            except Refusal as refusal:
+                self.hint, self.refused = str(refusal), True
+
+    def drop(self) -> None:
+        if self._other is None and not self._old:
+            corner = self.point - QPointF(0 if self._forwards else CARD_WIDTH, CARD_HEIGHT / 2)
+            self.canvas.add_beside(self._card, self._forwards, corner)
+        elif self._other is None or self._other.id != self._card.id:
+            self.canvas.editor.rewire(self._old, self._edge)
+
+    def click(self) -> None:
+        if self._old:
+            self.canvas.select_wire(self._old)
+        else:
+            self.canvas.add_beside(self._card, self._forwards)
+
+    def paint(self, painter: QPainter) -> None:
+        tone, loose = "red" if self.refused else "accent", self.point
+        if self._other and self._other.id != self._card.id:
+            drawing.ring(painter, self._other.rect, tone, self.canvas.zoom)
+            loose = self._other.inlet if self._forwards else self._other.outlet
+        ends = (self._card.outlet, loose) if self._forwards else (loose, self._card.inlet)
+        painter.strokePath(curve(*ends), drawing.pen(tone, 2, dashed=self.refused))
+        for end in ends:
+            drawing.port(painter, end, tone)
+        super().paint(painter)

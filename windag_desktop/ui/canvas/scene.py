@@ -1,0 +1,315 @@
+"""Follows a document, and paints any part of it.
+
+Cards are plain values, not QGraphicsItems: a plan of thousands then costs little to build, can be
+arranged on another thread, and is painted from afar in a few calls.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+
+from PySide6.QtCore import QEasingCurve, QLineF, QObject, QPointF, QRectF, QVariantAnimation, Signal
+from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
+from PySide6.QtWidgets import QGraphicsScene
+
+from windag_desktop.engine.state import Node
+from windag_desktop.engine.terms import BROKEN, DONE, SETTLED
+from windag_desktop.plan.edits import Difference
+from windag_desktop.ui import theme
+from windag_desktop.ui.background import Latest
+from windag_desktop.ui.canvas import drawing, faces
+from windag_desktop.ui.canvas.arrangement import arrange
+from windag_desktop.ui.canvas.diagram import Card, Diagram, Ordering, Wire
+from windag_desktop.ui.canvas.faces import Face
+from windag_desktop.ui.canvas.measures import FAR, NEAR, REACH
+from windag_desktop.ui.document import Document
+from windag_desktop.ui.theme import Look
+
+_MOST_SLIDING = 150
+_MOST_TOUCHED = 60
+"""Repainting more cards than this one by one costs more than repainting all."""
+_MOST_CURVES = 600
+_OVERHANG = 8
+
+
+class Scene(QGraphicsScene):
+    arranged = Signal(bool)
+    """There is a new diagram; True if it is of another plan altogether."""
+    recoloured = Signal()
+
+    def __init__(self, document: Document, parent: QObject | None = None) -> None:
+        super().__init__(-REACH, -REACH, 2 * REACH, 2 * REACH, parent)
+        self.document = document
+        self.diagram = Diagram()
+        self.proposal: Difference | None = None
+        self._proposed: dict[str, Look] = {}
+        self._streams: dict[str, str] = {}
+        self._stale: frozenset[str] = frozenset()
+        self._faces: dict[str, Face] = {}
+        self._switched = True
+        self._arranging = Latest(self, self._adopt)
+        self._slides: list[tuple[Card, QRectF, float]] = []
+        self._sliding_wires: list[Wire] = []
+        self._animation = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=240)
+        self._animation.setEasingCurve(QEasingCurve.Type.OutCubic)
+        self._animation.valueChanged.connect(self._slide)
+        document.switched.connect(self._forget)
+        document.changed.connect(self._follow)
+        document.refreshed.connect(self._refresh)
+        document.problems_changed.connect(self.repaint)
+        theme.current.changed.connect(self.repaint)
+        self._follow()
+
+    # Following the document.
+
+    def set_stream(self, task_id: str, line: str) -> None:
+        self._streams[task_id] = faces.line(line[-160:])
+        self._touch([task_id])
+
+    def set_stale(self, ids: Iterable[str]) -> None:
+        self._stale = frozenset(ids)
+        self.repaint()
+
+    def preview(self, proposal: Difference | None) -> None:
+        self.proposal, self._proposed = proposal, {}
+        if proposal is not None:
+            self._proposed |= {task.id: faces.ADDED for task in proposal.added}
+            self._proposed |= {task.id: faces.CHANGED for task in proposal.changed}
+            self._proposed |= {task.id: faces.REMOVED for task in proposal.removed}
+        self._follow()
+
+    def settle(self) -> None:
+        """Bring every card to where the document has it, now."""
+        self._arranging.finish()
+        if self._slides:
+            self._animation.stop()
+            self._slide(1.0)
+
+    @property
+    def settled(self) -> bool:
+        return not (self._arranging.busy or self._slides)
+
+    def _forget(self) -> None:
+        self._switched = True
+        self.proposal, self._proposed, self._streams, self._stale = None, {}, {}, frozenset()
+
+    def _follow(self) -> None:
+        plan = self.document.plan if self.proposal is None else self.proposal.both
+        self._arranging.start(partial(arrange, plan, self.diagram), len(self.document.tasks))
+
+    def _adopt(self, diagram: Diagram) -> None:
+        old, self.diagram = self.diagram.cards, diagram
+        kept = sum(own in old for own in diagram.cards)
+        another = self._switched and 2 * kept <= max(len(old), len(diagram.cards))
+        self._switched = False
+        self._animation.stop()
+        self._slides = [] if another else _slides(old, diagram)
+        if self._slides:
+            self._sliding_wires = diagram.attached(card for card, _, _ in self._slides)
+            self._slide(0.0)
+            self._animation.start()
+        self.repaint()
+        self.arranged.emit(another)
+
+    def _slide(self, part: float) -> None:
+        for card, start, opacity in self._slides:
+            pairs = zip(_edges(start), _edges(card.home), strict=True)
+            card.rect = card.home if part == 1 else QRectF(*(a + (b - a) * part for a, b in pairs))
+            card.opacity = opacity + (1 - opacity) * part
+        for wire in self._sliding_wires:
+            wire.follow()
+        if part == 1:
+            self._slides, self._sliding_wires = [], []
+        self.invalidate()
+
+    def _refresh(self, nodes: Sequence[Node]) -> None:
+        if not nodes:
+            return
+        for node in nodes:
+            if not node.active:
+                self._streams.pop(node.id, None)
+        ids = {each.id for node in nodes for each in (*node.lineage(), *node.feeds[:_MOST_TOUCHED])}
+        if self._touch(ids):
+            changed = {node.id for node in nodes}
+            wires = (wire.bounds for wire in self.diagram.wires if wire.source.id in changed)
+            orderings = (
+                o.bounds for o in self.diagram.orderings if {o.first.id, o.second.id} & ids
+            )
+            self.redraw([*wires, *orderings])
+        self.recoloured.emit()
+
+    def _touch(self, ids: Iterable[str]) -> bool:
+        """Repaint cards whose faces may differ, and say whether any is on the canvas."""
+        cards = [card for own in ids if (card := self.diagram.cards.get(own))]
+        for card in cards:
+            self._faces.pop(card.id, None)
+        self.redraw([card.rect for card in cards])
+        return bool(cards)
+
+    def redraw(self, rects: Sequence[QRectF]) -> None:
+        if len(rects) > _MOST_TOUCHED:
+            self.invalidate()
+            return
+        for rect in rects:
+            self.invalidate(rect.adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG))
+
+    def repaint(self) -> None:
+        self._faces.clear()
+        self.invalidate()
+        self.recoloured.emit()
+
+    # What things look like.
+
+    def face(self, card: Card) -> Face:
+        if card.id not in self._faces:
+            self._faces[card.id] = self._make_face(card)
+        return self._faces[card.id]
+
+    def _make_face(self, card: Card) -> Face:
+        first = self.diagram.cards.get(self.diagram.waits_for.get(card.id, ""))
+        after = first.task.title if first and not self._is_over(first) else ""
+        if node := self.document.node(card.id):
+            face = faces.running_face(node, self._streams.get(card.id, ""), after)
+        else:
+            face = faces.planned_face(card.task, after)
+        if look := self._proposed.get(card.id):
+            return replace(face, pill=look, tint=look.tone, dimmed=look is faces.REMOVED)
+        if problems := self.document.problems.get(card.id):
+            state = Look("red", "warning-circle-fill", faces.counted(len(problems), "problem"))
+            detail = faces.line(problems[0])
+            return replace(face, state=state, tint="red", detail=detail, detail_tone="red")
+        return replace(face, pill=faces.STALE) if card.id in self._stale else face
+
+    def _is_over(self, card: Card) -> bool:
+        node = self.document.node(card.id)
+        return node is not None and node.status in SETTLED
+
+    def by_tint(self, cards: Iterable[Card]) -> dict[str, list[QRectF]]:
+        """Cards' rectangles by their colour, found without making their faces."""
+        run, problems, rects = self.document.run, self.document.problems, defaultdict(list)
+        for card in cards:
+            if card.is_frame:
+                continue
+            if card.id in self._proposed:
+                tone = self._proposed[card.id].tone
+            elif run and (node := run.nodes.get(card.id)):
+                tone = faces.tint(node)
+            else:
+                tone = "red" if card.id in problems else "amber" if card.id in self._stale else ""
+            rects[tone or "wire"].append(card.rect)
+        return rects
+
+    def _by_tone(self, wires: list[Wire]) -> dict[str, list[Wire]]:
+        run, proposal = self.document.run, self.proposal
+        if run is None and proposal is None:
+            return {"wire": wires}
+        found: dict[str, list[Wire]] = {"wire": [], "red": [], "green": []}
+        for wire in wires:
+            if proposal is not None:
+                good, bad = wire.edge in proposal.added_edges, wire.edge in proposal.removed_edges
+            else:
+                node = run.nodes.get(wire.source.id) if run else None
+                status = node.status if node and not node.replaced else None
+                good, bad = status in DONE, status in BROKEN
+            found["green" if good else "red" if bad else "wire"].append(wire)
+        return found
+
+    def orderings(self) -> list[Ordering]:
+        """Those that still hold something up."""
+        pairs = self.diagram.orderings
+        return [o for o in pairs if not (self._is_over(o.first) or self._is_over(o.second))]
+
+    def ordering_at(self, point: QPointF) -> Ordering | None:
+        near = (each for each in self.orderings() if each.bounds.contains(point))
+        labels = ((o, drawing.pill_rect(_explanation(o), o.label)) for o in near)
+        return next((o for o, rect in labels if rect.adjusted(-16, -4, 4, 4).contains(point)), None)
+
+    # Painting.
+
+    def paint(self, painter: QPainter, area: QRectF, zoom: float) -> None:
+        area = area.adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG)
+        cards, wires = list(self.diagram.cards.values()), self.diagram.wires
+        if not area.contains(self.diagram.bounds):
+            cards = [card for card in cards if area.intersects(card.rect)]
+            wires = [wire for wire in wires if area.intersects(wire.bounds)]
+        if zoom < FAR:
+            self._paint_far(painter, cards, wires, zoom)
+            return
+        if (exposed := painter.clipRegion()).rectCount() > 1:
+            cards = [card for card in cards if _shows(exposed, card.rect)]
+            wires = [wire for wire in wires if _shows(exposed, wire.bounds)]
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        frames = [card for card in cards if card.is_frame]
+        for card in frames:
+            drawing.frame(painter, card, self.face(card))
+        painter.setOpacity(1)
+        self._paint_wires(painter, wires, zoom)
+        orderings = [each for each in self.orderings() if area.intersects(each.bounds)]
+        for ordering in orderings:
+            painter.strokePath(ordering.path, drawing.pen("amber", 1.4, dashed=True))
+        for card in frames:
+            drawing.port(painter, card.inlet)
+            drawing.port(painter, card.outlet)
+        for card in cards:
+            if not card.is_frame:
+                drawing.card(painter, card, self.face(card), brief=zoom < NEAR)
+        painter.setOpacity(1)
+        for ordering in orderings:
+            text = _explanation(ordering)
+            drawing.pill(painter, text, drawing.pill_rect(text, ordering.label), "amber")
+
+    def _paint_wires(self, painter: QPainter, wires: list[Wire], zoom: float) -> None:
+        # Qt draws a hairline many times faster than a wider line, which a thicket does not need.
+        width = 0 if zoom < NEAR or len(self.diagram.wires) > _MOST_CURVES else 1.5
+        painter.setBrush(QBrush())
+        for tone, some in self._by_tone(wires).items():
+            painter.setPen(drawing.pen(tone, width, dashed=tone == "red"))
+            for wire in some:
+                painter.drawPath(wire.path)
+
+    def _paint_far(
+        self, painter: QPainter, cards: list[Card], wires: list[Wire], zoom: float
+    ) -> None:
+        few = len(self.diagram.wires) <= _MOST_CURVES
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, few)
+        painter.setPen(drawing.pen("outline", 0))
+        painter.setBrush(theme.colour("faint", 0.08))
+        painter.drawRects([card.rect for card in cards if card.is_frame])
+        if few:
+            self._paint_wires(painter, wires, zoom)
+        else:
+            for tone, some in self._by_tone(wires).items():
+                lines: list[QLineF] = [wire.line for wire in some]
+                painter.setPen(QPen(drawing.ink(tone, 0.4, "canvas"), 0))
+                painter.drawLines(lines)
+        drawing.flat(painter, self.by_tint(cards))
+
+
+def _shows(region: QRegion, rect: QRectF) -> bool:
+    return region.intersects(rect.toRect().adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG))
+
+
+def _explanation(ordering: Ordering) -> str:
+    first, *more = ordering.conflict.files
+    name = first if "*" in first else PurePosixPath(first).name
+    return faces.line(f"both write {name}" + (f" +{len(more)}" if more else ""))
+
+
+def _edges(rect: QRectF) -> tuple[float, float, float, float]:
+    return rect.x(), rect.y(), rect.width(), rect.height()
+
+
+def _slides(old: dict[str, Card], new: Diagram) -> list[tuple[Card, QRectF, float]]:
+    """Each card that has moved or is new, with where and how faintly it starts."""
+    slides: list[tuple[Card, QRectF, float]] = []
+    for card in new.cards.values():
+        was = old.get(card.id)
+        if was is None:
+            slides.append((card, card.home.translated(-32, 0), 0.0))
+        elif was.rect != card.home or was.opacity < 1:
+            slides.append((card, was.rect, was.opacity))
+        if len(slides) > _MOST_SLIDING:
+            return []
+    return slides
