@@ -22,7 +22,10 @@ _WITH_DEFAULT = re.compile(r"\$\{(\w+):-.*\}")
 _NO_SECRET = re.compile(r"(?i)|true|false|none|(~|\.{0,2})/[\w.@ -]+/[\w./@ -]+|[a-z]:\\.*")
 _SETTING = re.compile(r"([\w-]{1,80})(=|: *)(.+)", re.DOTALL)
 _URL_USER = re.compile(r"(?<=://)(?:([^/?#\s:@]*+:)([^/?#\s]+)|([^/?#\s:@]{16,}+))(?=@)")
-_URL_SEGMENT = re.compile(r"(?<=/)(?=[\w=-]*?[A-Z])(?=[\w=-]*?\d)[\w=-]{32,500}+(?![^/?])")
+_URL_SEGMENT = re.compile(
+    r"(?<=[^/]/)(?=[\w=-]{0,500}?(?:(?=[A-Za-z]{0,19}\d)[A-Za-z\d]{20}|-[a-f\d]{4}-[a-f\d]{12}))"
+    r"[\w=-]{24,}+(?![^/?])"
+)
 # name=value in a query or a connection string, and "name": "value" in JSON.
 _PAIR = re.compile(r'(?<![\w-])([\w-]++)(=|"\s*:\s*")([^&;#"\n]+)')
 
@@ -54,7 +57,8 @@ def _bare_endpoint(url: str) -> str:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    return bool(_SECRET_NAME.search(name) and not _NO_SECRET.fullmatch(value))
+    telling = _SECRET_NAME.search(name) and not name.startswith("--no-")
+    return bool(telling and not _NO_SECRET.fullmatch(value))
 
 
 def _clean_server(name: str, server: McpServer, warnings: list[str]) -> McpServer:
@@ -101,9 +105,9 @@ class _Hider:
         return _URL_SEGMENT.sub(lambda found: self._refer("key", found[0]), self.within(url))
 
     def setting(self, name: str, value: str, variable: str = "") -> str:
-        scheme = _SCHEME.match(value)
-        if not scheme and not _is_secret(name, value):
+        if not (_is_secret(name, value) or value.startswith("Bearer ")):
             return self.within(value)
+        scheme = _SCHEME.match(value)
         start = scheme.end() if scheme else 0
         return value[:start] + self._refer("token" if scheme else name, value[start:], variable)
 
@@ -122,7 +126,7 @@ class _Hider:
         if default := _WITH_DEFAULT.fullmatch(secret):
             variable = default[1]
         wanted = variable or f"{self._prefix}_{name}".upper()
-        variable = stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_") or "KEY"
+        variable = stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).lstrip("_0123456789") or "KEY"
         if self._secrets.setdefault(stem, secret) != secret:
             self._secrets[variable := f"{stem}_{len(self._secrets) + 1}"] = secret
         self._warnings.append(

@@ -29,6 +29,7 @@ _RULES = {
     "int_type": "must be a whole number",
     "int_parsing": "must be a whole number",
     "int_from_float": "must be a whole number",
+    "int_parsing_size": "is too large",
     "float_type": "must be a number",
     "float_parsing": "must be a number",
     "finite_number": "must be a finite number",
@@ -69,8 +70,8 @@ def build(kind: type[R], data: Any, owner: str = "", at: Trail = ()) -> R:
         errors = invalid.errors(include_url=False)
     first = errors[0]
     if first["loc"] and (union := _union_in(first["loc"])):
-        ours = (e for e in errors if e["type"] == "value_error" and _union_in(e["loc"]) == union)
-        first = next(ours, first)
+        telling = (e for e in errors if e["type"] in ("value_error", "finite_number"))
+        first = next((e for e in telling if _union_in(e["loc"]) == union), first)
         first["loc"] = union
     inner, rest = _owner(data, first["loc"])
     cause = _cause(first, rest)
@@ -141,7 +142,7 @@ def _cause(error: ErrorDetails, trail: Trail) -> str:
         return f"in {subject}, {context['error']}" if trail else str(context["error"])
     if kind == "missing":
         return f"{subject} is missing."
-    if len(trail) == 1 and trail[0] in _UNIONS:
+    if keys in _UNIONS and kind != "finite_number":
         return f"{subject} {_UNIONS[keys]}."
     if trail and isinstance(trail[-1], int):
         subject = f"item {trail[-1] + 1} of {subject}"

@@ -13,6 +13,7 @@ _ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?![\w-]+:).*)*+)", re.MULTILINE)
 
 def split_header(text: str) -> tuple[dict[str, Any], str]:
     """The header's fields and the body. A file without a header is all body."""
+    text = re.sub(r"\r\n?", "\n", text)
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:

@@ -27,7 +27,7 @@ def value_of(data: Any, key: str) -> Any:
 
 def quote(word: object) -> str:
     """Somebody's word in quotes, on one line and short enough for a message."""
-    text = " ".join(str(word).split())
+    text = " ".join(str(word).split()).encode(errors="replace").decode()
     return f'"{text}"' if len(text) <= 80 else f'"{text[:79]}…"'
 
 

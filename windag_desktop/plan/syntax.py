@@ -25,6 +25,7 @@ from windag_desktop.storage import MAX_FILE_BYTES, read_text
 YAML_SUFFIXES = (".yaml", ".yml")
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?\Z")
+_FENCED = re.compile(r"(?s)(?P<before>\s*+)(`{3,}+)\w*(?P<inside>\r?\n.*\n)\2\s*+")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
 _BRACKETS: dict[str, type[Any]] = {
     "{": yaml.MappingStartEvent,
@@ -33,9 +34,9 @@ _BRACKETS: dict[str, type[Any]] = {
     "]": yaml.SequenceEndEvent,
 }
 _JSON_SLIPS = {
-    r",\s*[]}]": "Remove the comma before the closing bracket.",
-    r"(?s).\s*(//|/\*|#)": "JSON has no comments; YAML has.",
-    r"(?s).\s*['‘“”]": 'JSON needs straight double quotes (").',
+    r".?,\s*[]}]": "Remove the comma before the closing bracket.",
+    r".(//|/\*|#)": "JSON has no comments; YAML has.",
+    r".['‘“”]": 'JSON needs straight double quotes (").',
 }
 # What a value costs beyond its text, so that aliases of many small values count for something.
 _WEIGHT_OF_A_VALUE = 64
@@ -51,7 +52,7 @@ class Document:
         self.path = path
         self.moved: dict[Trail, Trail] = {}
         """Where the parts that an import has moved were written."""
-        self._text = text
+        self._text = text = unfenced(text)
         self._lines: dict[Trail, int] | None = None
         suffix = path.suffix.lower() if path else ""
         self._is_json = suffix == ".json" or (
@@ -92,9 +93,8 @@ class Document:
         try:
             return json.loads(self._text, object_pairs_hook=_without_repeats)
         except json.JSONDecodeError as error:
-            start = max(len(self._text[: error.pos + (error.pos == 0)].rstrip()) - 1, 0)
-            start = error.pos if self._text.startswith(",", error.pos) else start
-            hints = (h for slip, h in _JSON_SLIPS.items() if re.match(slip, self._text[start:]))
+            around = self._text[: error.pos].rstrip()[-1:].ljust(1) + self._text[error.pos :]
+            hints = (hint for slip, hint in _JSON_SLIPS.items() if re.match(slip, around))
             cause = f"This is not valid JSON: {error.msg.removesuffix(' at')}"
             message = f"{cause} at column {error.colno}. {next(hints, '')}".rstrip()
             raise Refusal(self._at(error.lineno, message)) from None
@@ -112,6 +112,12 @@ class Document:
             raise Refusal(self._at(error.args[1], error.args[0])) from None
         self._lines = composer.lines
         return data
+
+
+def unfenced(text: str) -> str:
+    """The text without the code fence that a chat puts around it. Its lines keep their numbers."""
+    fenced = _FENCED.fullmatch(text)
+    return fenced["before"] + fenced["inside"] if fenced else text
 
 
 class _Unreadable(Exception):
@@ -227,7 +233,8 @@ def _unquoted(text: str, trail: Trail) -> Any:
 def _events(text: str) -> Events:
     try:
         encoded = text.encode()
-        for event in yaml.parse(encoded, yaml.CSafeLoader):
+        events: Iterator[Any] = yaml.parse(encoded, yaml.CSafeLoader)
+        for event in events:
             yield event, event.start_mark.line + 1
     except UnicodeEncodeError as error:
         raise _Unreadable(HALF_A_CHARACTER, text.count("\n", 0, error.start) + 1) from None
@@ -242,11 +249,13 @@ def _events(text: str) -> Events:
 
 def _refuse_yaml(error: yaml.MarkedYAMLError, text: str) -> NoReturn:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
+    opening = error.context_mark.line + 1 if error.context_mark else line
     message = f"This is not valid YAML: {error.problem}"
-    opening: Any = error.context_mark
-    if opening and opening.line + 1 != line:
-        message += f", {error.context} that starts on line {opening.line + 1}"
-    if "mapping values" in message:
+    if opening != line:
+        message += f", {error.context} that starts on line {opening}"
+    if "\xa0" in "".join(text.split("\n", line)[max(line - 2, 0) : line]):
+        message += ". Replace the no-break space on this line or the one before"
+    elif "mapping values" in message:
         message += ". Check the indentation, and put text that holds a colon in quotes"
     elif "\t" in "".join(text.split("\n", line)[line - 1 : line]):
         message += ". Indent with spaces, not tabs"

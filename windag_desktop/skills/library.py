@@ -3,7 +3,6 @@
 import heapq
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from windag_desktop.errors import Refusal
 from windag_desktop.plan.header import split_header, text_of
 from windag_desktop.plan.references import Ids
 from windag_desktop.plan.spelling import quote, value_of
+from windag_desktop.plan.syntax import unfenced
 from windag_desktop.skills.matching import Matcher
 from windag_desktop.skills.skill import FILE_NAME, Skill, is_worth_entering
 from windag_desktop.storage import RESOURCES, folder, read_text, write_whole
@@ -31,7 +31,6 @@ __all__ = [
 STARTER_SET = RESOURCES / "skills"
 
 _SEARCH_DEPTH = 6
-_FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1", re.DOTALL)
 
 
 class Library:
@@ -152,8 +151,7 @@ def _choices() -> Path:
 
 def keep(text: str) -> Skill:
     """Save a newly written SKILL.md among the user's own skills. It replaces none of them."""
-    text = text.replace("\r\n", "\n").strip()
-    text = (fenced[2] if (fenced := _FENCED.fullmatch(text)) else text) + "\n"
+    text = unfenced(text).strip() + "\n"
     header, body = split_header(text)
     name, description = (text_of(value_of(header, key)) for key in ("name", "description"))
     if not (name and description and body):

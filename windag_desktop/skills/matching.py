@@ -57,7 +57,7 @@ class Matcher:
     def deep_scores(self, query: str) -> list[float]:
         """Scores by words and, if the model is here, by meaning. This blocks, but stays offline."""
         words = self._by_words(query)
-        if not (words and _is_latin(query) and embedding.is_downloaded()):
+        if not (words and any(_terms(query)) and _is_latin(query) and embedding.is_downloaded()):
             return words
         meaning: list[float] = (self._index @ embedding.embed([query])[0]).tolist()
         return [

@@ -1,0 +1,189 @@
+import json
+import random
+from contextlib import suppress
+
+import jsonschema
+import pytest
+
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.files import (
+    dump_plan,
+    load_plan,
+    parse_plan,
+    parse_text,
+    read_any,
+    read_plan,
+    save_plan,
+)
+from windag_desktop.plan.model import Agent, McpServer, Plan, Settings, Task, walk
+from windag_desktop.plan.schema import PUBLISHED, plan_schema
+from windag_desktop.plan.syntax import to_yaml
+
+PIECES = [
+    *("No", "null", "1.10", "1e5", "007", "tRue", "2024-01-01", "<<:", "<<", "&a", "{{x}}", "---"),
+    *"~-#*!|>'\"\\[研🙂",
+    *" \t\n\r\0\x1b\x85\xa0\u2028\ufeff",
+    "a word or two " * 12,
+]
+ODD_VALUES = [None, True, -1, 0, 1.5, 1e300, 10**30, "", " ", "x", "\ud800", [], [[]], [None], {}]
+ODD_VALUES += [{"": 1}, {"title": []}, [{"title": "x"}], {"$schema": []}, {"$ref": "#"}]
+
+
+def text(rng):
+    return "".join(rng.choices(PIECES, k=rng.choice([1, 1, 2, 5])))
+
+
+def free_form(rng):
+    return rng.choice([text(rng), 1e-07, 1e22, -0.5, 3, True, None, {text(rng): [text(rng), 2.0]}])
+
+
+def some(rng, share, **fields):
+    return {key: value for key, value in fields.items() if rng.random() < share}
+
+
+def random_tasks(rng, share, depth=0):
+    titles = [f"{text(rng)}{number}" for number in range(rng.randint(2, 3))]
+    return [
+        {"title": title}
+        | some(
+            rng,
+            share,
+            description=text(rng),
+            type=rng.choice(["composite", "phase", "gate"] + ["atomic"] * (share < 1)),
+            dependsOn=titles[:number],
+            runWith=titles[:number],
+            **{key: text(rng) for key in ("assignee", "skill", "model", "command", "check")},
+            frozen=rng.choice(["", text(rng)]),
+            tier="fast",
+            over=rng.choice([[], [free_form(rng), free_form(rng)], {"files": "*.md"}]),
+            writes=["src/**"],
+            produces="a.md",
+            singleton=rng.random() < 0.5,
+            verify=rng.choice([True, f"Check {text(rng)}"]),
+            outputSchema={"const": free_form(rng)},
+            maxRetries=2,
+            timeoutSeconds=5,
+            estimateSeconds=rng.choice([0, 1e-07, 1.25]),
+            memoryScope="all",
+            breakpoint=True,
+            logic="or",
+            tasks=random_tasks(rng, share, depth + 1) if depth < 1 else [],
+        )
+        for number, title in enumerate(titles)
+    ]
+
+
+def random_data(rng, share=0.5):
+    agent = some(
+        rng,
+        share,
+        **{key: text(rng) for key in ("description", "systemPrompt", "model")},
+        provider="openai",
+        baseURL="http://localhost:1/v1?api-version=1",
+        temperature=0,
+        maxTokens=9,
+        maxTurns=3,
+        tools=rng.choice([[], ["shell", "db__query", "unheard_of"]]),
+        backend={"kind": "process", "command": "c", "args": [text(rng)], "env": {"A": "1"}},
+    )
+    settings = {"maxConcurrency": 2, "strategy": "least-busy", "strictWaves": True, "maxDepth": 2}
+    settings |= {"recalibrate": True, "synthesize": True, "tokenBudget": 9, "costBudget": 1}
+    return {"tasks": random_tasks(rng, share)} | some(
+        rng,
+        share,
+        goal=text(rng),
+        inputs={text(rng): text(rng), "unset": None},
+        agents=[{"name": "a", **agent}],
+        mcpServers={
+            "db": {"command": "c", "args": ["-v", text(rng)], "env": {"A": text(rng)}},
+            "web": {"type": "http", "url": "http://localhost:1", "headers": {"A": "b"}},
+        },
+        settings=settings | {"onLowConfidence": "warn", "onSkillGap": "ask"},
+        layout={"z": {"x": 0, "y": -1.5}, text(rng): {"collapsed": False}},
+    )
+
+
+def test_the_random_plans_can_use_every_field():
+    plan = parse_plan(random_data(random.Random(0), share=1))
+    records = [plan, plan.settings, *plan.agents, *plan.mcp_servers.values(), *walk(plan.tasks)]
+    for kind in Plan, Settings, Agent, McpServer, Task:
+        dumps = [r.model_dump(exclude_defaults=True) for r in records if isinstance(r, kind)]
+        assert set().union(*dumps) == set(kind.keys().values()) - {"version"}
+
+
+@pytest.mark.parametrize("name", ["plan.json", "plan.yaml"])
+def test_any_plan_survives_saving_and_is_saved_to_the_same_bytes(tmp_path, name):
+    path = tmp_path / name
+    for seed in range(120):
+        plan = parse_plan(random_data(random.Random(seed)))
+        save_plan(plan, path)
+        saved, (loaded, _) = path.read_bytes(), read_plan(path)
+        assert loaded == plan, seed
+        save_plan(loaded, path)
+        assert path.read_bytes() == saved, seed
+
+
+def test_the_published_schema_is_current():
+    remedy = "Run: python -m windag_desktop.plan.schema"
+    assert json.loads(PUBLISHED.read_bytes()) == plan_schema(), remedy
+
+
+def test_saved_plans_satisfy_the_schema_and_misspelt_ones_do_not():
+    checker = jsonschema.Draft202012Validator(json.loads(PUBLISHED.read_bytes()))
+    for seed in range(20):
+        checker.validate(json.loads(dump_plan(parse_plan(random_data(random.Random(seed), 0.9)))))
+    assert checker.is_valid([{"title": "B", "dependsOn": "A"}])
+    assert not checker.is_valid({"tasks": [{"title": "A", "dependOn": []}]})
+
+
+def containers(data):
+    if isinstance(data, dict | list) and data:
+        yield data
+        for value in data.values() if isinstance(data, dict) else data:
+            yield from containers(value)
+
+
+def peers_data():
+    agent = {"name": "a", "tools": ["bash"], "toolPreset": "full", "disallowedTools": ["grep"]}
+    yield {
+        "orchestrator": {"defaultModel": "m", "defaultProvider": "grok", "maxConcurrency": 2},
+        "team": {"name": "t", "agents": [agent], "maxConcurrency": 1},
+        "tasks": [{"title": "A", "role": "r", "verify": {"judgePrompt": "p"}}],
+        "version": 1,
+    }
+    task = {"description": "{x}", "expected_output": "y", "agent": "a", "output_file": "f"}
+    yield {"one": task | {"human_input": True}, "two": task | {"context": ["one"]}}
+    yield {"a": {"role": "r", "backstory": "b", "llm": "google/m", "tools": ["t"]}, "b": {}}
+
+
+def test_a_value_of_any_shape_anywhere_is_read_or_refused(tmp_path):
+    for seed in range(800):
+        rng = random.Random(seed)
+        data = rng.choice([random_data(rng), *peers_data()])
+        holder = rng.choice(list(containers(data)))
+        key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        holder[key] = rng.choice(ODD_VALUES)
+        (path := tmp_path / "plan.json").write_text(json.dumps(data))
+        try:
+            load_plan(path)
+        except Refusal as refusal:
+            message = str(refusal).encode().decode()
+            assert message.startswith(str(path)), seed
+            assert "cannot be used" not in message, seed
+
+
+def test_damaged_text_is_read_or_refused(tmp_path):
+    agent = "---\nname: a\ndescription: b\ntools: [Read, Bash]\nmaxTurns: 3\n---\nPrompt."
+    for seed in range(800):
+        rng = random.Random(seed)
+        data = rng.choice([random_data(rng, 0.2), *peers_data()])
+        written = rng.choice([to_yaml(data), json.dumps(data, indent=1), agent])
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(written) + 1)
+            written = written[:at] + rng.choice(PIECES) + written[at + rng.choice([0, 1, 9]) :]
+        with suppress(Refusal):
+            saved = dump_plan(parse_text(written))
+            assert dump_plan(parse_text(saved)) == saved, seed
+        (path := tmp_path / "agent.md").write_text(written, encoding="utf-8")
+        with suppress(Refusal):
+            assert len(read_any(path)[0].agents) == 1, seed
