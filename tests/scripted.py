@@ -53,6 +53,8 @@ class Say:
     """Streams the text, then waits for this before it finishes."""
     input_tokens: int = 10
     output_tokens: int = 5
+    usage: bool = True
+    """Whether OpenAI's format reports the tokens."""
     endless: bool = False
     broken: bool = False
     """Drops the connection after the text."""
@@ -127,7 +129,8 @@ class ScriptedServer:
     async def _list(self, request):
         if request.path == "/api/tags":
             return web.json_response({"models": [{"name": name} for name in self.models]})
-        return web.json_response({"data": [{"id": name} for name in self.models]})
+        cards = [{"id": name, "max_model_len": 32768} for name in self.models]
+        return web.json_response({"data": cards})
 
     async def _show(self, _):
         return web.json_response(self.ollama_info)
@@ -234,7 +237,9 @@ def _openai_closing(say):
         "completion_tokens": say.output_tokens,
         "total_tokens": say.input_tokens + say.output_tokens,
     }
-    events += [_openai_delta(_finish(say)), _openai_event(choices=[], usage=usage)]
+    events.append(_openai_delta(_finish(say)))
+    if say.usage:
+        events.append(_openai_event(choices=[], usage=usage))
     return "".join(events) + "data: [DONE]\n\n"
 
 

@@ -80,9 +80,15 @@ async def test_cost_is_the_listed_price_unknown_or_nothing(models, server, hello
     assert (await models.call(hello(name))).cost == pytest.approx(cost)
 
 
+async def test_tokens_that_a_server_does_not_report_are_estimated(models, server, hello):
+    server.script = lambda call: Say("one two " * 50, usage=False)
+    reply = await models.call(hello())
+    assert reply.input_tokens > 0 and reply.output_tokens == pytest.approx(100, abs=5)
+
+
 async def test_every_suggested_model_has_a_price_and_tools(relay):
     for name in {name for provider in HOSTED for name in provider.models.values()}:
-        facts = await relay.ask("describe", name=name, url=None, key=None)
+        facts = await relay.ask("describe", name=name, url=None, login=None)
         assert facts["priced"] and facts["tools"] and facts["window"], name
 
 
@@ -167,6 +173,15 @@ async def test_ollama_says_which_models_are_small(models, server):
     server.ollama_info["parameters"] = 'stop "x"\nnum_ctx    2048'
     traits = await models.traits(Model(OLLAMA, server.ollama_url))
     assert traits == Traits(2048, native_tools=False, small=True, local=True)
+
+
+async def test_vllm_says_how_large_its_window_is(models, hello):
+    assert (await models.traits(hello("hosted_vllm/scripted").model)).context_tokens == 32768
+
+
+@every_format
+async def test_a_url_that_ends_in_v1_works_for_all(models, server, hello, name):
+    assert (await models.call(hello(name, f"{server.url}/"))).text == "Done."
 
 
 async def test_a_hosted_model_has_its_listed_window_even_behind_a_gateway(models, hello):

@@ -31,6 +31,10 @@ def hub(monkeypatch, tmp_path):
             self.end_headers()
 
         def do_GET(self):
+            if self.path.startswith("/api/models/a/slow/tree"):
+                files = [{"type": "file", "path": "b.gguf", "size": 2**30, "oid": "b"}]
+                self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{json.dumps(files)}".encode())
+                return
             self.do_HEAD()
             if "slow" in self.path:
                 self.wfile.write(bytes(11 * 2**20))
@@ -96,7 +100,7 @@ async def test_the_tiny_model_is_offered_when_the_default_cannot_be_had(models, 
 @on_shared_loop
 async def test_a_download_reports_progress_and_stops_when_cancelled(models, hub, until):
     earlier, steps = set(psutil.Process().children()), []
-    preparing = asyncio.create_task(models.prepare(Model("local/a/slow/b.gguf"), steps.append))
+    preparing = asyncio.create_task(models.prepare(Model("local/a/slow"), steps.append))
     await until(lambda: preparing.done() or any(step.done for step in steps))
     preparing.cancel()
     with pytest.raises(asyncio.CancelledError):

@@ -31,6 +31,7 @@ def test_an_endpoint_with_a_key_in_its_url_is_not_stored():
     ("text", "cause"),
     [
         ('{\n"default": }', "line 2"),
+        ("", "Invalid JSON"),
         ('{"version": 2}', "newer WinDAG"),
         ('{"costBudget": -1}', "costBudget: Input should be greater than 0"),
         ('{"apiKey": "secret"}', "apiKey: Extra"),

@@ -301,7 +301,12 @@ class Models:
         if route.embedded:
             return self._embedded_model(model).facts
         if (facts := self._facts.get(route)) is None:
-            facts = await self._look_up("describe", name=route.name, url=route.url, key=route.key)
+            login = urls.basic_authorization(route.url or "") or (
+                route.key and f"Bearer {route.key}"
+            )
+            facts = await self._look_up(
+                "describe", name=route.name, url=route.api_base, login=login
+            )
             facts["window"] = route.context_tokens or facts["window"]
             if not facts.get("guess"):
                 self._facts[route] = facts
@@ -342,7 +347,7 @@ def _litellm_arguments(request: Request, route: Route) -> Fields:
     headers = {"x-windag-role": request.role}
     if request.task is not None:
         headers["x-windag-task"] = quote(request.task[:_LONGEST_TITLE], safe="", errors="replace")
-    if route.url and (login := urls.basic_authorization(route.url)):
+    if login := urls.basic_authorization(route.url or ""):
         headers["Authorization"] = login
     arguments = {
         "model": route.name,
@@ -350,7 +355,7 @@ def _litellm_arguments(request: Request, route: Route) -> Fields:
         "tools": list(request.tools) or None,
         "temperature": request.temperature,
         "max_tokens": request.max_tokens,
-        "api_base": route.url and urls.identity(route.url),
+        "api_base": route.api_base,
         # Given no key, litellm would look for one, and might find another endpoint's.
         "api_key": route.key or ("none" if route.provider else None),
         "extra_headers": headers if route.url else None,

@@ -36,6 +36,13 @@ class Route:
         return self.provider.label if self.provider else self.name.partition("/")[0]
 
     @property
+    def api_base(self) -> str | None:
+        """The URL as litellm wants it. People add /v1 by habit, where it would be doubled."""
+        if self.url and self.provider in (OLLAMA, PROVIDERS["anthropic"]):
+            return self.place.removesuffix("/v1")
+        return self.url and self.place
+
+    @property
     def free(self) -> bool:
         """Whether the user's own hardware does the work."""
         self_hosted = self.provider is not None and self.provider.self_hosted

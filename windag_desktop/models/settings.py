@@ -1,7 +1,7 @@
 """The user's models, endpoints and spending limit, kept in the config folder. Never a key."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -55,7 +55,7 @@ class Endpoint(_Part):
 
 
 class ModelSettings(_Part):
-    version: Literal[1] = 1
+    version: Annotated[int, Field(le=1)] = 1
     default: str | None = None
     tiers: dict[Tier, str] = {}
     fallback: str | None = None
@@ -75,14 +75,13 @@ class ModelSettings(_Part):
     @classmethod
     def load(cls) -> Self:
         path = cls.path()
-        text = storage.read_text(path) if path.exists() else ""
         try:
-            return cls.model_validate_json(text.strip() or "{}")
+            return cls.model_validate_json(storage.read_text(path)) if path.exists() else cls()
         except ValidationError as error:
             problem = error.errors()[0]
             where = ", ".join([str(path), *map(str, problem["loc"])])
             what = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            if problem["loc"] == ("version",):
+            if (problem["loc"], problem["type"]) == (("version",), "less_than_equal"):
                 what = "A newer WinDAG wrote this"
             raise Refusal(redact(f"{where}: {what}. Correct the file, or delete it.")) from None
 

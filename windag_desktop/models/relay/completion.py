@@ -44,18 +44,20 @@ async def complete(
         shape = {"name": "answer", "schema": schema}
         call["response_format"] = {"type": "json_schema", "json_schema": shape}
 
-    answer, chunks, finish = Answer(), [], None
+    answer, texts, others, finish = Answer(), [], [], None
     async with asyncio.timeout(seconds):
         stream = await _open(call)
         async with contextlib.aclosing(stream):
             async for chunk in stream:
-                chunks.append(chunk)
+                if not _is_only_text(chunk):
+                    others.append(chunk)
                 for choice in chunk.choices:
                     finish = choice.finish_reason or finish
                     if choice.delta.content:
+                        texts.append(choice.delta.content)
                         answer.add(choice.delta.content)
                         on_growth(answer)
-                if len(chunks) >= _MOST_CHUNKS:
+                if len(texts) + len(others) >= _MOST_CHUNKS:
                     finish = "length"
                     break
     if finish == "content_filter":
@@ -63,13 +65,13 @@ async def complete(
     answer.finish(cut_off=finish == "length")
     on_growth(answer)
 
-    _renumber_tool_calls(chunks)
-    whole: Any = litellm.stream_chunk_builder(chunks, messages=call["messages"])
+    _renumber_tool_calls(others)
+    whole: Any = litellm.stream_chunk_builder(others, messages=call["messages"])
     if whole is None:
         raise Trouble("failing", "it sent no answer")
     return {
         "text": answer.text,
-        "message": _turn(whole.choices[0].message, answer.text),
+        "message": _turn(whole.choices[0].message, "".join(texts), answer.text),
         "cut_off": finish == "length",
         "input_tokens": whole.usage.prompt_tokens,
         "output_tokens": whole.usage.completion_tokens,
@@ -139,6 +141,13 @@ def _takes(name: str, schema: Fields) -> bool:
     return bool(supported) and schema.get("type") == "object"
 
 
+def _is_only_text(chunk: Any) -> bool:
+    """Such chunks are most of a stream, and joining them ourselves is far cheaper than litellm."""
+    if len(chunk.choices) != 1 or getattr(chunk, "usage", None) or chunk.choices[0].finish_reason:
+        return False
+    return [name for name, value in chunk.choices[0].delta if value] == ["content"]
+
+
 def _renumber_tool_calls(chunks: list[Any]) -> None:
     """Some servers give every call the index 0, and litellm would join them into one."""
     current: dict[int, tuple[int, str | None]] = {}
@@ -153,7 +162,7 @@ def _renumber_tool_calls(chunks: list[Any]) -> None:
             part.index = known[0]
 
 
-def _turn(message: Any, text: str) -> Message:
+def _turn(message: Any, raw: str, text: str) -> Message:
     turn: Message = message.model_dump(exclude_none=True)
     if "thinking_blocks" in turn:
         # This copy holds only the stream's last piece.
@@ -161,7 +170,7 @@ def _turn(message: Any, text: str) -> Message:
     if not turn.get("provider_specific_fields"):
         turn.pop("provider_specific_fields", None)
     # A model that reasons in its text needs that back in order to go on after a tool's result.
-    turn["content"] = turn.get("content") or None if turn.get("tool_calls") else text
+    turn["content"] = (raw or None) if turn.get("tool_calls") else text
     return turn
 
 

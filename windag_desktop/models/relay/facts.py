@@ -39,10 +39,10 @@ def listed(name: str) -> Fields:
     return dict(row) if row.get("litellm_provider", "").startswith(provider) else {}
 
 
-async def describe(name: str, url: str | None, key: str | None) -> Fields:
+async def describe(name: str, url: str | None, login: str | None) -> Fields:
     provider, _, model = name.partition("/")
     if url and provider in (OLLAMA.prefix, VLLM.prefix):
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        headers = {"Authorization": login} if login else {}
         client = httpx.AsyncClient(
             base_url=url, headers=headers, timeout=3, trust_env=not is_loopback(url)
         )
