@@ -1,1 +1,38 @@
 """WinDAG turns a goal, or a drawn graph, into tasks for LLM agents and runs them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from windag_desktop.errors import Refusal, WindagError
+    from windag_desktop.plan.builder import dag
+    from windag_desktop.plan.files import load_plan, save_plan
+    from windag_desktop.plan.model import Agent, Plan, Task
+    from windag_desktop.runtime.api import plan_goal, resume, run_goal, run_plan
+    from windag_desktop.runtime.result import RunResult
+
+__all__ = [
+    "Agent",
+    "Plan",
+    "Refusal",
+    "RunResult",
+    "Task",
+    "WindagError",
+    "dag",
+    "load_plan",
+    "plan_goal",
+    "resume",
+    "run_goal",
+    "run_plan",
+    "save_plan",
+]
+
+_HOMES = ("errors", "plan.model", "plan.files", "plan.builder", "runtime.result", "runtime.api")
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: every command and child process passes through this module."""
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -34,8 +34,7 @@ def folder(kind: Literal["config", "data", "cache", "log"], *parts: str) -> Path
     return path
 
 
-def read_text(path: Path) -> str:
-    """The text of a file in UTF-8, or in UTF-16 with its byte-order mark."""
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -43,6 +42,12 @@ def read_text(path: Path) -> str:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > MAX_FILE_BYTES:
         raise Refusal(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB.")
+    return data
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, or in UTF-16 with its byte-order mark."""
+    data = read_bytes(path)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n")

@@ -54,9 +54,10 @@ class Bench:
         for attempt in turn.start:
             self.started.append(attempt.node.title)
             check_start(attempt)
+        if ending := self.machine.ending():
+            assert ending.status is not RunStatus.PAUSED or self.state.halt or self.state.requests
+            self.send(ending)
         check(self.state)
-        if ev.Finished(RunStatus.PAUSED) in turn.events:
-            assert self.state.halt or self.state.requests, "paused for no reason"
         return turn
 
     def finish(self, title, output=None, **result):
@@ -86,6 +87,10 @@ class Bench:
         self.journal = self.journal[:keep]
         self.machine = Machine(fold(self.journal), self.fit)
         state = self.state
+        if state.status is RunStatus.RUNNING:
+            at = float(len(self.journal))
+            crash = self.machine.handle(ev.Paused("crash", after_crash=True), at)
+            self.journal += [(at, each) for each in crash.events]
         budget = options.pop("budget", state.budget)
         return self.send(ev.Resumed(state.plan.settings, budget, state.attended, **options))
 

@@ -21,6 +21,7 @@ from windag_desktop.engine.terms import (
     Origin,
     RunStatus,
     Status,
+    Topic,
     Verdict,
 )
 from windag_desktop.errors import Refusal
@@ -79,7 +80,7 @@ class World:
             cause = rng.choice([Cause.TASK] * 4 + [Cause.SERVICE, Cause.COLLISION])
             bench.send(ev.FellShort(attempt.id, ev.Failure("no", cause)))
         elif attempt.job is Job.WORK and roll < 0.36:
-            bench.send(ev.Blocked(attempt.id, "what?", for_person=rng.random() < 0.3))
+            bench.send(ev.Blocked(attempt.id, "what?", rng.choice([None, None, *Topic])))
         elif attempt.job is Job.LIST:
             bench.send(ev.Listed(attempt.id, tuple("xyz"[: rng.randint(0, 3)])))
         elif attempt.job is Job.CHOOSE:

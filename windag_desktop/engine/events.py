@@ -13,6 +13,7 @@ from windag_desktop.engine.terms import (
     Origin,
     RunStatus,
     Status,
+    Topic,
     Verdict,
 )
 from windag_desktop.plan.model import Logic, Plan, Settings, Task
@@ -50,7 +51,6 @@ class Result:
     withheld: bool = False
     """Its files did not land, because another approach comes next."""
     reused: bool = False
-    fingerprint: str = ""
 
 
 @dataclass(slots=True)
@@ -73,6 +73,9 @@ class Begun:
     """A person is there to answer."""
     options: dict[str, Any] = field(default_factory=dict)
     """What the runtime needs in order to resume."""
+    background: dict[str, str] = field(default_factory=dict)
+    """Text that came with the goal, by title: attached files, or the result that it follows."""
+    skip: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -88,6 +91,7 @@ class Resumed:
 @dataclass(slots=True)
 class Paused:
     reason: str
+    after_crash: bool = False
 
 
 @dataclass(slots=True)
@@ -183,6 +187,8 @@ class Asked:
     request: int
     need: Need
     question: str = ""
+    topic: Topic | None = None
+    draft: str = ""
 
 
 # What a person does.
@@ -230,7 +236,9 @@ class Prompted:
 @dataclass(slots=True)
 class Equipped:
     attempt: int
-    skill: str
+    model: str = ""
+    skill: str | None = None
+    skill_digest: str = ""
 
 
 @dataclass(slots=True)
@@ -283,6 +291,8 @@ class Landed:
     task: str
     change: str
     files: tuple[str, ...]
+    inherited: bool = False
+    """An earlier run made it, and this one found it in place."""
 
 
 @dataclass(slots=True)
@@ -311,8 +321,10 @@ class FellShort:
 class Blocked:
     attempt: int
     question: str
-    for_person: bool = False
-    """No other task could supply it: a grant, say."""
+    topic: Topic | None = None
+    """None is the worker's own question. No other task could settle the rest."""
+    draft: str = ""
+    """What the person is asked to accept: the grants, or a new skill's text."""
 
 
 @dataclass(slots=True)

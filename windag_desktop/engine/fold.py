@@ -14,9 +14,10 @@ from windag_desktop.engine.terms import (
     Origin,
     RunStatus,
     Status,
+    Topic,
     Verdict,
 )
-from windag_desktop.plan.inputs import fill
+from windag_desktop.plan.inputs import fill, values_of
 from windag_desktop.plan.model import Task, TaskType
 
 COORDINATOR = "coordinator"
@@ -34,6 +35,8 @@ def fold(events: Iterable[tuple[float, ev.Event]]) -> RunState:
 def apply(state: RunState, event: ev.Event, at: float) -> None:
     if type(event) is ev.Resumed:
         state.idle_seconds += at - state.now
+    if type(event) is ev.Paused and event.after_crash:
+        state.status = RunStatus.PAUSED  # Its clock stopped at its last event.
     if state.status is RunStatus.RUNNING or type(event) is ev.Resumed:
         state.now = at
     _EFFECTS[type(event)](state, event)
@@ -52,11 +55,11 @@ def _effect(function: Callable[[RunState, Any], None]) -> Callable[[RunState, An
 @_effect
 def _begun(state: RunState, event: ev.Begun) -> None:
     plan = state.plan = event.plan
-    state.mode, state.options = event.mode, event.options
+    state.mode, state.options, state.background = event.mode, event.options, event.background
     state.budget, state.attended = event.budget, event.attended
     state.started_at = state.now
     state.drafting = event.mode is Mode.GOAL
-    values = {name: value for name, value in plan.inputs.items() if value is not None}
+    values = values_of(plan)
     goal = Task(title="Goal", description=fill(plan.goal, values), type=TaskType.GROUP)
     state.nodes[ev.ROOT] = Node(goal, goal, ev.ROOT, values, None, Origin.DRAWN, 0, 1)
     tree.edit(state, ev.Edit(ev.ROOT, plan.tasks), Origin.DRAWN)
@@ -123,8 +126,10 @@ def _started(state: RunState, event: ev.Started) -> None:
     order, last = node.queued, node.last
     assert order and event.attempt == len(state.attempts)
     attempt = Attempt(event.attempt, node, order, event.agent, state.now, event.attempt, [])
+    attempt.changes_before = len(state.landings)
     if last and isinstance(last.outcome, ev.Interrupted) and last.order == order:
         attempt.first, attempt.steps = last.first, list(last.steps)
+        attempt.changes_before = last.changes_before
     node.queued, node.active, node.agent = None, attempt, event.agent or node.agent
     node.attempts.append(attempt)
     state.attempts.append(attempt)
@@ -183,6 +188,7 @@ def _asked(state: RunState, event: ev.Asked) -> None:
     node = state.nodes[event.task]
     tree.move(state, node, Status.WAITING)
     node.request = event
+    node.waits += ((state.now, None),)
     state.requests[event.request] = node
     state.requests_made += 1
 
@@ -192,8 +198,11 @@ def _decided(state: RunState, event: ev.Decided) -> None:
     node = state.requests.pop(event.request)
     assert node.request
     node.decision = event
-    if node.request.need is Need.GO_AHEAD and event.verdict is not Verdict.REJECT:
+    accepted = event.verdict is not Verdict.REJECT
+    if node.request.need is Need.GO_AHEAD and accepted:
         node.ask_first = ""
+    if node.request.topic is Topic.SKILL:
+        node.skill_answer = (event.text or node.request.draft) if accepted else ""
     state.touched.append(node)
 
 
@@ -232,6 +241,7 @@ def _remembered(state: RunState, event: ev.Remembered) -> None:
 @_effect
 def _landed(state: RunState, event: ev.Landed) -> None:
     state.changes.append(event)
+    state.landings.append(event)
     if node := state.nodes.get(event.task):
         node.changes += (event,)
         state.touched.append(node)

@@ -44,11 +44,20 @@ class Machine:
         self._review()
         if state.status is RunStatus.RUNNING:
             self._start_attempts()
-            if not state.active and (status := self._ending()):
-                self._record(ev.Finished(status))
         turn.abandon += state.interrupted
         state.interrupted.clear()
         return turn
+
+    def ending(self) -> ev.Finished | None:
+        """How the run ends, if it can go no further and is not waiting for a person who is here."""
+        state = self.state
+        if state.active or state.status is not RunStatus.RUNNING:
+            return None
+        if state.root.status in SETTLED:
+            return ev.Finished(RunStatus(state.root.status))
+        if state.pause or not state.attended or self._scheduler.has_queue:
+            return ev.Finished(RunStatus.PAUSED)
+        return None
 
     def _is_stale(self, event: ev.Event) -> bool:
         """Whether it comes from an attempt, or answers a request, that is no longer open."""
@@ -93,12 +102,3 @@ class Machine:
             self._turn.start.append(state.attempts[-1])
             self._turn.changed.add(node)
         state.touched.clear()  # Nothing follows from a start.
-
-    def _ending(self) -> RunStatus | None:
-        """With no attempt running, the run is over, paused, or waiting for a person who is here."""
-        state = self.state
-        if state.root.status in SETTLED:
-            return RunStatus(state.root.status)
-        if state.pause or self._scheduler.has_queue or not state.attended:
-            return RunStatus.PAUSED
-        return None

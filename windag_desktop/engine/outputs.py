@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
@@ -58,6 +59,7 @@ def _lowest(ratings: Iterable[Confidence | None]) -> Confidence | None:
 def _item_value(item: Node) -> object:
     if item.result is None:
         return None
-    if item.task.output_schema is not None and item.result.checked:
-        return json.loads(item.result.output)
+    if item.task.output_schema is not None:
+        with suppress(ValueError):  # A person may have corrected it into prose.
+            return json.loads(item.result.output)
     return item.result.output

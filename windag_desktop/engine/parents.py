@@ -76,7 +76,8 @@ def _settle(state: RunState, node: Node, failure: ev.Failure | None) -> Events:
     if failure is None and _has_evidence(node):
         match last.outcome if last and last.job is Job.CHECK else None:
             case ev.Succeeded(result=checked):
-                result = replace(result, output=checked.output, checked=True)
+                passed = result.checked or checked.checked
+                result = replace(result, output=checked.output, checked=passed)
             case ev.FellShort(failure=failure):
                 pass
             case _:

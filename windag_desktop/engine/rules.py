@@ -10,7 +10,7 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs, parents, steering
 from windag_desktop.engine.completion import complete
 from windag_desktop.engine.state import Attempt, Node, RunState
-from windag_desktop.engine.terms import DONE, SETTLED, Cause, Job, Need, Status, Verdict
+from windag_desktop.engine.terms import DONE, SETTLED, Cause, Job, Need, Status, Topic, Verdict
 from windag_desktop.plan.model import Logic, OnLowConfidence, TaskType
 
 Events = Iterator[ev.Event]
@@ -94,15 +94,15 @@ def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
                 yield ev.Queued(node.id, Job.WORK, ANOTHER_APPROACH)
             else:
                 yield from complete(state, node, result, own=True)
-        case ev.Blocked(question=question, for_person=for_person):
+        case ev.Blocked(question=question, topic=topic, draft=draft):
             assert node.parent
-            if not for_person and parents.may_unblock(state, node):
+            if topic is None and parents.may_unblock(state, node):
                 if not parents.is_being_revised(node.parent):
                     yield ev.Queued(node.parent.id, Job.UNBLOCK, question, about=node.id)
             elif parents.was_unblocked(node, attempt):
                 yield ev.Reset(node.id)
             elif not parents.is_being_revised(node.parent):
-                yield ev.Asked(node.id, state.requests_made, Need.ANSWER, question)
+                yield ev.Asked(node.id, state.requests_made, Need.ANSWER, question, topic, draft)
         case ev.FellShort(failure=failure) if attempt.job is Job.WORK:
             yield from _recover(state, node, failure)
         case ev.FellShort(failure=failure):
@@ -149,7 +149,10 @@ def _may_expand(state: RunState, node: Node) -> bool:
 
 def _obey(node: Node, decision: ev.Decided) -> Events:
     assert node.request
-    if decision.verdict is Verdict.REJECT:
+    rejected = decision.verdict is Verdict.REJECT
+    if node.request.topic is Topic.SKILL or (node.request.topic and not rejected):
+        yield ev.Reset(node.id)
+    elif rejected:
         error = f"Rejected: {decision.text}" if decision.text else "Rejected."
         yield ev.Failed(node.id, ev.Failure(error, Cause.REJECTED))
     elif node.request.need is Need.GO_AHEAD:

@@ -52,6 +52,9 @@ class Attempt:
     steps: list[ev.Step]
     ended_at: float | None = None
     outcome: ev.Outcome | None = None
+    changes_before: int = 0
+    changes_after: int = 0
+    """How many of the run's `landings` there were when it started, and when it ended."""
 
     @property
     def job(self) -> Job:
@@ -84,9 +87,13 @@ class Node:
     failure: ev.Failure | None = None
     request: ev.Asked | None = None
     decision: ev.Decided | None = None
+    waits: tuple[tuple[float, float | None], ...] = ()
+    """When it began and ended each wait for a person."""
     ask_first: str = ""
     notes: tuple[str, ...] = ()
     """What people have told it."""
+    skill_answer: str | None = None
+    """What a person said to its skill gap: a skill's name, a new skill's text, or nothing."""
     changes: tuple[ev.Landed, ...] = ()
     spend: Spend | None = None
     replaced: bool = False
@@ -120,6 +127,12 @@ class Node:
     @property
     def last(self) -> Attempt | None:
         return self.attempts[-1] if len(self.attempts) > self.round_start else None
+
+    @property
+    def equipment(self) -> ev.Equipped | None:
+        """The model and skill of its latest work."""
+        steps = (step for attempt in reversed(self.attempts) for step in attempt.steps[:1])
+        return next((step for step in steps if isinstance(step, ev.Equipped)), None)
 
     @property
     def intent(self) -> ev.Queued | None:
@@ -212,6 +225,7 @@ class RunState:
     """As the run began, with the settings now in force. `graph()` has the tasks as they are."""
     mode: Mode = Mode.PLAN
     options: dict[str, Any] = field(default_factory=dict)
+    background: dict[str, str] = field(default_factory=dict)
     budget: ev.Budget = field(default_factory=ev.Budget)
     attended: bool = False
     status: RunStatus = RunStatus.RUNNING
@@ -230,8 +244,9 @@ class RunState:
     """The open ones."""
     requests_made: int = 0
     memory: dict[str, Entry] = field(default_factory=dict)
+    landings: list[ev.Landed] = field(default_factory=list)
     changes: list[ev.Landed] = field(default_factory=list)
-    """Those in force, in the order in which they landed."""
+    """The landings that have not been taken back."""
     taken_back: dict[str, list[ev.Landed]] = field(default_factory=dict)
     """By the id of the reverse change."""
     warnings: dict[str, None] = field(default_factory=dict)

@@ -14,12 +14,15 @@ Events = Iterator[ev.Event]
 
 def follow(state: RunState, event: ev.Event) -> Events:
     match event:
+        case ev.Begun(skip=skip):
+            yield from (ev.Moved(task, Status.SKIPPED) for task in skip)
         case ev.Stopped() if state.root.status not in SETTLED:
             yield from abandon(state.root)
             yield ev.Moved(ev.ROOT, Status.CANCELLED)
-        case ev.Resumed():
+        case ev.Paused(after_crash=True):
             for attempt in list(state.active.values()):
                 yield ev.Interrupted(attempt.id, _question_after_crash(attempt))
+        case ev.Resumed():
             yield from _revive(state.root, event.retry_failed, event.reopen_rejected)
         case ev.Steered(task=task, action=action):
             yield from _steer(state.nodes[task], action)

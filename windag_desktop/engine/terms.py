@@ -95,6 +95,11 @@ class Need(StrEnum):
     GO_AHEAD = "go-ahead"
 
 
+class Topic(StrEnum):
+    GRANT = "grant"
+    SKILL = "skill"
+
+
 class Verdict(StrEnum):
     APPROVE = "approve"
     REJECT = "reject"

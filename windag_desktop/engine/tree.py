@@ -19,6 +19,7 @@ def move(state: RunState, node: Node, status: Status) -> None:
     if node.request:
         state.requests.pop(node.request.request, None)
         node.request = node.decision = None
+        node.waits = (*node.waits[:-1], (node.waits[-1][0], state.now))
     if status is not Status.READY and status is not Status.RUNNING:
         node.queued = None
     if node.family:
@@ -99,6 +100,7 @@ def clear(state: RunState, parent: Node) -> None:
 def end(state: RunState, outcome: ev.Outcome) -> Node:
     attempt = state.active.pop(outcome.attempt)
     attempt.outcome, attempt.ended_at = outcome, state.now
+    attempt.changes_after = len(state.landings)
     node = attempt.node
     node.active = None
     state.touched += node, *node.children

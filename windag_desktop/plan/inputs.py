@@ -52,6 +52,10 @@ def wanted(plan: Plan) -> dict[str, str | None]:
     return dict.fromkeys(names_used(plan.tasks, plan.goal)) | plan.inputs
 
 
+def values_of(plan: Plan) -> dict[str, str]:
+    return {name: value for name, value in plan.inputs.items() if value is not None}
+
+
 def supply(plan: Plan, given: Mapping[str, str]) -> Plan:
     """The plan with a value for each of its inputs."""
     values = wanted(plan)

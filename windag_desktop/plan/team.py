@@ -1,6 +1,10 @@
-"""The agents that work when the user brings none."""
+"""Who does the work: the team that the user brings, or ours."""
 
-from windag_desktop.plan.model import Agent
+from pathlib import Path
+
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.files import read_any
+from windag_desktop.plan.model import Agent, Plan
 
 GENERAL_PURPOSE = Agent(
     name="general-purpose",
@@ -34,3 +38,23 @@ BUILT_IN_TEAM = (
         "and say exactly what to change.",
     ),
 )
+
+
+def with_team(plan: Plan, path: Path | None) -> tuple[Plan, list[str]]:
+    """The plan with a team file's agents, which replace their namesakes, and any warnings.
+
+    The file's settings and MCP servers count where the plan has none of its own.
+    """
+    if path is None:
+        return plan, []
+    team, warnings = read_any(path)
+    if not team.agents:
+        raise Refusal(f'{path} has no agents. A team file looks like {{"agents": [...]}}.')
+    agents = {agent.name.casefold(): agent for agent in (*plan.agents, *team.agents)}
+    own = {name: getattr(plan.settings, name) for name in plan.settings.model_fields_set}
+    return plan.replace(
+        agents=tuple(agents.values()),
+        inputs=team.inputs | plan.inputs,
+        mcp_servers=team.mcp_servers | plan.mcp_servers,
+        settings=team.settings.replace(**own),
+    ), warnings

@@ -1,0 +1,1 @@
+"""What attempts do: work, plan, judge, choose and write the final answer."""

@@ -1,0 +1,130 @@
+"""Finds the JSON in what a model wrote, and reads a planner's tasks out of it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.files import parse_unresolved
+from windag_desktop.plan.model import Logic, Task
+from windag_desktop.plan.references import title_key
+from windag_desktop.plan.spelling import fold
+
+_DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
+_OPENING = re.compile(r'\[\s*[\]{\["\d-]|\{\s*["}]')
+_TASK_LIST = re.compile(r'\[\s*(?=\{\s*")')
+_COMMA = re.compile(r"\s*,?\s*")
+_MOST_FALSE_STARTS = 200
+
+NOT_FOR_THE_PLANNER = {"model", "frozen", "breakpoint", "runWith"}
+_SYNONYMS = {"name": "title", "agent": "assignee", "subtasks": "tasks"} | dict.fromkeys(
+    ("dependencies", "depends", "deps", "after", "requires", "needs"), "dependsOn"
+)
+_MOST_RETRIES = 3
+
+
+def find_json(text: str, wanted: Callable[[Any], bool] = lambda value: True) -> Any:
+    """The last wanted value in the text: bare, fenced or amid prose."""
+    with suppress(ValueError, RecursionError):
+        if wanted(whole := _DECODER.decode(text)):
+            return whole
+    found: list[Any] = []
+    trouble, position = "", 0
+    for _ in range(_MOST_FALSE_STARTS):
+        if not (opening := _OPENING.search(text, position)):
+            break
+        start = opening.start()
+        try:
+            value, position = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            position = max(error.pos, start + 1)
+            if '"' in text[start:position]:
+                found, trouble = [], f"The JSON is broken: {error}."
+            continue
+        except (ValueError, RecursionError):
+            break
+        # What follows a break may be a fragment of the broken value, unless it starts afresh.
+        afresh = not trouble or text[start - 1] in "\n`"
+        # "[]" or "[1]" in a closing remark does not replace the answer before it.
+        remark = found and isinstance(value, list) and not any(isinstance(v, dict) for v in value)
+        if afresh and wanted(value) and not remark:
+            found.append(value)
+    if not found:
+        raise Refusal(trouble or "The answer has no JSON of the kind that was asked for.")
+    return found[-1]
+
+
+def read_tasks(text: str) -> tuple[tuple[Task, ...], Logic]:
+    """The planner's tasks, unresolved. Raises Refusal, in words for the planner, if unusable."""
+    answer = find_json(text, _holds_tasks)
+    if isinstance(answer, list):
+        return parse_tasks(answer), Logic.AND
+    try:
+        logic = Logic(answer.get("logic") or Logic.AND)
+    except ValueError:
+        raise Refusal('"logic" must be "and" or "or".') from None
+    return parse_tasks(answer["tasks"]), logic
+
+
+def parse_tasks(written: list[Any]) -> tuple[Task, ...]:
+    try:
+        return parse_unresolved({"tasks": _tidy(written)}).tasks
+    except RecursionError:
+        raise Refusal("The tasks are nested too deeply.") from None
+
+
+class TaskStream:
+    """Picks whole tasks out of a planner's answer while it is still arriving."""
+
+    def __init__(self) -> None:
+        self._text = ""
+        self._in_list = False
+
+    def feed(self, delta: str) -> Iterator[dict[str, Any]]:
+        self._text += delta
+        if "}" not in delta:
+            return
+        if not self._in_list:
+            if not (opening := _TASK_LIST.search(self._text)):
+                return
+            self._in_list, self._text = True, self._text[opening.end() :]
+        with suppress(ValueError, RecursionError):
+            while True:
+                gap = _COMMA.match(self._text)
+                task, end = _DECODER.raw_decode(self._text, gap.end() if gap else 0)
+                self._text = self._text[end:]
+                if isinstance(task, dict):
+                    yield task
+
+
+def _holds_tasks(value: Any) -> bool:
+    tasks = value.get("tasks") if isinstance(value, dict) else value
+    return isinstance(tasks, list) and all(isinstance(task, dict) for task in tasks)
+
+
+def _tidy(written: Any) -> Any:
+    """Keep the fields that a planner may set. A stray remark is dropped; a stray edge is not."""
+    if not _holds_tasks({"tasks": written}):
+        return written
+    keys = Task.keys()
+    names = {title_key(str(t[key])) for t in written for key in ("id", "title") if t.get(key)}
+    tasks = []
+    for task in written:
+        fields: dict[str, Any] = {}
+        for key, value in sorted(task.items(), key=lambda item: fold(item[0]) not in keys):
+            known = keys.get(fold(key)) or _SYNONYMS.get(fold(key))
+            if value in (None, "", []) and known != "over":
+                continue
+            if known and known not in fields:
+                fields[known] = value
+            elif isinstance(value, list) and any(title_key(str(v)) in names for v in value):
+                raise Refusal(f'"{key}" is not a field. List dependencies in "dependsOn" alone.')
+        if "tasks" in fields:
+            fields["tasks"] = _tidy(fields["tasks"])
+        if isinstance(retries := fields.get("maxRetries"), int):
+            fields["maxRetries"] = min(retries, _MOST_RETRIES)
+        fields = {"type": "composite"} | Task.complete(fields)
+        tasks.append({key: v for key, v in fields.items() if key not in NOT_FOR_THE_PLANNER})
+    return tasks

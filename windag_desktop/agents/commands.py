@@ -1,0 +1,46 @@
+"""Runs an author's shell line: a command task, or a check."""
+
+import asyncio
+import json
+import tempfile
+from pathlib import Path
+
+from windag_desktop.agents.briefing import inputs_by_title
+from windag_desktop.agents.closing import Closing
+from windag_desktop.agents.desk import Desk, Shortfall, lacking
+from windag_desktop.engine import events as ev
+from windag_desktop.tools.grants import Grant
+from windag_desktop.tools.quoting import bind
+from windag_desktop.tools.shell import report
+
+_CALL = "command"
+
+
+async def run_task(desk: Desk) -> Closing:
+    command = desk.task.command or ""
+    if _CALL not in desk.returned and not await desk.allow(Grant.SHELL, command):
+        raise lacking({Grant.SHELL}, f"It is a command: {command}\n")
+    step = await run_line(desk, _CALL, command)
+    if not step.ok:
+        raise Shortfall(step.output)
+    return Closing(step.output)
+
+
+async def run_line(desk: Desk, call: str, command: str, output: str | None = None) -> ev.Returned:
+    """Its standard output if it succeeds, else a report. `output` is what a check is to check."""
+
+    async def act() -> ev.Returned:
+        line, values = bind(command, desk.node.values)
+        handed = {"WINDAG_INPUTS": json.dumps(inputs_by_title(desk.node), ensure_ascii=False)}
+        if output is not None:
+            handed["WINDAG_OUTPUT"] = output
+        # Outputs can be far longer than the environment allows, so they go as files.
+        with tempfile.TemporaryDirectory(prefix="windag-") as folder:
+            for name, text in handed.items():
+                path = Path(folder, name.lower())
+                await asyncio.to_thread(path.write_text, text, "utf-8", "replace")
+                values[name] = str(path)
+            ran = await desk.files.run(line, values, None, desk.stream)
+        return desk.result(call, ran.stdout.rstrip("\r\n") if ran.ok else report(ran), ok=ran.ok)
+
+    return await desk.once(call, act, launches=command)

@@ -1,0 +1,123 @@
+"""The coordinator's other jobs: the final answer, a choice, and a map's items."""
+
+import json
+import re
+from contextlib import suppress
+
+from windag_desktop.agents import briefing
+from windag_desktop.agents.answers import find_json
+from windag_desktop.agents.closing import read_closing
+from windag_desktop.agents.conversation import Conversation, Unusable
+from windag_desktop.agents.desk import Desk, Shortfall
+from windag_desktop.agents.prompting import prompt, sections
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.outputs import output
+from windag_desktop.engine.state import is_gate
+from windag_desktop.engine.terms import BROKEN, SETTLED, Status
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.model import MAX_TASKS, Source
+from windag_desktop.plan.references import title_key
+from windag_desktop.tools.tool import ends
+
+_BULLET = re.compile(r" ?(?:[-*•+]|\d+[.)]) +(.+)")
+
+
+async def synthesize(desk: Desk) -> ev.Succeeded:
+    tasks = desk.node.children
+    # A gate holds what it was given as the person left it, so it speaks for those tasks.
+    shown = [n for n in tasks if not any(is_gate(feed) and feed.result for feed in n.feeds)]
+    broken = [
+        f"- {node.title}: {ends(node.failure.error, 500) if node.failure else node.status}"
+        for node in tasks
+        if node.status in BROKEN
+    ]
+    talk = await Conversation.open(desk, "synthesize")
+    inputs = [*desk.state.background.items(), *briefing.results(shown)]
+    after = [
+        ("Tasks that did not complete", "\n".join(broken)),
+        ("Your task", "Write the final answer."),
+    ]
+    await briefing.compose(talk, prompt("synthesize"), inputs, after)
+    reply = await talk.reply()
+    if not (answer := read_closing(reply.text).output):
+        raise Shortfall("The answer was empty.")
+    if reply.cut_off:
+        desk.run.warn(
+            "The final answer was cut off at the model's limit. Each task's output is whole."
+        )
+    return ev.Succeeded(desk.attempt.id, ev.Result(answer))
+
+
+async def choose(desk: Desk) -> ev.Succeeded:
+    offered = [child for child in desk.node.children if child.status not in SETTLED]
+
+    def read(text: str) -> str:
+        with suppress(Refusal):
+            text = str(find_json(text, lambda v: isinstance(v, dict) and "choice" in v)["choice"])
+        said = title_key(text).strip("\"'*`.")
+        exact = [child for child in offered if title_key(child.title) == said]
+        named = [
+            c for c in offered if re.search(rf"(?<!\w){re.escape(title_key(c.title))}(?!\w)", said)
+        ]
+        if len(picked := exact or named) != 1:
+            raise Refusal("It must name exactly one of the alternatives.")
+        return picked[0].id
+
+    talk = await Conversation.open(desk, "choose")
+    alternatives = sections(((child.title, child.task.brief) for child in offered), 2)
+    asked = [("The question", desk.task.brief), ("The alternatives", alternatives)]
+    await briefing.compose(talk, prompt("choose"), briefing.material(desk), asked)
+    schema = {
+        "type": "object",
+        "properties": {"choice": {"type": "string", "enum": [child.title for child in offered]}},
+        "required": ["choice"],
+        "additionalProperties": False,
+    }
+    try:
+        return ev.Succeeded(desk.attempt.id, ev.Result(await talk.until_usable(read, schema)))
+    except Unusable as problem:
+        raise Shortfall(f"No alternative was chosen. {problem}") from None
+
+
+async def list_items(desk: Desk) -> ev.Listed:
+    over = desk.task.over
+    items: list[object]
+    if not isinstance(over, Source):
+        items = list(over or ())
+    elif over.files:
+        items = list(await desk.run.workspace.glob(over.files))
+        if not items:
+            desk.run.warn(f'"{desk.node.title}" had nothing to do: no file matches {over.files}.')
+    else:
+        source = desk.state.nodes[over.task or ""]
+        skipped = source.status is Status.SKIPPED
+        items = (
+            [] if skipped else _read_list(output(source), source.title, bool(source.task.command))
+        )
+    if len(items) + len(desk.state.nodes) - 1 > MAX_TASKS:
+        raise Shortfall(
+            f"Its {len(items):,} items take the run past its limit of {MAX_TASKS:,} tasks."
+        )
+    texts = (i if isinstance(i, str) else json.dumps(i, ensure_ascii=False) for i in items)
+    return ev.Listed(desk.attempt.id, tuple(texts))
+
+
+def _read_list(text: str, title: str, from_command: bool) -> list[object]:
+    """A JSON array, a Markdown list, or the lines that a command printed."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    bullets = [match[1].strip() for line in lines if (match := _BULLET.fullmatch(line))]
+    with suppress(ValueError, RecursionError):
+        whole = json.loads(text)
+        (whole,) = whole.values() if isinstance(whole, dict) else (whole,)
+        if isinstance(whole, list):
+            return whole
+    if from_command:
+        return list(lines)
+    if bullets and "```" not in text:
+        return list(bullets)
+    try:
+        return list(find_json(text, lambda value: isinstance(value, list)))
+    except Refusal:
+        raise Shortfall(
+            f'The output of "{title}" is not a list. Ask it for a JSON array.'
+        ) from None

@@ -1,0 +1,41 @@
+"""Hands a task to an external agent, which works in a private checkout."""
+
+from windag_desktop.agents import briefing
+from windag_desktop.agents.closing import Closing
+from windag_desktop.agents.desk import Desk, Shortfall, lacking
+from windag_desktop.agents.prompting import paragraphs, prompt, sections
+from windag_desktop.agents.worker import accept, asked, persona
+from windag_desktop.engine import events as ev
+from windag_desktop.plan.model import Agent, Backend
+from windag_desktop.skills.skill import Skill
+from windag_desktop.tools import external
+from windag_desktop.tools.grants import Grant
+
+_CALL = "agent"
+
+
+async def delegate(desk: Desk, agent: Agent, backend: Backend, skill: Skill | None) -> Closing:
+    program = external.describe(backend)
+    if _CALL not in desk.returned and not await desk.allow(Grant.SHELL, program):
+        raise lacking({Grant.SHELL}, f"Its agent is a program: {program}\n")
+
+    async def act() -> ev.Returned:
+        told = [
+            ("Goal", desk.state.goal),
+            ("Inputs", sections(briefing.material(desk), 2)),
+            *asked(desk),
+            ("From the person you work for", paragraphs(*desk.node.notes)),
+        ]
+        text = paragraphs(persona(desk, agent, skill), prompt("worker"), sections(told))
+        desk.run.record(ev.Prompted(desk.attempt.id, "work", [{"role": "user", "content": text}]))
+        try:
+            async with desk.files.checkout() as folder:
+                said = await external.run_backend(backend, text, folder, desk.stream, desk.allow)
+        except external.BackendError as error:
+            return desk.result(_CALL, str(error), ok=False)
+        return desk.result(_CALL, said)
+
+    step = await desk.once(_CALL, act, launches=program)
+    if not step.ok:
+        raise Shortfall(step.output)
+    return accept(desk, step.output)

@@ -1,0 +1,98 @@
+"""One attempt's place of work, and the ways in which it can end early."""
+
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+
+from windag_desktop.agents.resources import Resources
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import Attempt
+from windag_desktop.engine.terms import Topic
+from windag_desktop.tools.grants import Grant
+from windag_desktop.workspace.transaction import Transaction
+
+
+class Shortfall(Exception):
+    """The task itself has failed. The next attempt, or the planner, is told why."""
+
+    def __init__(self, error: str, output: str = "") -> None:
+        self.failure = ev.Failure(error, output=output)
+
+
+class Question(Exception):
+    """The task lacks something that it cannot get by itself."""
+
+    def __init__(self, text: str, topic: Topic | None = None, draft: str = "") -> None:
+        self.text, self.topic, self.draft = text, topic, draft
+
+
+class Halted(Exception):
+    """The run is pausing. The attempt goes on later, from its last recorded step."""
+
+
+def lacking(grants: set[Grant], why: str) -> Question:
+    names = ",".join(sorted(grants))
+    return Question(f'{why} That needs the "{names}" grant (--allow {names}).', Topic.GRANT, names)
+
+
+class Desk:
+    def __init__(self, run: Resources, attempt: Attempt) -> None:
+        self.run = run
+        self.attempt = attempt
+        self.node = attempt.node
+        self.task = attempt.node.task
+        self.state = run.state
+        self.returned = {s.call: s for s in attempt.steps if isinstance(s, ev.Returned)}
+        self.recalled: dict[str, str] = {}
+        """Digests of what it has read from shared memory."""
+        self.replies_used: dict[str, int] = {}
+        """By role. Those that the attempt has on record are not asked for again."""
+
+    @property
+    def key(self) -> str:
+        """Names this attempt to the workspace, across interruptions."""
+        return f"{self.run.run_id}/{self.attempt.first}"
+
+    @cached_property
+    def files(self) -> Transaction:
+        checkpoints = (step.checkpoint for step in reversed(self.returned.values()))
+        return self.run.workspace.begin(next(filter(None, checkpoints), None), key=self.key)
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        return self.files.changed if self.returned else ()
+
+    def stream(self, text: str) -> None:
+        self.run.watcher.streamed(self.attempt, text)
+
+    async def allow(self, grant: Grant, detail: str) -> bool:
+        return await self.run.allow(grant, detail, self.node.title)
+
+    def proceed(self) -> None:
+        if self.state.halt:
+            raise Halted
+
+    async def once(
+        self, call: str, act: Callable[[], Awaitable[ev.Returned]], launches: str = ""
+    ) -> ev.Returned:
+        """Do something and record its result, unless that is on record already.
+
+        `launches` describes an act that may reach outside the workspace. Its start is recorded
+        too, so that after a crash it is not repeated unasked.
+        """
+        if call in self.returned:
+            return self.returned[call]
+        if launches:
+            await self.run.validated.wait()
+            self.proceed()
+            self.run.record(ev.Launched(self.attempt.id, call, launches))
+            await self.run.sync()
+        step = await act()
+        step.checkpoint = await self.files.checkpoint()
+        known = {question for earlier in self.returned.values() for question in earlier.reads}
+        step.reads = {q: a for q, a in (self.files.reads | self.recalled).items() if q not in known}
+        self.run.record(step)
+        self.returned[call] = step
+        return step
+
+    def result(self, call: str, output: str, *, ok: bool = True) -> ev.Returned:
+        return ev.Returned(self.attempt.id, call, output, ok)

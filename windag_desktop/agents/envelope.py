@@ -1,0 +1,61 @@
+"""Tool calls for models that have none of their own: one JSON object, held to a schema."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from windag_desktop.agents.answers import find_json
+from windag_desktop.agents.prompting import prompt
+from windag_desktop.engine import events as ev
+from windag_desktop.errors import Refusal
+
+Specs = Sequence[dict[str, Any]]
+
+_ANSWER = {
+    "name": "answer",
+    "parameters": {"properties": {"text": {"type": "string"}}, "required": ["text"]},
+}
+
+
+def instructions(specs: Specs) -> str:
+    functions = (spec["function"] for spec in specs)
+    lines = (
+        f"- {f['name']}({', '.join(f['parameters'].get('required', ()))}): {f['description']}"
+        for f in functions
+    )
+    return prompt("envelope", tools="\n".join(lines))
+
+
+def schema(specs: Specs) -> dict[str, Any]:
+    def one(function: dict[str, Any]) -> dict[str, Any]:
+        arguments = {"type": "object", "additionalProperties": False} | function["parameters"]
+        return {
+            "type": "object",
+            "properties": {"tool": {"const": function["name"]}, "arguments": arguments},
+            "required": ["tool", "arguments"],
+            "additionalProperties": False,
+        }
+
+    return {"anyOf": [one(function) for function in (*(s["function"] for s in specs), _ANSWER)]}
+
+
+def unwrap(reply: ev.Replied) -> ev.Replied:
+    """The reply as a model with tool calls would have given it. Plain text is an answer."""
+    try:
+        call = find_json(reply.text, _is_call)
+    except Refusal:
+        return reply
+    if call["tool"] == _ANSWER["name"]:
+        text = call["arguments"].get("text", "")
+        return replace(reply, text=text if isinstance(text, str) else json.dumps(text))
+    arguments = json.dumps(call["arguments"], ensure_ascii=False)
+    return replace(reply, text="", tool_calls=(("", call["tool"], arguments),))
+
+
+def _is_call(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and isinstance(value.get("tool"), str)
+        and isinstance(value.get("arguments"), dict)
+    )

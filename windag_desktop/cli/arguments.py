@@ -1,0 +1,194 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+_OPTIONS = (
+    *("model", "base_url", "team", "skills", "workspace", "allow", "max_concurrency", "strategy"),
+    *("max_depth", "token_budget", "cost_budget", "local_only", "planning", "attach", "follows"),
+    *("reuse", "rerun", "until"),
+)
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    """`command` names the module and the function that carry it out."""
+    parser, names = _commands()
+    if argv and (argv[0] in names or argv[0] in ("-h", "--help")):
+        return parser.parse_args(argv)
+    window = ArgumentParser(
+        prog="windag", add_help=False, epilog="`windag --help` lists the commands."
+    )
+    window.add_argument("plan", nargs="?", type=Path, metavar="PLAN")
+    window.add_argument("--goal", metavar="TEXT")
+    window.add_argument("-h", "--help", action="help")
+    window.add_argument("--version", action="store_true")
+    _run_options(window, new=True)
+    window.set_defaults(command="window.open_window", commands=names)
+    return window.parse_args(argv)
+
+
+def options_of(arguments: Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name, None) for name in _OPTIONS}
+    given["allow"] = given["allow"] and ",".join(given["allow"])
+    given["inputs"] = dict(getattr(arguments, "input", None) or ()) or None
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _commands() -> tuple[ArgumentParser, list[str]]:
+    parser = ArgumentParser(
+        prog="windag",
+        usage="windag [PLAN] [options]\n       windag COMMAND ...",
+        description="Turns a goal, or a graph that you draw, into tasks for LLM agents and runs "
+        "them. With no command, opens the window, which takes the options of `run`.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="windag")
+
+    def command(name: str, does: str, function: str, *, json: bool = True) -> ArgumentParser:
+        sub = commands.add_parser(name, help=does, description=does)
+        sub.set_defaults(command=function)
+        if json:
+            sub.add_argument("--json", action="store_true", help="print one JSON value")
+        return sub
+
+    def takes_run(sub: ArgumentParser) -> ArgumentParser:
+        sub.add_argument("run", metavar="RUN", help="a run's id, or `last`")
+        return sub
+
+    def writes(sub: ArgumentParser, *, required: bool = False) -> None:
+        sub.add_argument("-o", "--output", type=Path, metavar="FILE", required=required)
+
+    run = command("run", "run a plan or a goal without a window", "running.run")
+    subject = run.add_mutually_exclusive_group(required=True)
+    subject.add_argument("plan", nargs="?", type=Path, metavar="PLAN")
+    subject.add_argument("--goal", metavar="TEXT")
+    _run_options(run, new=True)
+
+    plan = command("plan", "plan a goal, and run nothing", "running.plan")
+    plan.add_argument("--goal", metavar="TEXT", required=True)
+    writes(plan)
+    _run_options(plan, new=True)
+
+    check = command("check", "validate a plan, with no model call", "plans.check")
+    check.add_argument("plan", type=Path, metavar="PLAN")
+    _plan_options(check)
+
+    resume = takes_run(command("resume", "go on with a run", "running.resume"))
+    for flag, does in (
+        ("--approve", "approve a gate, or let a held task run"),
+        ("--reject", "reject a gate"),
+        ("--skip", "go on without a task"),
+        ("--split", "plan a task that has not run as smaller ones"),
+    ):
+        resume.add_argument(flag, action="append", default=[], metavar="TASK", help=does)
+    for flag, what, does in (
+        ("--send-back", "NOTE", "have the work before a gate redone"),
+        ("--answer", "TEXT", "answer a blocked task's question"),
+        ("--edit", "TEXT", "approve a gate with this in place of what came in"),
+    ):
+        resume.add_argument(
+            flag, action="append", default=[], type=_pair, metavar=f"TASK={what}", help=does
+        )
+    _run_options(resume, new=False)
+
+    runs = command("runs", "list past runs", "past.runs")
+    runs.add_argument("search", nargs="*", metavar="WORD", help="only runs with all these words")
+    takes_run(command("show", "print a run's result", "past.show"))
+    writes(takes_run(command("pin", "write a run, or a plan file, as a pinned plan", "past.pin")))
+    writes(
+        takes_run(command("report", "write a run as one HTML page", "past.report", json=False)),
+        required=True,
+    )
+    undo = takes_run(command("undo", "take back a run's file changes", "past.undo"))
+    scope = undo.add_mutually_exclusive_group()
+    scope.add_argument("--task", metavar="TASK", help="only this task's changes")
+    scope.add_argument("--redo", action="store_true", help="bring back what was last undone")
+    fork = takes_run(
+        command("fork", "make a paused run from the moment before a task", "past.fork")
+    )
+    fork.add_argument("task", metavar="TASK")
+    takes_run(command("delete", "delete a run, and free its space", "past.delete", json=False))
+
+    export = command(
+        "export", "write a plan as .json, .yaml, .png, .svg or .mmd", "plans.export", json=False
+    )
+    export.add_argument("plan", type=Path, metavar="PLAN")
+    writes(export, required=True)
+
+    skills = command("skills", "list skills, or rank them for each query", "skills.skills")
+    skills.add_argument("queries", nargs="*", metavar="QUERY")
+    skills.add_argument("--skills", action="append", type=Path, metavar="DIR")
+    skills.add_argument("--workspace", type=Path, metavar="DIR")
+    return parser, list(commands.choices)
+
+
+def _plan_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--team", type=Path, metavar="FILE", help="agents: a file, or a folder of agent files")
+    add("--skills", action="append", type=Path, metavar="DIR", help="replaces the usual folders")
+    add("--input", action="append", type=_pair, metavar="NAME=VALUE", help="fills in {{NAME}}")
+
+
+def _run_options(parser: ArgumentParser, *, new: bool) -> None:
+    add = parser.add_argument
+    add("--model", metavar="NAME", help="a litellm name, `local`, or `local/REPOSITORY_OR_PATH`")
+    add("--base-url", metavar="URL", help="that model's endpoint")
+    add("--local-only", action="store_const", const=True, help="refuse remote models and tools")
+    add(
+        "--allow",
+        action="append",
+        metavar="write,shell,web",
+        help="what agents may do besides read",
+    )
+    add("--workspace", type=Path, metavar="DIR", help="the folder that agents work in")
+    _plan_options(parser)
+    add("--max-concurrency", type=int, metavar="N")
+    add(
+        "--strategy",
+        metavar="NAME",
+        help="dependency-first, round-robin, least-busy or capability-match",
+    )
+    add("--max-depth", type=int, metavar="N", help="how deep a failing task may be split")
+    add("--token-budget", type=int, metavar="N")
+    add("--cost-budget", type=float, metavar="USD")
+    add("--reuse", metavar="RUN", help="run only what has changed since that run")
+    if new:
+        add(
+            "--from",
+            dest="rerun",
+            action="append",
+            metavar="TASK",
+            help="with --reuse: redo this and what follows",
+        )
+        add("--until", metavar="TASK", help="run only this task and what it needs")
+        add(
+            "--attach",
+            action="append",
+            type=Path,
+            metavar="FILE",
+            help="a file for every task to see",
+        )
+        add("--follows", metavar="RUN", help="let the goal see that run's result")
+        way = parser.add_mutually_exclusive_group()
+        way.add_argument(
+            "--plan-first",
+            dest="planning",
+            action="store_const",
+            const=True,
+            help="plan even a simple goal",
+        )
+        way.add_argument(
+            "--direct",
+            dest="planning",
+            action="store_const",
+            const=False,
+            help="give the goal to one agent",
+        )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise ArgumentTypeError(f'"{text}" is not of the form NAME=VALUE')
+    return name.strip(), value.encode(errors="replace").decode()

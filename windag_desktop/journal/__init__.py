@@ -1,0 +1,1 @@
+"""Every run, stored as its events in SQLite."""

@@ -1,0 +1,1 @@
+"""Drives the state machine with asyncio: for the window, the command line and Python."""

@@ -1,0 +1,76 @@
+"""A person's words, checked and turned into the events that steer a run."""
+
+from collections.abc import Callable, Sequence
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine import live_edits, steering
+from windag_desktop.engine.state import Node, RunState, is_gate
+from windag_desktop.engine.terms import Cause, Need, Status, Verdict
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.model import Plan, TaskType
+from windag_desktop.runtime.preparation import find_task
+
+Said = tuple[str, Verdict, str | None]
+"""A task's id or title, the verdict, and any note or answer."""
+
+
+def find_node(state: RunState, reference: str) -> Node:
+    """The task with this id or title. Of namesakes, one that waits for a person is meant."""
+    tasks = [node.task for node in state.root.descendants()]
+    waiting = [node.task for node in state.requests.values()]
+    try:
+        return state.nodes[find_task(waiting, reference).id]
+    except Refusal:
+        return state.nodes[find_task(tasks, reference).id]
+
+
+def decision(
+    node: Node, verdict: Verdict, text: str | None = None, tasks: Sequence[str] = ()
+) -> ev.Decided:
+    """Binds to the request that is open now, so it can never answer a later one."""
+    request = node.request
+    if request is None or node.decision:
+        raise Refusal(f'"{node.title}" is {node.status}, and is not waiting for a person.')
+    if verdict is Verdict.SEND_BACK:
+        if request.need is not Need.REVIEW or not steering.authors(node):
+            raise Refusal(f'"{node.title}" has no work before it to send back.')
+        if not (text and text.strip()):
+            raise Refusal("Say what should change, so that the work can be done differently.")
+    if verdict is Verdict.ANSWER and request.need is not Need.ANSWER:
+        raise Refusal(f'"{node.title}" has asked no question. Approve it or reject it.')
+    return ev.Decided(request.request, verdict, text, tuple(tasks))
+
+
+def decider(state: RunState, said: Sequence[Said]) -> Callable[[], list[ev.Decided]] | None:
+    """Checks decisions that are given before resuming, and makes them once the gates are open."""
+    named = [(find_node(state, task), verdict, text) for task, verdict, text in said]
+    if len({node for node, _, _ in named}) < len(named):
+        raise Refusal("One task is given two decisions. Give it one.")
+    for node, verdict, text in named:
+        if node.request or not _may_wait_again(node):
+            decision(node, verdict, text)
+    if not named:
+        return None
+    return lambda: [decision(node, verdict, text) for node, verdict, text in named if node.request]
+
+
+def _may_wait_again(node: Node) -> bool:
+    """Resuming reopens what was rejected or stopped, and asks about an unfinished command."""
+    if node.failure:
+        return node.failure.cause is Cause.REJECTED and not node.family
+    stopped = node.status in (Status.CANCELLED, Status.RUNNING) and not node.needs_unmet
+    return stopped and bool(is_gate(node) or node.last or node.ask_first)
+
+
+def edit(state: RunState, before: Plan, after: Plan) -> list[ev.Edited]:
+    """A change to the graph of a run. Swap the plans to undo it."""
+    return [ev.Edited(each) for each in live_edits.edits(state, before, after)]
+
+
+def split(state: RunState, node: Node) -> ev.Edited:
+    """Have a task that has not run planned as smaller ones, once its inputs are there."""
+    if not (node.parent and node.untouched and node.task.needs_agent and node.task.over is None):
+        raise Refusal(f'"{node.title}" cannot be split: only a task that has not run can.')
+    if node.depth >= state.plan.settings.max_depth:
+        raise Refusal(f'"{node.title}" is at the greatest depth that the settings allow.')
+    return ev.Edited(ev.Edit(node.parent.id, (node.written.replace(type=TaskType.PHASE),)))

@@ -1,0 +1,46 @@
+"""Times, token counts and costs, in the words that every view of a run uses."""
+
+from windag_desktop.engine.state import RunState, Spend
+from windag_desktop.engine.terms import DONE, Status
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return (
+        f"{hours} h {minutes} min"
+        if hours
+        else f"{minutes} min {rest} s"
+        if minutes
+        else f"{rest} s"
+    )
+
+
+def money(dollars: float) -> str:
+    return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+
+
+def cost(dollars: float | None) -> str:
+    """An unknown price is never shown as zero."""
+    return "price unknown" if dollars is None else money(dollars) if dollars else "free"
+
+
+def price(spend: Spend) -> str:
+    partly_known = spend.priced and spend.unpriced_tokens
+    return f"{money(spend.priced)} + unknown" if partly_known else cost(spend.cost)
+
+
+def usage(spend: Spend) -> str:
+    return f"{spend.tokens:,} tokens · {price(spend)}" if spend.calls else ""
+
+
+def progress(state: RunState) -> str:
+    counts = state.counts
+    if state.drafting and not counts.total():
+        return "Planning"
+    words = {Status.RUNNING: "running", Status.WAITING: "waiting for you"}
+    words |= {status: status for status in (Status.FAILED, Status.BLOCKED, Status.CANCELLED)}
+    done = f"{sum(counts[status] for status in DONE):,} of {counts.total():,} done"
+    return " · ".join([done, *(f"{counts[s]:,} {word}" for s, word in words.items() if counts[s])])

@@ -1,0 +1,146 @@
+"""Past runs: finding, loading, estimating from and deleting them. All of it reads the disk."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import Path
+from zlib import crc32
+
+from windag_desktop.agents.goals import headline
+from windag_desktop.engine.fold import fold
+from windag_desktop.engine.state import RunState
+from windag_desktop.engine.terms import RunStatus, Status
+from windag_desktop.errors import Refusal
+from windag_desktop.journal.store import Journal, Summary, Usual
+from windag_desktop.plan.inputs import fill, fill_task, values_of
+from windag_desktop.plan.model import Plan, Task, walk
+from windag_desktop.runtime.result import RunResult, final_output, result_of, seconds_of
+from windag_desktop.workspace.workspace import Workspace
+
+_WORTH_REMEMBERING = 0.02
+"""Seconds. A task that takes less says nothing about which to start first."""
+_SEARCHED_CHARACTERS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """The sum of what a plan's tasks took when they last ran."""
+
+    tasks_known: int
+    tasks: int
+    seconds: float
+    tokens: int
+    cost: float | None
+
+
+def runs(search: str = "", limit: int = -1) -> list[Summary]:
+    with Journal() as journal:
+        return journal.runs(search, limit)
+
+
+def find(reference: str) -> Summary:
+    with Journal() as journal:
+        return journal.find(reference)
+
+
+def load(run_id: str, until: float | None = None) -> RunState:
+    """A run as it is now, or as it was at some moment."""
+    with Journal() as journal:
+        events = journal.events(run_id)
+        state = fold(events if until is None else takewhile(lambda pair: pair[0] <= until, events))
+    if not state.nodes:
+        raise Refusal(f"Run {run_id} ended before it had recorded anything. Start it again.")
+    return state
+
+
+def result(reference: str) -> RunResult:
+    summary = find(reference)
+    return result_of(summary.id, load(summary.id), interrupted=summary.interrupted)
+
+
+def workspace_of(state: RunState) -> Workspace:
+    return Workspace(Path(state.options["workspace"]))
+
+
+async def delete(run_id: str) -> None:
+    """Remove a run and free its space. The files that it wrote stay."""
+
+    def remove() -> Workspace | None:
+        with Journal() as journal:
+            begun = fold(list(islice(journal.events(run_id), 1)))
+            journal.delete(run_id)
+        return workspace_of(begun) if begun.nodes else None
+
+    if workspace := await asyncio.to_thread(remove):
+        await workspace.forget(run_id)
+
+
+def estimate(plan: Plan) -> Estimate | None:
+    values = values_of(plan)
+    keys = [
+        task_key(fill_task(task, values))
+        for task in walk(plan.tasks)
+        if task.needs_agent or task.command
+    ]
+    with Journal() as journal:
+        usual = journal.usual(keys)
+    known = [usual[key] for key in keys if key in usual]
+    costs = [each.cost for each in known if each.tokens]
+    return (
+        Estimate(
+            len(known),
+            len(keys),
+            sum(each.seconds for each in known),
+            sum(each.tokens for each in known),
+            None if None in costs else sum(filter(None, costs)),
+        )
+        if known
+        else None
+    )
+
+
+def task_key(task: Task) -> str:
+    """Recognises a task in another run, without keeping its words."""
+    texts = (task.title, task.description + (task.command or ""))
+    return "".join(f"{crc32(text.encode(errors='replace')):08x}" for text in texts)
+
+
+def entry(run_id: str, plan: Plan) -> tuple[Summary, str]:
+    """A new run's entry in the history."""
+    values = values_of(plan)
+    title = headline(fill(plan.goal or ", ".join(task.title for task in plan.tasks[:8]), values))
+    title = title.encode(errors="replace").decode()
+    return Summary(run_id, title, RunStatus.RUNNING, time.time(), tasks=len(plan.tasks)), title
+
+
+def summarize(run_id: str, state: RunState) -> tuple[Summary, str]:
+    """A run's entry in the history, and the words that a search finds it by."""
+    tasks = state.root.children
+    summary = Summary(
+        run_id,
+        entry(run_id, state.plan)[0].title,
+        state.status,
+        state.started_at,
+        state.seconds,
+        state.counts.total(),
+        state.spend.tokens,
+        state.spend.cost,
+    )
+    parts = (state.goal, " ".join(node.title for node in tasks[:500]), final_output(state))
+    return summary, " ".join([run_id, *(part[:_SEARCHED_CHARACTERS] for part in parts)])
+
+
+def usual_of(state: RunState) -> dict[str, Usual]:
+    """What each completed task took, its children included."""
+    usual = {}
+    for node in state.root.descendants():
+        if node.status is not Status.COMPLETED or (node.result and node.result.reused):
+            continue
+        nodes = [node, *node.descendants(replaced=True)] if node.family else [node]
+        if (seconds := sum(map(seconds_of, nodes))) >= _WORTH_REMEMBERING or node.spend:
+            spends = [each.spend for each in nodes if each.spend]
+            priced = not any(spend.unpriced_tokens for spend in spends)
+            cost = sum(spend.priced for spend in spends) if priced else None
+            usual[task_key(node.task)] = Usual(seconds, sum(s.tokens for s in spends), cost)
+    return usual

@@ -1,0 +1,51 @@
+"""What the window, the terminal or a Python caller brings to a run."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from windag_desktop.agents.resources import Person, Resources, Watcher, Worker
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import RunState
+from windag_desktop.journal.store import Journal
+from windag_desktop.models.client import Models
+from windag_desktop.runtime.options import Options
+
+
+@dataclass
+class Host:
+    models: Models
+    watcher: Watcher = field(default_factory=Watcher)
+    person: Person | None = None
+    """With nobody there, a run does all else that it can, and then pauses."""
+    worker: Worker | None = None
+
+    def resources(
+        self,
+        run_id: str,
+        state: RunState,
+        options: Options,
+        record: Callable[[ev.Event], None],
+        journal: Journal | None = None,
+    ) -> Resources:
+        async def sync() -> None:
+            if journal:
+                await asyncio.to_thread(journal.sync)
+
+        if options.local_only:
+            self.models.settings.local_only = True
+        named = options.model or options.base_url
+        return Resources(
+            run_id,
+            state,
+            record,
+            sync,
+            self.watcher,
+            self.models,
+            options.folder(),
+            self.models.choose(options.model, options.base_url) if named else None,
+            options.skills,
+            set(options.allow),
+            self.person,
+            self.worker,
+        )

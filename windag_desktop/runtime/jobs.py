@@ -1,0 +1,80 @@
+"""Performs an attempt, and turns however it ends into an event."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+from windag_desktop.agents import coordinator, planner, work
+from windag_desktop.agents.conversation import WindowLearnt
+from windag_desktop.agents.desk import Desk, Halted, Question, Shortfall
+from windag_desktop.agents.resources import Resources
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.parents import changes_under
+from windag_desktop.engine.state import Attempt
+from windag_desktop.engine.terms import Cause, Job
+from windag_desktop.errors import WindagError
+from windag_desktop.models.redaction import redact
+from windag_desktop.runtime.reuse import Reuse
+from windag_desktop.workspace.changes import Collision
+
+_log = logging.getLogger(__name__)
+_TRIES_TO_FIT = 4
+
+
+async def take_back(desk: Desk) -> ev.Outcome:
+    """Undo what an abandoned alternative had landed."""
+    abandoned = desk.state.nodes[desk.attempt.order.about]
+    changes = tuple(landed.change for landed in changes_under(abandoned))
+
+    async def reverse() -> None:
+        change = await desk.run.workspace.take_back(changes, desk.key)
+        desk.run.record(ev.TookBack(changes, change.id))
+
+    try:
+        await work.seen_through(reverse())
+    except WindagError as error:
+        desk.run.warn(f'The files of the abandoned "{abandoned.title}" are still there. {error}')
+    return ev.Succeeded(desk.attempt.id, ev.Result())
+
+
+_JOBS: dict[Job, Callable[[Desk], Awaitable[ev.Outcome]]] = {
+    Job.WORK: work.work,
+    Job.CHECK: work.check,
+    Job.PLAN: planner.plan,
+    Job.EXPAND: planner.expand,
+    Job.REPAIR: planner.revise,
+    Job.RECALIBRATE: planner.revise,
+    Job.UNBLOCK: planner.revise,
+    Job.CHOOSE: coordinator.choose,
+    Job.LIST: coordinator.list_items,
+    Job.SYNTHESIZE: coordinator.synthesize,
+    Job.TAKE_BACK: take_back,
+}
+
+
+async def perform(run: Resources, attempt: Attempt, reuse: Reuse | None) -> ev.Outcome:
+    try:
+        if reuse and (outcome := await reuse.outcome(Desk(run, attempt))):
+            return outcome
+        tries = 1
+        while True:
+            try:
+                return await _JOBS[attempt.job](Desk(run, attempt))
+            except WindowLearnt as learnt:  # Its steps so far are on record, so this is free.
+                if (tries := tries + 1) > _TRIES_TO_FIT:
+                    raise learnt.refusal from None
+    except Halted:
+        return ev.Interrupted(attempt.id)
+    except Question as question:
+        return ev.Blocked(attempt.id, question.text, question.topic, question.draft)
+    except Shortfall as shortfall:
+        failure = shortfall.failure
+    except Collision as collision:
+        failure = ev.Failure(str(collision), Cause.COLLISION)
+    except WindagError as error:
+        failure = ev.Failure(str(error), Cause.SERVICE)
+    except Exception as bug:
+        _log.exception("Attempt %s of run %s", attempt.id, run.run_id)
+        failure = ev.Failure(
+            redact(f"A fault in WinDAG: {bug!r}. Please report it."), Cause.SERVICE
+        )
+    return ev.FellShort(attempt.id, failure)

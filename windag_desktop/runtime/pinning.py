@@ -1,0 +1,91 @@
+"""Freezes a plan or a run into a plan that calls no planner."""
+
+import re
+from collections.abc import Callable
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.authorship import as_written, without_inserted_gates
+from windag_desktop.engine.machine import Machine
+from windag_desktop.engine.state import Node, RunState
+from windag_desktop.engine.terms import Origin
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.inputs import keep_literal, names_used
+from windag_desktop.plan.model import Logic, Plan, Task, TaskType, walk
+from windag_desktop.plan.team import GENERAL_PURPOSE
+from windag_desktop.plan.validation import validate
+from windag_desktop.runtime.fit import Fitter
+
+_SHORTEST_TELLING_VALUE = 4
+
+
+def pin_plan(plan: Plan) -> Plan:
+    """May run the embedding model, so it is not for the event loop."""
+    validate(plan)
+    state = RunState()
+    Machine(state, Fitter(plan.agents, plan.tasks)).handle(ev.Begun(plan), 0.0)
+    return pin_run(state)
+
+
+def pin_run(state: RunState) -> Plan:
+    if state.drafting:
+        raise Refusal("The run has no plan yet, so there is nothing to pin.")
+    plan = state.plan
+    agents = () if plan.agents == (GENERAL_PURPOSE,) else plan.agents
+    tasks = _pinned(state.root, _generaliser(state), bool(agents))
+    ids = {task.id for task in walk(tasks)}
+    still_open = dict.fromkeys(names_used(plan.tasks, plan.goal))
+    return keep_literal(
+        plan.replace(
+            inputs=still_open | plan.inputs,
+            agents=agents,
+            tasks=tasks,
+            settings=plan.settings.replace(recalibrate=False),
+            layout={task_id: place for task_id, place in plan.layout.items() if task_id in ids},
+        )
+    )
+
+
+def as_plan(state: RunState) -> Plan:
+    """A run's tasks without what they unfolded into, to edit and run again."""
+    return keep_literal(state.plan.replace(tasks=as_written(state.root)))
+
+
+def _pinned(parent: Node, generalise: Callable[[str], str], has_team: bool) -> tuple[Task, ...]:
+    tasks = []
+    for node, task in without_inserted_gates(parent):
+        if node.origin is Origin.PLANNED:
+            task = task.replace(
+                title=generalise(task.title), description=generalise(task.description)
+            )
+        if has_team and task.needs_agent:
+            task = task.replace(assignee=node.agent)
+        if node.equipment and node.equipment.skill:
+            task = task.replace(skill=node.equipment.skill)
+        if node.family and task.type is not TaskType.MAP:
+            children = _pinned(node, generalise, has_team)
+            task = _as_group(task, node.family.logic, children)
+        elif task.type is TaskType.PHASE and not node.result:
+            raise Refusal(
+                f'The phase "{node.title}" has not been planned yet. Run it, then pin the run.'
+            )
+        elif task.type in (TaskType.COMPOSITE, TaskType.PHASE):
+            task = task.replace(type=TaskType.ATOMIC)
+        tasks.append(task)
+    return tuple(tasks)
+
+
+def _as_group(task: Task, logic: Logic, children: tuple[Task, ...]) -> Task:
+    if task.type is not TaskType.GROUP:
+        task = task.replace(type=TaskType.GROUP, assignee=None, skill=None, writes=())
+    return task.replace(logic=logic, tasks=children)
+
+
+def _generaliser(state: RunState) -> Callable[[str], str]:
+    """Puts the inputs' names back where the planner wrote their values, so new values apply."""
+    values = state.root.values.items()
+    names = {v: name for name, v in values if len(v) >= _SHORTEST_TELLING_VALUE and "{{" not in v}
+    if not names:
+        return str
+    longest_first = sorted(names, key=len, reverse=True)
+    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, longest_first))})(?!\w)")
+    return lambda text: pattern.sub(lambda match: "{{" + names[match[0]] + "}}", text)

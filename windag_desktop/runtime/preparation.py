@@ -1,0 +1,163 @@
+"""Gets a plan or a goal ready to run, and refuses it before anything has been spent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from windag_desktop import storage
+from windag_desktop.agents.goals import headline, is_simple
+from windag_desktop.agents.resources import Resources
+from windag_desktop.engine.terms import Mode
+from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.plan.inputs import fill, keep_literal, supply
+from windag_desktop.plan.model import Agent, Logic, Plan, Task, TaskType, walk
+from windag_desktop.plan.references import resolve, title_key
+from windag_desktop.plan.spelling import suggest
+from windag_desktop.plan.team import BUILT_IN_TEAM, GENERAL_PURPOSE, with_team
+from windag_desktop.plan.validation import validate
+from windag_desktop.runtime import history
+from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.options import Options
+from windag_desktop.runtime.result import final_output
+from windag_desktop.tools import external, mcp
+from windag_desktop.tools.documents import document_text
+from windag_desktop.tools.grants import Grant
+
+
+@dataclass
+class Prepared:
+    plan: Plan
+    mode: Mode
+    warnings: list[str] = field(default_factory=list)
+    background: dict[str, str] = field(default_factory=dict)
+    skip: tuple[str, ...] = ()
+
+
+def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -> Prepared:
+    """Reads files, so it is not for the event loop. `team` is for a goal."""
+    for folder in options.skills:
+        if not folder.is_dir():
+            raise Refusal(f"The skills folder {folder} does not exist.")
+    if isinstance(subject, str):
+        prepared = _goal(subject, options, team)
+    else:
+        plan, warnings = with_team(subject, options.team)
+        if not all(task.id for task in walk(plan.tasks)):
+            plan = plan.replace(tasks=resolve(plan.tasks))
+        validate(plan)
+        plan = supply(plan, options.inputs).replace(agents=plan.agents or (GENERAL_PURPOSE,))
+        prepared = Prepared(plan, Mode.PLAN, warnings)
+        if options.until:
+            prepared.skip = _not_needed_by(find_task(list(walk(plan.tasks)), options.until), plan)
+    prepared.plan = prepared.plan.replace(settings=options.settings(prepared.plan.settings))
+    if options.folder() != (options.workspace or Path.cwd()).resolve():
+        prepared.warnings.append(
+            f"Agents were not shown {Path.cwd()}. To let them read it, pass --workspace."
+        )
+    if options.follows:
+        earlier = history.load(history.find(options.follows).id)
+        prepared.background[f'The result for "{headline(earlier.goal)}"'] = final_output(earlier)
+    for path in options.attach:
+        prepared.background[path.name if path.name not in prepared.background else str(path)] = (
+            _text_of(path)
+        )
+    return prepared
+
+
+def _goal(goal: str, options: Options, team: Sequence[Agent]) -> Prepared:
+    goal = goal.strip().encode(errors="replace").decode()
+    if not goal:
+        raise Refusal("The goal is empty. Say what you want done.")
+    plan, warnings = with_team(Plan(goal=goal, agents=tuple(team)), options.team)
+    plan = plan.replace(agents=plan.agents or BUILT_IN_TEAM)
+    plan = supply(keep_literal(plan), options.inputs)
+    planned = not is_simple(goal) if options.planning is None else options.planning
+    if planned:
+        settings = plan.settings.replace(synthesize=True)
+        return Prepared(plan.replace(settings=settings), Mode.GOAL, warnings)
+    task = Task(title=headline(goal), description=goal, type=TaskType.COMPOSITE)
+    filled = Task(title=fill(goal, options.inputs))
+    fit = Fitter(plan.agents, [filled])(filled)
+    task = task.replace(assignee=plan.agents[fit.index(max(fit))].name)
+    return Prepared(plan.replace(tasks=resolve([task])), Mode.DIRECT, warnings)
+
+
+def find_task(tasks: Sequence[Task], reference: str) -> Task:
+    """The task that a person means by an id or a title."""
+    found = [task for task in tasks if task.id == reference] or [
+        task for task in tasks if title_key(task.title) == title_key(reference)
+    ]
+    if not found:
+        hint = suggest(reference, (task.title for task in tasks))
+        raise Refusal(f'There is no task "{reference}".{hint}')
+    if len(found) > 1:
+        ids = ", ".join(task.id for task in found[:8])
+        raise Refusal(f'Several tasks are called "{reference}". Give one of their ids: {ids}.')
+    return found[0]
+
+
+def _not_needed_by(target: Task, plan: Plan) -> tuple[str, ...]:
+    skipped: list[str] = []
+    siblings = plan.tasks
+    while True:
+        by_id = {task.id: task for task in siblings}
+        holder = next(task for task in siblings if any(t is target for t in walk([task])))
+        for task_id in (todo := [holder.id]):
+            if task := by_id.pop(task_id, None):
+                todo += task.depends_on
+        skipped += by_id
+        if holder is target:
+            return tuple(skipped)
+        siblings = holder.tasks
+
+
+def _text_of(path: Path) -> str:
+    if path.suffix.lower() not in (".pdf", ".docx"):
+        return storage.read_text(path)
+    try:
+        return document_text(path.name, storage.read_bytes(path)) or storage.read_text(path)
+    except WindagError as error:
+        raise Refusal(str(error)) from None
+
+
+def programs(plan: Plan) -> list[str]:
+    """What the plan itself would start or connect to, which needs the shell grant."""
+    tasks = [task for task in walk(plan.tasks) if task.frozen is None]
+    backends = [(agent.name, agent.backend) for agent in plan.agents if agent.backend]
+    return [
+        *(f'"{task.title}" runs: {task.command}' for task in tasks if task.command),
+        *(f'"{task.title}" is checked by: {task.check}' for task in tasks if task.check),
+        *(f'The agent "{name}" is: {external.describe(each)}' for name, each in backends),
+        *(f'The MCP server "{n}" is: {mcp.describe(s)}' for n, s in plan.mcp_servers.items()),
+    ]
+
+
+def grants_needed(plan: Plan) -> dict[Grant, list[str]]:
+    """The grants that a plan is known to need, each with its reasons."""
+    writers = (task for task in walk(plan.tasks) if task.predicted_files and task.needs_agent)
+    tools = [(a.name, tool) for a in plan.agents for tool in a.tools or ()]
+    needs = {
+        Grant.WRITE: [f'"{t.title}" writes {", ".join(t.predicted_files)}' for t in writers],
+        Grant.SHELL: programs(plan),
+        Grant.WEB: [f'"{name}" uses {tool}' for name, tool in tools if tool.startswith("web_")],
+    }
+    return {grant: reasons for grant, reasons in needs.items() if reasons}
+
+
+async def check_means(run: Resources, plan: Plan, mode: Mode, *, resuming: bool = False) -> None:
+    """Refuse a plan whose programs lack their grant, or whose models cannot be called."""
+    if not resuming and Grant.SHELL not in run.obtainable and (needs := programs(plan)):
+        raise Refusal(f'{needs[0]}\nThat needs the "shell" grant. Pass --allow shell.')
+    if run.worker:
+        return
+    tasks = [task for task in walk(plan.tasks) if task.frozen is None]
+    kinds = {(t.model, t.tier, t.assignee): t for t in tasks if t.needs_agent}
+    by_name = {agent.name.casefold(): agent for agent in plan.agents}
+    for task in kinds.values() if mode is not Mode.GOAL else [Task(title="Any")]:
+        named = by_name.get((task.assignee or "").strip().casefold())
+        for agent in [named] if named else plan.agents:
+            if not agent.backend:
+                await run.model_for(task, agent)
+    judged = any(t.verify or t.logic is Logic.CHOOSE or t.type is TaskType.PHASE for t in tasks)
+    if judged or plan.settings.synthesize:
+        await run.coordinator_model()

@@ -1,0 +1,99 @@
+"""Asks the planner for a plan, or for a change to one, without running anything."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from windag_desktop.agents import amendments, planner
+from windag_desktop.agents.conversation import Unusable, WindowLearnt
+from windag_desktop.agents.desk import Desk, Halted
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.authorship import as_written
+from windag_desktop.engine.machine import Machine
+from windag_desktop.engine.state import RunState, Spend
+from windag_desktop.engine.terms import Mode
+from windag_desktop.errors import WindagError
+from windag_desktop.plan.inputs import keep_literal
+from windag_desktop.plan.model import Agent, Plan, Task
+from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.host import Host
+from windag_desktop.runtime.options import Options
+from windag_desktop.runtime.preparation import Prepared, prepare
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    plan: Plan
+    warnings: list[str]
+    spend: Spend
+
+
+async def plan_goal(
+    goal: str,
+    options: Options,
+    host: Host,
+    team: Sequence[Agent] = (),
+    state: RunState | None = None,
+) -> Proposal:
+    """Pass an empty `state` to watch the tasks appear in it."""
+    prepared = await asyncio.to_thread(prepare, goal, options.replace(planning=True), team)
+
+    async def job(desk: Desk) -> Plan:
+        desk.run.record(await planner.plan(desk))
+        return keep_literal(prepared.plan.replace(tasks=as_written(desk.state.root)))
+
+    return await _consult(prepared, options, host, job, state or RunState())
+
+
+async def amend(plan: Plan, sentence: str, options: Options, host: Host) -> Proposal:
+    """The plan, changed as a sentence asks."""
+    return await _about(plan, options, host, lambda desk: amendments.amend(desk, plan, sentence))
+
+
+async def split(plan: Plan, task: Task, options: Options, host: Host) -> Proposal:
+    """The plan, with one task turned into a group of smaller ones."""
+    return await _about(plan, options, host, lambda desk: amendments.split(desk, plan, task))
+
+
+async def _about(
+    plan: Plan, options: Options, host: Host, job: Callable[[Desk], Awaitable[Plan]]
+) -> Proposal:
+    return await _consult(
+        Prepared(plan.replace(tasks=()), Mode.GOAL), options, host, job, RunState()
+    )
+
+
+async def _consult(
+    prepared: Prepared,
+    options: Options,
+    host: Host,
+    job: Callable[[Desk], Awaitable[Plan]],
+    state: RunState,
+) -> Proposal:
+    """Begin a goal's run in memory, and perform nothing of it but the planner's attempt."""
+    machine = Machine(state, Fitter(prepared.plan.agents))
+
+    def record(event: ev.Event) -> None:
+        if isinstance(event, ev.Planned):
+            machine.handle(ev.Paused("Only a plan was asked for."), time.time())
+        turn = machine.handle(event, time.time())
+        host.watcher.changed(turn.events, turn.changed)
+
+    # The planner holds the only slot, so no draft starts.
+    settings = prepared.plan.settings.replace(max_concurrency=1)
+    budget = options.budget(settings, host.models.settings)
+    shell = prepared.plan.replace(settings=settings)
+    state.plan = shell
+    resources = host.resources("", state, options, record)
+    await resources.coordinator_model()
+    record(ev.Begun(shell, Mode.GOAL, budget, background=prepared.background))
+    try:
+        plan = await job(Desk(resources, state.attempts[0]))
+    except Unusable as problem:
+        raise WindagError(f"The planner gave no usable answer. {problem}") from None
+    except WindowLearnt as learnt:
+        raise learnt.refusal from None
+    except Halted:
+        raise WindagError(state.halt) from None
+    return Proposal(plan, [*prepared.warnings, *state.warnings], state.spend)

@@ -1,0 +1,196 @@
+"""What a run came to, for Python callers and as JSON."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter, with_config
+from pydantic.alias_generators import to_camel
+
+from windag_desktop.engine import outputs
+from windag_desktop.engine.events import Asked
+from windag_desktop.engine.fold import COORDINATOR
+from windag_desktop.engine.state import Node, RunState, Spend
+from windag_desktop.engine.terms import Confidence, Need, RunStatus, Status, Topic
+
+INTERRUPTED = "The run was interrupted."
+
+_CAMEL = with_config(ConfigDict(alias_generator=to_camel, defer_build=True))
+
+
+@with_config(ConfigDict(defer_build=True))
+@dataclass(slots=True)
+class TokenUsage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@_CAMEL
+@dataclass(slots=True)
+class AgentResult:
+    output: str
+    token_usage: TokenUsage
+    cost: float | None
+
+
+@_CAMEL
+@dataclass(slots=True)
+class Metrics:
+    attempts: int
+    started_at: float | None
+    ended_at: float | None
+    seconds: float
+    token_usage: TokenUsage
+    cost: float | None
+
+
+@_CAMEL
+@dataclass(slots=True)
+class TaskResult:
+    id: str
+    title: str
+    type: str
+    parent: str | None
+    assignee: str | None
+    skill: str | None
+    depends_on: list[str]
+    status: Status
+    output: str | None
+    error: str | None
+    confidence: Confidence | None
+    checked: bool
+    reused: bool
+    replaced: bool
+    files: list[str]
+    metrics: Metrics
+
+
+@_CAMEL
+@dataclass(slots=True)
+class Waiting:
+    """A task that needs a person."""
+
+    task: str
+    title: str
+    need: Need
+    question: str
+    grants: str | None
+    """What to pass to `--allow`, if that is what it lacks."""
+
+
+@_CAMEL
+@dataclass(slots=True, repr=False)
+class RunResult:
+    run_id: str
+    status: RunStatus
+    success: bool
+    output: str
+    error: str | None
+    """What broke, or why the run is paused."""
+    warnings: list[str]
+    total_token_usage: TokenUsage
+    cost: float | None
+    seconds: float
+    waiting: list[Waiting]
+    agent_results: dict[str, AgentResult]
+    tasks: list[TaskResult] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<RunResult {self.run_id} {self.status}: {len(self.tasks)} tasks>"
+
+    def as_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = TypeAdapter(RunResult).dump_python(self, by_alias=True)
+        return data
+
+
+def result_of(run_id: str, state: RunState, *, interrupted: bool = False) -> RunResult:
+    status = RunStatus.PAUSED if interrupted else state.status
+    root = state.root
+    nodes = list(root.descendants(replaced=True))
+    error = root.failure.error if root.failure else None
+    if status is RunStatus.PAUSED:
+        error = INTERRUPTED if interrupted else state.halt or None
+    return RunResult(
+        run_id=run_id,
+        status=status,
+        success=status is RunStatus.COMPLETED,
+        output=final_output(state),
+        error=error,
+        warnings=list(state.warnings),
+        total_token_usage=_usage(state.spend),
+        cost=state.spend.cost,
+        seconds=round(state.seconds, 3),
+        waiting=[_waiting(node, node.request) for node in state.requests.values() if node.request],
+        agent_results=_by_agent(state, nodes),
+        tasks=list(map(_task, nodes)),
+    )
+
+
+def final_output(state: RunState) -> str:
+    root = state.root
+    if root.result:
+        return root.result.output
+    return root.failure.output if root.failure else outputs.gathered(root).output
+
+
+def seconds_of(node: Node) -> float:
+    return sum(a.ended_at - a.started_at for a in node.attempts if a.ended_at is not None)
+
+
+def _waiting(node: Node, request: Asked) -> Waiting:
+    grants = request.draft if request.topic is Topic.GRANT else None
+    return Waiting(node.id, node.title, request.need, request.question, grants)
+
+
+def _task(node: Node) -> TaskResult:
+    result, attempts, equipment = node.result, node.attempts, node.equipment
+    error = node.failure.error if node.failure else None
+    if node.status is Status.BLOCKED and node.needs_broken:
+        broken = next(
+            need for need in node.needs if need.status not in (Status.COMPLETED, Status.SKIPPED)
+        )
+        error = f'It needs "{broken.title}", which is {broken.status}.'
+    return TaskResult(
+        node.id,
+        node.title,
+        node.task.type,
+        node.parent.id or None if node.parent else None,
+        node.agent,
+        equipment.skill if equipment else node.task.skill,
+        list(node.task.depends_on),
+        node.status,
+        result.output if result else None,
+        error,
+        result.confidence if result else None,
+        bool(result and result.checked),
+        bool(result and result.reused),
+        node.replaced,
+        sorted({path for change in node.changes for path in change.files}),
+        Metrics(
+            len({attempt.first for attempt in attempts}),
+            attempts[0].started_at if attempts else None,
+            attempts[-1].ended_at if attempts else None,
+            round(seconds_of(node), 3),
+            _usage(node.spend),
+            node.spend.cost if node.spend else None,
+        ),
+    )
+
+
+def _by_agent(state: RunState, nodes: list[Node]) -> dict[str, AgentResult]:
+    said: dict[str, list[str]] = {name: [] for name in state.spend_by_agent}
+    for node in nodes:
+        if node.agent and node.result and not node.family:
+            said.setdefault(node.agent, []).append(node.result.output)
+    if COORDINATOR in said and state.plan.settings.synthesize:
+        said[COORDINATOR] = [final_output(state)]
+    spends = state.spend_by_agent
+    return {
+        name: AgentResult(
+            "\n\n".join(texts), _usage(spend := spends.get(name)), spend.cost if spend else None
+        )
+        for name, texts in said.items()
+    }
+
+
+def _usage(spend: Spend | None) -> TokenUsage:
+    return TokenUsage(spend.input_tokens, spend.output_tokens) if spend else TokenUsage()

@@ -1,0 +1,254 @@
+"""Takes results from an earlier run where nothing that they rest on has changed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from windag_desktop.agents import briefing, work
+from windag_desktop.agents.desk import Desk
+from windag_desktop.engine import events as ev
+from windag_desktop.engine import outputs
+from windag_desktop.engine.authorship import as_written, without_inserted_gates
+from windag_desktop.engine.parents import changes_under
+from windag_desktop.engine.state import Node, RunState, is_gate
+from windag_desktop.engine.terms import SETTLED, Job, Mode, Need, Origin, Status, Verdict
+from windag_desktop.errors import WindagError
+from windag_desktop.plan.graph import waves
+from windag_desktop.plan.inputs import fill, fill_task, values_of
+from windag_desktop.plan.model import Plan, Task
+from windag_desktop.runtime import history
+
+# These say when or how often a task runs, and not what it comes to.
+_BESIDE_THE_POINT = {
+    *("id", "depends_on", "tasks", "assignee", "over", "run_with", "singleton", "max_retries"),
+    *("timeout_seconds", "estimate_seconds", "breakpoint", "frozen"),
+}
+_LONGEST_CHAIN = 20
+
+
+def fingerprint(state: RunState, node: Node) -> str:
+    """Covers the task's own fields, its agent, the goal and its inputs."""
+    agent = next((agent for agent in state.plan.agents if agent.name == node.agent), None)
+    inputs = node.inputs if node.parent else node.children
+    parent = node.parent.task.brief if node.parent and node.origin is not Origin.ITEM else ""
+    parts = (
+        _own_fields(node.task),
+        agent and briefing.digest(repr(agent) + repr(_used(agent.system_prompt, state.root))),
+        _used(node.task.check or "", node),
+        node.values.get("item"),
+        parent,
+        state.goal,
+        state.background,
+        [(need.title, need.status, outputs.output(need)) for need in inputs],
+    )
+    return briefing.digest(repr(parts))
+
+
+def stale(plan: Plan, earlier: RunState) -> set[str]:
+    """The tasks that a re-run might execute, judged from the plan alone and at no cost."""
+    values = {**earlier.root.values, **values_of(plan)}
+    agents = {agent.name.casefold(): agent for agent in plan.agents}
+    changed_agents = {
+        a.name for a in earlier.plan.agents if agents and agents.get(a.name.casefold()) != a
+    }
+    found: set[str] = set()
+
+    def differs(task: Task, then: Node | None, needs: tuple[str, ...]) -> bool:
+        if then is None or task.frozen is not None:
+            return then is None or task.frozen != outputs.output(then)
+        return (
+            (then.result is None and then.status is not Status.SKIPPED)
+            or bool(task.command)
+            or set(task.depends_on) != set(needs)
+            or task.over != then.written.over
+            or then.agent in changed_agents
+            or (task.assignee or then.agent or "").casefold() != (then.agent or "").casefold()
+            or _own_fields(fill_task(task, values)) != _own_fields(then.task)
+        )
+
+    def visit(tasks: Sequence[Task], parent: Node | None, inherited: bool) -> bool:
+        then = (
+            {n.id: (n, t.depends_on) for n, t in without_inserted_gates(parent)} if parent else {}
+        )
+        for task in (task for wave in waves(tasks) for task in wave):
+            node, needs = then.get(task.id, (None, ()))
+            fed = task.frozen is None and (inherited or not found.isdisjoint(task.depends_on))
+            own = fed or differs(task, node, needs)
+            if (task.tasks and visit(task.tasks, node, own)) or own:
+                found.add(task.id)
+        return len(then) != len(tasks) or any(task.id in found for task in tasks)
+
+    visit(plan.tasks, earlier.root, fill(plan.goal, values) != earlier.goal)
+    return found
+
+
+def _own_fields(task: Task) -> list[object]:
+    return [value for name, value in vars(task).items() if name not in _BESIDE_THE_POINT]
+
+
+def _used(text: str, node: Node) -> list[str]:
+    return [value for name, value in node.values.items() if name in text]
+
+
+class Reuse:
+    def __init__(self, run_id: str, rerun: Sequence[str] = ()) -> None:
+        """Loads the earlier run, so it is not for the event loop."""
+        self._rerun = set(rerun)
+        self._forced: tuple[int, set[Node]] = (-1, set())
+        self._earlier: list[RunState] = [history.load(run_id)]
+        # A run that went only part of the way leaves the rest to the run before it.
+        while (last := self._earlier[-1].options).get("until") and "reuse" in last:
+            try:
+                self._earlier.append(history.load(last["reuse"]))
+            except WindagError:
+                break
+        self._twins: dict[str, tuple[RunState, Node]] = {}
+        for state in reversed(self._earlier[:_LONGEST_CHAIN]):
+            for node in (state.root, *state.root.descendants()):
+                if node.result or (node.family and node.family.planned):
+                    self._twins[fingerprint(state, node)] = state, node
+
+    def keep_agents(self, plan: Plan) -> Plan:
+        """Unassigned tasks keep their agents, so that one edit does not reshuffle the rest."""
+        names = {agent.name for agent in plan.agents}
+
+        def keep(task: Task) -> Task:
+            then = self._earlier[0].nodes.get(task.id)
+            agent = (
+                then.agent if then and then.agent in names and not then.written.assignee else None
+            )
+            return task.replace(assignee=task.assignee or agent, tasks=tuple(map(keep, task.tasks)))
+
+        return plan.replace(tasks=tuple(map(keep, plan.tasks))) if len(names) > 1 else plan
+
+    async def outcome(self, desk: Desk) -> ev.Outcome | None:
+        node, attempt = desk.node, desk.attempt
+        if attempt.job is Job.PLAN:
+            return self._same_plan(desk)
+        if node.round_start or node.notes or node.task.command or self._is_forced(desk.state, node):
+            return None
+        state, twin = self._twins.get(fingerprint(desk.state, node), (None, None))
+        if state is None or twin is None:
+            return None
+        match attempt.job:
+            case Job.WORK | Job.EXPAND if twin.family:
+                return _same_children(desk, state, twin)
+            case Job.WORK if not node.round[:-1]:
+                return await _same_work(desk, state, twin)
+            case Job.CHOOSE if twin.family and twin.family.chosen:
+                return _same_choice(desk, twin, twin.family.chosen)
+            case Job.SYNTHESIZE if twin.result and state.plan.settings.synthesize:
+                return ev.Succeeded(attempt.id, replace(twin.result, reused=True))
+            case Job.CHECK if twin.result and _all_reused(node.children) and not node.task.check:
+                return ev.Succeeded(attempt.id, twin.result)
+        return None
+
+    def approvals(self, state: RunState, asked: Sequence[ev.Asked]) -> Iterator[ev.Decided]:
+        """A gate that was approved for exactly this content, files included, is approved again."""
+        for request in asked:
+            gate = state.nodes[request.task]
+            if request.need is not Need.REVIEW or gate.round_start or self._is_forced(state, gate):
+                continue
+            _, twin = self._twins.get(fingerprint(state, gate), (None, None))
+            if twin and twin.result and _same_files(gate, twin):
+                yield ev.Decided(request.request, Verdict.APPROVE, twin.result.output)
+
+    def _is_forced(self, state: RunState, node: Node) -> bool:
+        if not self._rerun:
+            return False
+        if self._forced[0] != state.shape:
+            named = filter(None, map(state.nodes.get, self._rerun))
+            forced = {n for start in named for up in start.lineage() for n in up.downstream()}
+            self._forced = state.shape, forced
+        return node.parent is None or any(
+            n.id in self._rerun or n in self._forced[1] for n in node.lineage()
+        )
+
+    def _same_plan(self, desk: Desk) -> ev.Planned | None:
+        now, then = desk.state, self._earlier[0]
+        same = (now.goal, now.plan.agents, now.background) == (
+            then.goal,
+            then.plan.agents,
+            then.background,
+        )
+        if not (same and then.mode is Mode.GOAL and then.root.family and then.root.family.planned):
+            return None
+        return _same_children(desk, then, then.root)
+
+
+def _same_children(desk: Desk, state: RunState, twin: Node) -> ev.Planned | None:
+    assert twin.family
+    if twin.id != desk.node.id or (twin.parent and not twin.result) or desk.node.children:
+        return None
+    if any(node.id in desk.state.nodes for node in twin.descendants()):
+        return None
+    return ev.Planned(desk.attempt.id, ev.Edit(twin.id, as_written(twin)), twin.family.logic)
+
+
+def _same_choice(desk: Desk, twin: Node, chosen: Node) -> ev.Outcome | None:
+    def offered(parent: Node) -> list[tuple[str, str, str]]:
+        return [(child.id, child.title, child.task.brief) for child in parent.children]
+
+    if offered(twin) != offered(desk.node) or desk.state.nodes[chosen.id].status in SETTLED:
+        return None
+    return ev.Succeeded(desk.attempt.id, ev.Result(chosen.id))
+
+
+async def _same_work(desk: Desk, state: RunState, twin: Node) -> ev.Outcome | None:
+    if twin.result is None:
+        return None
+    run, then = desk.run, twin.equipment
+    now = None if run.worker else (await work.equip(desk))[0]
+    by_hand = not twin.attempts or (then is None and twin.task.frozen is not None)
+    if not by_hand and (then and replace(then, attempt=0)) != (now and replace(now, attempt=0)):
+        return None
+    steps = [s for a in twin.attempts[-1:] for s in a.steps if isinstance(s, ev.Returned)]
+    reads = {question: answer for step in steps for question, answer in step.reads.items()}
+    if not await _reads_hold(desk, state, twin, reads):
+        return None
+    try:
+        for number, landed in enumerate(twin.changes):
+            again = run.workspace.reapply(landed.change, f"{desk.key}/{number}")
+            if await work.land(desk, again) is None:
+                run.record(ev.Landed(desk.node.id, landed.change, landed.files, inherited=True))
+    except WindagError:
+        return None  # Its changes no longer fit these files, so the work must be done afresh.
+    if not all([await desk.files.exists(path) for path in desk.task.produces]):
+        return None
+    if reads:
+        run.record(ev.Returned(desk.attempt.id, "reused", "", reads=reads))
+    for key, entry in state.memory.items():
+        if entry.node is twin and key != twin.id:
+            run.record(ev.Remembered(desk.attempt.id, entry.key, entry.value))
+    return ev.Succeeded(desk.attempt.id, replace(twin.result, reused=True, replan=""))
+
+
+async def _reads_hold(desk: Desk, state: RunState, twin: Node, reads: dict[str, str]) -> bool:
+    recalled = {q for q in reads if q.startswith("memory:")}
+    if any(
+        briefing.memory_digest(desk.state, question) != reads[question] for question in recalled
+    ):
+        return False
+    files = {question: answer for question, answer in reads.items() if question not in recalled}
+    if not files:
+        return True
+    # It may or may not have seen what landed while it ran. What landed later does not count.
+    attempt = twin.attempts[-1]
+    own = {landed.change for landed in twin.changes}
+    for moment in dict.fromkeys((attempt.changes_before, attempt.changes_after - len(own))):
+        later = [landed.change for landed in state.landings[moment:]]
+        if await desk.run.workspace.unchanged(files, list({*later, *own})):
+            return True
+    return False
+
+
+def _all_reused(nodes: Sequence[Node]) -> bool:
+    return all(n.result.reused for n in nodes if n.result and not is_gate(n)) and all(
+        node.status is not Status.FAILED for node in nodes
+    )
+
+
+def _same_files(gate: Node, twin: Node) -> bool:
+    return all(
+        _all_reused([now]) or not (changes_under(now) or changes_under(then))
+        for now, then in zip(outputs.reviewed(gate), outputs.reviewed(twin), strict=False)
+    )

@@ -1,0 +1,54 @@
+"""A run's attempts along a time axis, and the chain of tasks that set its length."""
+
+from dataclasses import dataclass
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.outputs import is_doubtful
+from windag_desktop.engine.state import Attempt, Node, RunState
+from windag_desktop.engine.terms import Job, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    start: float
+    end: float | None
+    """None while it goes on."""
+    status: Status
+    job: Job | None
+    """None is a wait for a person."""
+
+
+def bars(node: Node) -> list[Bar]:
+    attempts = (Bar(a.started_at, a.ended_at, _status(a), a.job) for a in node.attempts)
+    return [*attempts, *(Bar(start, end, Status.WAITING, None) for start, end in node.waits)]
+
+
+def critical_path(state: RunState) -> set[Node]:
+    """Working back from the end: at each step, whatever finished last before it could start."""
+    ends: dict[Node, float] = {}
+    for node in reversed(list(state.root.descendants())):
+        own = (state.now if bar.end is None else bar.end for bar in bars(node))
+        ends[node] = max([0.0, *own, *(ends[child] for child in node.children)])
+    path: set[Node] = set()
+    todo = [state.root.children]
+    while todo:
+        last = max(todo.pop(), key=ends.__getitem__, default=None)
+        if last and ends[last]:
+            path.add(last)
+            todo += last.needs, last.children
+    return path
+
+
+def _status(attempt: Attempt) -> Status:
+    match attempt.outcome:
+        case None:
+            return Status.RUNNING
+        case ev.FellShort():
+            return Status.FAILED
+        case ev.Blocked():
+            return Status.BLOCKED
+        case ev.Interrupted():
+            return Status.CANCELLED
+        case ev.Succeeded(result=result) if is_doubtful(result):
+            return Status.COMPLETED if attempt is attempt.node.attempts[-1] else Status.SKIPPED
+    return Status.COMPLETED

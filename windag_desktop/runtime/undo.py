@@ -1,0 +1,44 @@
+"""Takes a run's file changes back, or a task's, and redoes them."""
+
+import secrets
+from collections.abc import Iterable
+
+from windag_desktop.agents.work import seen_through
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import RunState
+from windag_desktop.errors import Refusal
+from windag_desktop.runtime import history
+from windag_desktop.runtime.run import Run
+
+NOT_UNDONE = "What commands did outside the workspace, or in ignored files, is not undone."
+
+
+def ran_programs(state: RunState) -> bool:
+    return any(isinstance(step, ev.Launched) for a in state.attempts for step in a.steps)
+
+
+async def undo(run: Run, changes: Iterable[ev.Landed] | None = None) -> tuple[str, ...]:
+    """Reverse some changes, or all of the run's, keeping later edits. Returns the files.
+
+    It is all or nothing: on a collision nothing changes, and the error names the files.
+    """
+    chosen = run.state.changes if changes is None else changes
+    ids = tuple(landed.change for landed in chosen if not landed.inherited)
+    return await _reverse(run, ids) if ids else ()
+
+
+async def redo(run: Run) -> tuple[str, ...]:
+    """Bring back what the last undo took."""
+    if not run.state.taken_back:
+        raise Refusal("Nothing of this run has been undone.")
+    return await _reverse(run, (next(reversed(run.state.taken_back)),))
+
+
+async def _reverse(run: Run, ids: tuple[str, ...]) -> tuple[str, ...]:
+    async def reverse() -> tuple[str, ...]:
+        workspace = history.workspace_of(run.state)
+        change = await workspace.take_back(ids, f"{run.id}/undo-{secrets.token_hex(4)}")
+        run.record(ev.TookBack(ids, change.id))
+        return change.files
+
+    return await seen_through(reverse())
