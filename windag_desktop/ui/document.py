@@ -32,7 +32,7 @@ class _Step(QUndoCommand):
     def mergeWith(self, other: QUndoCommand) -> bool:
         if not (isinstance(other, _Step) and other.merge == self.merge):
             return False
-        if other.before is not self.after:  # A run moved on in between.
+        if other.before != self.after:  # A run moved on in between.
             return False
         self.after = other.after
         self.setObsolete(self.after == self.before)
@@ -118,7 +118,7 @@ class Document(QObject):
             return True
         if not self._change(before, plan):
             return False
-        self.undo_stack.push(_Step(label, before, self.plan, merge))
+        self.undo_stack.push(_Step(label, before, plan, merge))
         self.history_changed.emit()
         return True
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QMarginsF, QPointF, QRectF
 
 from windag_desktop.plan import edits
-from windag_desktop.plan.edits import TOP, Outline
 from windag_desktop.plan.model import Logic, Plan, Task, TaskType
+from windag_desktop.plan.outline import TOP, Outline, Point
 from windag_desktop.ui.canvas.diagram import INSET, Card, Diagram, Ordering, Wire
 from windag_desktop.ui.canvas.measures import (
     CARD_HEIGHT,
@@ -204,7 +204,7 @@ def pinned(
     outline = Outline(plan)
     levels = {TOP, *(own for parent in parents for own in (parent, *outline.ancestors(parent)))}
     corners = {own: card.home.topLeft() for own, card in diagram.cards.items()} | dict(moved or {})
-    points: dict[str, edits.Point] = {}
+    points: dict[str, Point] = {}
     for parent in sorted(levels, key=lambda own: (not own, -len(outline.ancestors(own)))):
         known = {t.id: corners[t.id] for t in outline.children(parent) if t.id in corners}
         left = top = 0.0

@@ -13,6 +13,7 @@ RADIUS = 10
 _MARGIN = 13
 _DIMMED = 0.45
 _PILL = (10, 600)
+_BRIEF = (18, 600)
 
 Style = tuple[int, int]
 """A font's size in pixels, and its weight."""
@@ -42,6 +43,15 @@ def _fitted(text: str, style: Style, width: float, keep_end: bool) -> tuple[str,
     mode = Qt.TextElideMode.ElideLeft if keep_end else Qt.TextElideMode.ElideRight
     shown = metrics.elidedText(text, mode, width)
     return shown, font, metrics.horizontalAdvance(shown)
+
+
+def _broken(text: str, style: Style, width: float) -> tuple[str, str]:
+    """As much as fits on one line, in whole words if possible, and the rest."""
+    shown = _fitted(text, style, width, False)[0]
+    if shown == text:
+        return text, ""
+    first = text[: len(shown)].rpartition(" ")[0] or shown[:-1]
+    return first, text[len(first) :].strip()
 
 
 def write(
@@ -92,10 +102,9 @@ def _glyph(
     theme.draw_icon(painter, name, QRectF(x, middle - side / 2, side, side), ink(tone))
 
 
-def _badges(painter: QPainter, face: Face, right: float, middle: float) -> float:
-    if face.pill:
-        right = _pill_before(painter, face.pill.word, right, middle, face.pill.tone)
-    return right
+def _badge(painter: QPainter, face: Face, right: float, middle: float) -> float:
+    look = face.pill
+    return _pill_before(painter, look.word, right, middle, look.tone) if look else right
 
 
 def _marks(painter: QPainter, face: Face, right: float, middle: float) -> float:
@@ -127,9 +136,11 @@ def card(painter: QPainter, card: Card, face: Face, *, brief: bool) -> None:
         box(painter, rect.adjusted(7, 20, -7, 5), face.tint)
     box(painter, rect, face.tint)
     if brief:
-        write(painter, face.title, left, top + 30, right - left, (20, 600), "text")
-        _glyph(painter, face.state.icon, left, top + 64, face.state.tone, 22)
-        write(painter, face.state.word, left + 28, top + 64, 150, (18, 500), face.state.tone)
+        first, rest = _broken(face.title, _BRIEF, right - left)
+        write(painter, first, left, top + (22 if rest else 31), right - left, _BRIEF, "text")
+        write(painter, rest, left, top + 43, right - left, _BRIEF, "text", keep_end=" " not in rest)
+        _glyph(painter, face.state.icon, left, top + 71, face.state.tone, 20)
+        write(painter, face.state.word, left + 26, top + 71, 150, (16, 500), face.state.tone)
         return
     indent = 0
     if card.task.tasks:
@@ -145,7 +156,7 @@ def card(painter: QPainter, card: Card, face: Face, *, brief: bool) -> None:
         write(
             painter, face.detail, left, top + 54, right - left, (11, 400), tone, keep_end=keep_end
         )
-    end = _badges(painter, face, right, top + 75)
+    end = _badge(painter, face, right, top + 75)
     _glyph(painter, face.state.icon, left - 1, top + 75, face.state.tone)
     write(
         painter, face.state.word, left + 17, top + 75, end - left - 17, (11, 600), face.state.tone
@@ -175,7 +186,7 @@ def frame(painter: QPainter, card: Card, face: Face) -> None:
     painter.drawRoundedRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), RADIUS + 2, RADIUS + 2)
     left, middle = rect.x() + 32, rect.y() + 20
     _glyph(painter, "caret-down-bold", left - 19, middle, "muted", 12)
-    end = _marks(painter, face, _badges(painter, face, rect.right() - 12, middle), middle)
+    end = _marks(painter, face, _badge(painter, face, rect.right() - 12, middle), middle)
     if face.why:
         widest = max(rect.width() - 260, 150)
         end = _pill_before(painter, face.why, end, middle, face.tint or "muted", widest)
@@ -205,9 +216,13 @@ def hint(painter: QPainter, text: str, near: QPointF, tone: str) -> None:
     painter.restore()
 
 
-def flat(painter: QPainter, rects: dict[str, list[QRectF]]) -> None:
+def flat(painter: QPainter, rects: dict[str, list[QRectF]], *, rounded: bool) -> None:
     """Cards from afar, by tone."""
     painter.setPen(Qt.PenStyle.NoPen)
     for tone, some in rects.items():
         painter.setBrush(ink(tone))
-        painter.drawRects(some)
+        if rounded:
+            for rect in some:
+                painter.drawRoundedRect(rect, 2 * RADIUS, 2 * RADIUS)
+        else:
+            painter.drawRects(some)

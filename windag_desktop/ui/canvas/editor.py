@@ -9,9 +9,9 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QGuiApplication
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan import edits
-from windag_desktop.plan.edits import TOP, Edge, Outline
+from windag_desktop.plan import edits, grouping
 from windag_desktop.plan.model import Plan, TaskType
+from windag_desktop.plan.outline import TOP, Edge, Outline, Point
 from windag_desktop.ui.canvas.arrangement import arrange, free_corner, pinned, union
 from windag_desktop.ui.canvas.diagram import Card
 from windag_desktop.ui.canvas.faces import counted
@@ -65,7 +65,7 @@ class Editor:
             self._document.select(ids)
         return done
 
-    def _spot(self, plan: Plan, parent: str, corner: QPointF) -> tuple[Plan, edits.Point]:
+    def _spot(self, plan: Plan, parent: str, corner: QPointF) -> tuple[Plan, Point]:
         """The plan with a parent's children held still, and a point among them."""
         diagram = self._scene.diagram
         if parent and parent not in diagram.cards:
@@ -109,7 +109,9 @@ class Editor:
         def change(plan: Plan) -> Plan:
             if into is None:
                 return pinned(plan, diagram, parents, corners)
-            return pinned(edits.reparent(plan, corners, into), diagram, [*parents, into], corners)
+            return pinned(
+                grouping.reparent(plan, corners, into), diagram, [*parents, into], corners
+            )
 
         return self._edit("Move", change)
 
@@ -144,7 +146,7 @@ class Editor:
 
     def group(self) -> None:
         def change(plan: Plan) -> tuple[Plan, list[str]]:
-            grouped, new = edits.group(plan, self._document.selection)
+            grouped, new = grouping.group(plan, self._document.selection)
             if self._by_hand(plan, Outline(grouped).parents[new]):
                 grouped = pinned(grouped, self._scene.diagram, [new], {})
             return grouped, [new]
@@ -156,7 +158,7 @@ class Editor:
 
         def change(plan: Plan) -> tuple[Plan, list[str]]:
             by_hand = {card.parent for card in groups if self._by_hand(plan, card.parent)}
-            plan = reduce(edits.ungroup, (card.id for card in groups), plan)
+            plan = reduce(grouping.ungroup, (card.id for card in groups), plan)
             if by_hand:
                 plan = pinned(plan, self._scene.diagram, by_hand, {})
             return plan, [task.id for card in groups for task in card.task.tasks]

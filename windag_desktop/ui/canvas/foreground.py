@@ -26,8 +26,8 @@ def paint(painter: QPainter, canvas: "Canvas") -> None:
         _mark(painter, cards, tone, zoom)
     for wire in canvas.lit_wires[:_MOST_LIT_WIRES]:
         painter.strokePath(wire.path, drawing.pen("accent", max(2, 1.2 / zoom)))
-    if canvas.hovered_port is not None:
-        _plus(painter, canvas.hovered_port)
+    if canvas.pointer.hovered_port is not None:
+        _plus(painter, canvas.pointer.hovered_port)
     if canvas.title_field.is_new:
         _new_card(painter, canvas.title_field.card)
     elif not diagram.cards and canvas.editor.can_edit and not canvas.document.run:

@@ -6,11 +6,13 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.edits import TOP, Edge, reparent
+from windag_desktop.plan.grouping import reparent
 from windag_desktop.plan.model import TaskType
+from windag_desktop.plan.outline import TOP, Edge
 from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import drawing
-from windag_desktop.ui.canvas.diagram import Card, Wire, curve
+from windag_desktop.ui.canvas.arrangement import union
+from windag_desktop.ui.canvas.diagram import Card, Diagram, Wire, curve
 from windag_desktop.ui.canvas.editor import rewired, snapped
 from windag_desktop.ui.canvas.faces import line
 from windag_desktop.ui.canvas.measures import CARD_HEIGHT, CARD_WIDTH, GAP_X
@@ -71,7 +73,8 @@ class Box(Gesture):
         self.canvas.document.select((*self._kept, *hit))
 
     def click(self) -> None:
-        self.canvas.document.select(self._kept)
+        if not self._kept:
+            self.canvas.select_wire(None)
 
     def cancel(self) -> None:
         self.canvas.document.select(self._before)
@@ -92,6 +95,9 @@ class Move(Gesture):
         self._card, self._adding = card, adding
         self._into: str | None = None
         self._by = QPointF()
+        self._diagram: Diagram | None = None
+        self._cards: list[Card] = []
+        self._wires: list[Wire] = []
         selection = canvas.document.selection
         self._was_selected = card.id in selection
         if not self._was_selected:
@@ -118,14 +124,25 @@ class Move(Gesture):
 
     def _shift(self, by: QPointF) -> None:
         scene = self.canvas.picture
-        cards = scene.diagram.with_contents(card.id for card in self.canvas.editor.chosen)
-        wires = scene.diagram.attached(cards)
-        for card in cards:
+        if scene.diagram is not self._diagram:  # A run may grow during the drag.
+            self._diagram = scene.diagram
+            self._cards = scene.diagram.with_contents(c.id for c in self.canvas.editor.chosen)
+            self._wires = scene.diagram.attached(self._cards)
+        elif by == self._by:
+            return
+        before = self._covered()
+        for card in self._cards:
             card.rect = card.home.translated(by)
-        for wire in wires:
+        for wire in self._wires:
             wire.follow()
         self._by = by
-        scene.invalidate()
+        scene.redraw([before | self._covered()])
+
+    def _covered(self) -> QRectF:
+        orderings = self.canvas.picture.diagram.orderings
+        ends = set(self._cards)
+        tied = (each.bounds for each in orderings if each.first in ends or each.second in ends)
+        return union((*(c.rect for c in self._cards), *(w.bounds for w in self._wires), *tied))
 
     def _holder(self, chosen: list[Card]) -> str | None:
         """The parent that the cards would have, if that is another."""
@@ -135,9 +152,9 @@ class Move(Gesture):
         parent, found = parents.pop(), TOP
         if parent and diagram.cards[parent].task.type is not TaskType.GROUP:
             return None
-        moving = set(diagram.with_contents(card.id for card in chosen))
+        moving = set(self._cards)
         for card in diagram.cards.values():
-            if card.task.type is TaskType.GROUP and (card.is_frame or not card.task.tasks):
+            if card.task.type is TaskType.GROUP and card.is_frame == bool(card.task.tasks):
                 # A short way past its own frame's edge, a card stretches the frame.
                 slack = GAP_X if card.id == parent else 0
                 reach = card.home.adjusted(-slack, -slack, slack, slack)

@@ -69,7 +69,8 @@ class Minimap(QWidget):
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(scene.diagram.cards) < 1500)
             painter.setTransform(self._transform())
-            drawing.flat(painter, scene.by_tint(scene.diagram.cards.values()))
+            tints = scene.by_tint(scene.diagram.cards.values())
+            drawing.flat(painter, tints, rounded=len(scene.diagram.cards) < 200)
         return picture
 
     def paintEvent(self, event: QPaintEvent) -> None:

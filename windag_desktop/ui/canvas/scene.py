@@ -58,8 +58,8 @@ class Scene(QGraphicsScene):
         document.switched.connect(self._forget)
         document.changed.connect(self._follow)
         document.refreshed.connect(self._refresh)
-        document.problems_changed.connect(self.repaint)
-        theme.current.changed.connect(self.repaint)
+        document.problems_changed.connect(self.redraw_all)
+        theme.current.changed.connect(self.redraw_all)
         self._follow()
 
     # Following the document.
@@ -70,7 +70,7 @@ class Scene(QGraphicsScene):
 
     def set_stale(self, ids: Iterable[str]) -> None:
         self._stale = frozenset(ids)
-        self.repaint()
+        self.redraw_all()
 
     def preview(self, proposal: Difference | None) -> None:
         self.proposal, self._proposed = proposal, {}
@@ -110,7 +110,7 @@ class Scene(QGraphicsScene):
             self._sliding_wires = diagram.attached(card for card, _, _ in self._slides)
             self._slide(0.0)
             self._animation.start()
-        self.repaint()
+        self.redraw_all()
         self.arranged.emit(another)
 
     def _slide(self, part: float) -> None:
@@ -155,7 +155,7 @@ class Scene(QGraphicsScene):
         for rect in rects:
             self.invalidate(rect.adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG))
 
-    def repaint(self) -> None:
+    def redraw_all(self) -> None:
         self._faces.clear()
         self.invalidate()
         self.recoloured.emit()
@@ -182,6 +182,11 @@ class Scene(QGraphicsScene):
             return replace(face, state=state, tint="red", detail=detail, detail_tone="red")
         return replace(face, pill=faces.STALE) if card.id in self._stale else face
 
+    def describe(self, card: Card) -> str:
+        """In words, for a tooltip or a screen reader."""
+        problems = self.document.problems.get(card.id, [])
+        return "\n".join(dict.fromkeys([*str(self.face(card)).split("\n"), *problems]))
+
     def _is_over(self, card: Card) -> bool:
         node = self.document.node(card.id)
         return node is not None and node.status in SETTLED
@@ -198,7 +203,7 @@ class Scene(QGraphicsScene):
                 tone = faces.tint(node)
             else:
                 tone = "red" if card.id in problems else "amber" if card.id in self._stale else ""
-            rects[tone or "wire"].append(card.rect)
+            rects[tone or "faint"].append(card.rect)
         return rects
 
     def _by_tone(self, wires: list[Wire]) -> dict[str, list[Wire]]:
@@ -265,7 +270,9 @@ class Scene(QGraphicsScene):
         width = 0 if zoom < NEAR or len(self.diagram.wires) > _MOST_CURVES else 1.5
         painter.setBrush(QBrush())
         for tone, some in self._by_tone(wires).items():
-            painter.setPen(drawing.pen(tone, width, dashed=tone == "red"))
+            pen = drawing.pen(tone, width, dashed=tone == "red")
+            pen.setColor(drawing.ink(tone, 0.6 if zoom < FAR else 1, "canvas"))
+            painter.setPen(pen)
             for wire in some:
                 painter.drawPath(wire.path)
 
@@ -284,7 +291,7 @@ class Scene(QGraphicsScene):
                 lines: list[QLineF] = [wire.line for wire in some]
                 painter.setPen(QPen(drawing.ink(tone, 0.4, "canvas"), 0))
                 painter.drawLines(lines)
-        drawing.flat(painter, self.by_tint(cards))
+        drawing.flat(painter, self.by_tint(cards), rounded=few)
 
 
 def _shows(region: QRegion, rect: QRectF) -> bool:

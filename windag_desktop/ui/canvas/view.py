@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QDragEnterEvent,
@@ -19,11 +19,12 @@ from PySide6.QtGui import (
     QPainter,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QApplication, QMenu, QToolTip, QWidget
+from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan import edits
-from windag_desktop.plan.edits import Difference, Edge, Outline
+from windag_desktop.plan.edits import Difference
+from windag_desktop.plan.outline import Edge, Outline
 from windag_desktop.ui import background, theme
 from windag_desktop.ui.actions import ActionSet
 from windag_desktop.ui.canvas import commands, foreground
@@ -31,10 +32,10 @@ from windag_desktop.ui.canvas.arrangement import free_corner, is_collapsed
 from windag_desktop.ui.canvas.camera import Camera
 from windag_desktop.ui.canvas.diagram import Card, Wire
 from windag_desktop.ui.canvas.editor import Editor, snapped
-from windag_desktop.ui.canvas.gestures import Box, Connect, Gesture, Move, Pan
-from windag_desktop.ui.canvas.measures import CARD_HEIGHT, CARD_WIDTH, FAR, GAP_X, GRID, NEAR
+from windag_desktop.ui.canvas.measures import CARD_HEIGHT, CARD_WIDTH, GAP_X, GRID, NEAR
 from windag_desktop.ui.canvas.naming import TitleField
 from windag_desktop.ui.canvas.overlays import Bar, FindBar, Minimap
+from windag_desktop.ui.canvas.pointer import Pointer
 from windag_desktop.ui.canvas.scene import Scene
 from windag_desktop.ui.canvas.walking import neighbour
 from windag_desktop.ui.document import Document
@@ -50,7 +51,6 @@ _ARROWS = {
     Qt.Key.Key_Up: QPointF(0, -1),
     Qt.Key.Key_Down: QPointF(0, 1),
 }
-_ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 
 
 class Canvas(Camera):
@@ -66,15 +66,10 @@ class Canvas(Camera):
         self.picture.setParent(self)
         self.document = document
         self.editor = Editor(self.picture)
-        self.gesture: Gesture | None = None
+        self.pointer = Pointer(self)
         self.wire: Edge | None = None
         """The selected wire."""
         self.lit_wires: list[Wire] = []
-        self.hovered_port: QPointF | None = None
-        self._cursor: QPoint | None = None
-        self._pressed_at: QPoint | None = None
-        """Where the button went down, until that turns out to be a drag."""
-        self._space = False
         self.title_field = TitleField(self, self.add_next)
         self.find_bar = FindBar(self, self.reveal)
         self.minimap = Minimap(self)
@@ -82,8 +77,6 @@ class Canvas(Camera):
         self._buttons = Bar(
             self, (self.commands[c] for c in ("zoom-out", "zoom-in", "fit", "tidy"))
         )
-        self._edge_pan = QTimer(self, interval=16)
-        self._edge_pan.timeout.connect(self._pan_at_edge)
         self.setAccessibleName("Plan canvas")
         self.setAcceptDrops(True)
         self.viewport().setMouseTracking(True)
@@ -187,13 +180,14 @@ class Canvas(Camera):
         self.editor.tidy()
         self.fit()
 
-    def select_wire(self, edge: Edge) -> None:
+    def select_wire(self, edge: Edge | None) -> None:
         self.document.select(())
         self.wire = edge
         self._follow_selection()
 
     def _spot(self) -> QPointF:
-        return self.in_view.center() if self._cursor is None else self.mapToScene(self._cursor)
+        at = self.pointer.at
+        return self.in_view.center() if at is None else self.mapToScene(at)
 
     def _approach(self, rect: QRectF) -> None:
         if self.zoom < NEAR:
@@ -204,14 +198,13 @@ class Canvas(Camera):
     # Following the document.
 
     def _abandon(self) -> None:
-        self._cancel()
+        self.pointer.cancel()
         self.title_field.finish(keep=False)
 
     def _follow_diagram(self) -> None:
         self.minimap.setVisible(len(self.picture.diagram.cards) > 1)
         self._follow_selection()
-        if self.gesture and self._pressed_at is None and self._cursor is not None:
-            self.gesture.drag(self.mapToScene(self._cursor))
+        self.pointer.follow()
 
     def _follow_selection(self) -> None:
         diagram, selected = self.picture.diagram, self.document.selected
@@ -221,173 +214,34 @@ class Canvas(Camera):
         card = diagram.cards.get(selected.id) if selected else None
         if card and not self.document.run:  # In a run, a wire's colour is its progress.
             self.lit_wires = diagram.attached([card])
-        self.setAccessibleDescription(self._describe(card) if card else "")
+        self.setAccessibleDescription(self.picture.describe(card) if card else "")
         self.commands.refresh()
         self.viewport().update()
 
-    def _describe(self, card: Card) -> str:
-        problems = self.document.problems.get(card.id, [])
-        return "\n".join(dict.fromkeys([*str(self.picture.face(card)).split("\n"), *problems]))
-
     # The mouse.
 
-    def _port_at(self, point: QPointF) -> tuple[Card, bool] | None:
-        """A card, and whether this is its outlet."""
-        reach = max(11, 7 / self.zoom)
-        card = self.picture.diagram.card_at(point, reach)
-        if card and self.zoom >= FAR and self.editor.can_edit:
-            for port, outlet in ((card.outlet, True), (card.inlet, False)):
-                if (point - port).manhattanLength() <= 1.3 * reach:
-                    return card, outlet
-        return None
-
-    def _card_at(self, point: QPointF) -> Card | None:
-        card = self.picture.diagram.card_at(point)
-        return card if card and card.handle.contains(point) else None
-
-    def _wire_at(self, point: QPointF) -> Wire | None:
-        usable = self.zoom >= FAR and self.editor.can_edit
-        return self.picture.diagram.wire_at(point, 5 / self.zoom) if usable else None
-
-    def _gesture_at(self, point: QPointF, adding: bool) -> Gesture | None:
-        if port := self._port_at(point):
-            return Connect(self, point, *port)
-        if card := self._card_at(point):
-            if self.zoom < NEAR or not card.caret.contains(point):
-                return Move(self, point, card, adding=adding)
-            self.editor.fold([card])
-        elif ordering := self.picture.ordering_at(point):
-            self.document.select([ordering.first.id, ordering.second.id])
-            self.ordering_activated.emit(ordering.conflict)
-        elif wire := self._wire_at(point):
-            return Connect.of_wire(self, point, wire)
-        else:
-            self.wire = None
-            self._follow_selection()
-            return Box(self, point, adding=adding)
-        return None
-
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._abandon() if self.gesture else self.title_field.finish()
-        self.picture.settle()
-        self._cursor = self._pressed_at = event.position().toPoint()
-        point, left = self.mapToScene(self._cursor), event.button() is Qt.MouseButton.LeftButton
-        if event.button() is Qt.MouseButton.MiddleButton or (left and self._space):
-            self.gesture = Pan(self, point)
-        elif left:
-            self.gesture = self._gesture_at(point, bool(event.modifiers() & _ADDING))
+        self.pointer.press(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._cursor = event.position().toPoint()
-        point = self.mapToScene(self._cursor)
-        if self.gesture is None:
-            self._hover(point)
-            return
-        if self._pressed_at is not None:
-            if (
-                self._cursor - self._pressed_at
-            ).manhattanLength() < QApplication.startDragDistance() / 2:
-                return
-            self._pressed_at, self.hovered_port, self.following = None, None, False
-            self.viewport().setCursor(self.gesture.cursor)
-            if not isinstance(self.gesture, Pan):
-                self._edge_pan.start()
-        self.gesture.drag(point)
-        self.viewport().update()
+        self.pointer.move(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if gesture := self._let_go():
-            gesture.drop() if self._pressed_at is None else gesture.click()
+        self.pointer.release()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        point = self.mapToScene(event.position().toPoint())
-        card = self._card_at(point)
-        if event.button() is not Qt.MouseButton.LeftButton or self._space:
-            self.mousePressEvent(event)
-        elif card and not card.caret.contains(point):
-            node = self.document.node(card.id)
-            if not (node and node.request):  # A waiting card answered the first click.
-                self.activated.emit(card.id)
-        elif not (card or self._port_at(point) or self.picture.ordering_at(point)):
-            self.add(at=point)
-
-    def _let_go(self) -> Gesture | None:
-        gesture, self.gesture = self.gesture, None
-        self._edge_pan.stop()
-        self.viewport().unsetCursor()
-        self.viewport().update()
-        return gesture
-
-    def _cancel(self) -> None:
-        if gesture := self._let_go():
-            gesture.cancel()
-
-    def _hover(self, point: QPointF) -> None:
-        port, card = self._port_at(point), self._card_at(point)
-        centre = None if port is None else port[0].outlet if port[1] else port[0].inlet
-        if centre != self.hovered_port:
-            self.hovered_port = centre
-            self.viewport().update()
-        if card:
-            node = self.document.node(card.id)
-            clickable = card.caret.contains(point) or bool(node and node.request)
-        else:
-            clickable = bool(self.picture.ordering_at(point))
-        shape = Qt.CursorShape
-        cursor = shape.PointingHandCursor if port or clickable else shape.ArrowCursor
-        self.viewport().setCursor(shape.OpenHandCursor if self._space else cursor)
-
-    def _pan_at_edge(self) -> None:
-        """A drag that leaves the view takes the view along."""
-        if self.gesture and self._cursor is not None:
-            inner, x, y = (
-                self.viewport().rect().adjusted(4, 4, -4, -4),
-                self._cursor.x(),
-                self._cursor.y(),
-            )
-            by = QPoint(
-                (x < inner.left()) - (x > inner.right()), (y < inner.top()) - (y > inner.bottom())
-            )
-            if not by.isNull():
-                self.pan(by * 12)
-                self.gesture.drag(self.mapToScene(self._cursor))
+        self.pointer.double_click(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        point, where = self.mapToScene(event.pos()), event.globalPos()
-        card = self._card_at(point)
-        if event.reason() is QContextMenuEvent.Reason.Keyboard and self.editor.chosen:
-            card = self.editor.chosen[-1]
-            where = self.mapToGlobal(self.mapFromScene(card.handle.center()))
-        if card:
-            if card.id not in self.document.selection:
-                self.document.select([card.id])
-            menu = commands.card_menu(self, card)
-        elif wire := self._wire_at(point):
-            self.select_wire(wire.edge)
-            menu = self.commands.fill(QMenu(self), "delete")
-        else:
-            menu = commands.blank_menu(self, point)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.popup(where)
+        self.pointer.open_menu(event)
 
     def viewportEvent(self, event: QEvent) -> bool:
-        if event.type() is QEvent.Type.Leave and self.gesture is None:
-            self._cursor = self.hovered_port = None
-            self.viewport().update()
+        if event.type() is QEvent.Type.Leave:
+            self.pointer.leave()
         elif event.type() is QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
-            text = self._tip(self.mapToScene(event.pos()))
-            QToolTip.showText(event.globalPos(), theme.tooltip(text), self)
+            QToolTip.showText(event.globalPos(), theme.tooltip(self.pointer.tip(event.pos())), self)
             return True
         return super().viewportEvent(event)
-
-    def _tip(self, point: QPointF) -> str:
-        if card := self._card_at(point):
-            return self._describe(card)
-        if ordering := self.picture.ordering_at(point):
-            first, second = ordering.first.task.title, ordering.second.task.title
-            files = ", ".join(ordering.conflict.files)
-            return f"{first} and {second} both expect to write {files}, so they take turns."
-        return ""
 
     # Drops.
 
@@ -405,7 +259,7 @@ class Canvas(Camera):
         try:
             fields = dict(json.loads(bytes(event.mimeData().data(TASK_MIME).data())))
             point = self.mapToScene(event.position().toPoint())
-            if (card := self._card_at(point)) and fields.keys() <= {"assignee", "skill"}:
+            if (card := self.pointer.card_at(point)) and fields.keys() <= {"assignee", "skill"}:
                 self.editor.update("Assign", card.id, fields)
             else:
                 self.add(fields, point)
@@ -421,15 +275,10 @@ class Canvas(Camera):
         if key in _ARROWS:
             self._arrow(_ARROWS[key], event.modifiers())
         elif key is Qt.Key.Key_Space:
-            self._space = True
-            if self.gesture is None:
-                self.viewport().setCursor(Qt.CursorShape.OpenHandCursor)
-        elif key is Qt.Key.Key_Escape and self.gesture:
-            self._cancel()
-        elif key is Qt.Key.Key_Escape and (selection or self.wire):
-            self.wire = None
-            self.document.select(())
-            self._follow_selection()
+            self.pointer.hold_hand(True)
+        elif key is Qt.Key.Key_Escape and (self.pointer.gesture or selection or self.wire):
+            if not self.pointer.cancel():
+                self.select_wire(None)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and selection:
             self.activated.emit(selection[-1])
         else:
@@ -437,11 +286,10 @@ class Canvas(Camera):
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
-            self._space = False
-            self.viewport().unsetCursor()
+            self.pointer.hold_hand(False)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
-        self._space = False
+        self.pointer.hold_hand(False)
         super().focusOutEvent(event)
 
     def _arrow(self, way: QPointF, modifiers: Qt.KeyboardModifier) -> None:
@@ -472,5 +320,5 @@ class Canvas(Camera):
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:  # type: ignore[override]
         foreground.paint(painter, self)
-        if self.gesture and self._pressed_at is None:
-            self.gesture.paint(painter)
+        if self.pointer.gesture and self.pointer.dragging:
+            self.pointer.gesture.paint(painter)

@@ -1,0 +1,213 @@
+"""The mouse on the canvas: what is under it, and which gesture a press begins."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QContextMenuEvent, QMouseEvent
+from PySide6.QtWidgets import QMenu
+
+from windag_desktop.ui.canvas import commands
+from windag_desktop.ui.canvas.diagram import Card, Wire
+from windag_desktop.ui.canvas.gestures import Box, Connect, Gesture, Move, Pan
+from windag_desktop.ui.canvas.measures import FAR, NEAR
+
+if TYPE_CHECKING:
+    from windag_desktop.ui.canvas.view import Canvas
+
+_ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
+_TREMBLE = 5
+"""A press that moves fewer pixels than this is a click."""
+_EDGE_SPEED = 12
+
+
+class Pointer:
+    def __init__(self, canvas: "Canvas") -> None:
+        self._canvas, self._scene = canvas, canvas.picture
+        self.gesture: Gesture | None = None
+        self.dragging = False
+        self.at: QPoint | None = None
+        """In the view, while it is over it."""
+        self.hovered_port: QPointF | None = None
+        self._pressed_at = QPoint()
+        self._hand = False
+        self._edge_pan = QTimer(canvas, interval=16)
+        self._edge_pan.timeout.connect(self._pan_at_edge)
+
+    # What is under it.
+
+    def card_at(self, point: QPointF) -> Card | None:
+        card = self._scene.diagram.card_at(point)
+        return card if card and card.handle.contains(point) else None
+
+    def _port_at(self, point: QPointF) -> tuple[Card, bool] | None:
+        """A card, and whether this is its outlet."""
+        zoom = self._canvas.zoom
+        if zoom < FAR or not self._canvas.editor.can_edit:
+            return None
+        reach = max(11, 7 / zoom)
+        if card := self._scene.diagram.card_at(point, reach):
+            for port, outlet in ((card.outlet, True), (card.inlet, False)):
+                if (point - port).manhattanLength() <= 1.3 * reach:
+                    return card, outlet
+        return None
+
+    def _wire_at(self, point: QPointF) -> Wire | None:
+        zoom = self._canvas.zoom
+        usable = zoom >= FAR and self._canvas.editor.can_edit
+        return self._scene.diagram.wire_at(point, 5 / zoom) if usable else None
+
+    def _on_caret(self, card: Card, point: QPointF) -> bool:
+        return self._canvas.zoom >= NEAR and card.caret.contains(point)
+
+    def _waits(self, card: Card) -> bool:
+        node = self._scene.document.node(card.id)
+        return bool(node and node.request)
+
+    def tip(self, at: QPoint) -> str:
+        point = self._canvas.mapToScene(at)
+        if card := self.card_at(point):
+            return self._scene.describe(card)
+        if ordering := self._scene.ordering_at(point):
+            first, second = ordering.first.task.title, ordering.second.task.title
+            files = ", ".join(ordering.conflict.files)
+            return f"{first} and {second} both expect to write {files}, so they take turns."
+        return ""
+
+    # Events.
+
+    def _locate(self, event: QMouseEvent) -> QPointF:
+        self.at = event.position().toPoint()
+        return self._canvas.mapToScene(self.at)
+
+    def press(self, event: QMouseEvent) -> None:
+        if self.cancel():  # Another button during a drag.
+            return
+        self._canvas.title_field.finish()
+        self._scene.settle()
+        point, left = self._locate(event), event.button() is Qt.MouseButton.LeftButton
+        self._pressed_at = event.position().toPoint()
+        if event.button() is Qt.MouseButton.MiddleButton or (left and self._hand):
+            self.gesture = Pan(self._canvas, point)
+        elif left:
+            self.gesture = self._gesture_at(point, bool(event.modifiers() & _ADDING))
+
+    def _gesture_at(self, point: QPointF, adding: bool) -> Gesture | None:
+        canvas = self._canvas
+        if port := self._port_at(point):
+            return Connect(canvas, point, *port)
+        if card := self.card_at(point):
+            if not self._on_caret(card, point):
+                return Move(canvas, point, card, adding=adding)
+            canvas.following = False
+            canvas.editor.fold([card])
+        elif ordering := self._scene.ordering_at(point):
+            canvas.document.select([ordering.first.id, ordering.second.id])
+            canvas.ordering_activated.emit(ordering.conflict)
+        elif wire := self._wire_at(point):
+            return Connect.of_wire(canvas, point, wire)
+        else:
+            return Box(canvas, point, adding=adding)
+        return None
+
+    def move(self, event: QMouseEvent) -> None:
+        point = self._locate(event)
+        if self.gesture is None:
+            self._hover(point)
+        elif self.dragging:
+            self.follow()
+        elif (event.position() - self._pressed_at).manhattanLength() >= _TREMBLE:
+            self.dragging, self.hovered_port, self._canvas.following = True, None, False
+            self._canvas.viewport().setCursor(self.gesture.cursor)
+            if not isinstance(self.gesture, Pan):
+                self._edge_pan.start()
+            self.follow()
+
+    def follow(self) -> None:
+        """Bring a drag up to date with the pointer, the view and the diagram."""
+        if self.gesture and self.dragging and self.at is not None:
+            self.gesture.drag(self._canvas.mapToScene(self.at))
+            self._canvas.viewport().update()
+
+    def release(self) -> None:
+        dragged = self.dragging
+        if gesture := self._let_go():
+            (gesture.drop if dragged else gesture.click)()
+
+    def double_click(self, event: QMouseEvent) -> None:
+        point = self._locate(event)
+        card = self.card_at(point)
+        if event.button() is not Qt.MouseButton.LeftButton or self._hand:
+            self.press(event)
+        elif self._port_at(point) or self._scene.ordering_at(point):
+            pass  # The first click did what there is to do.
+        elif card is None:
+            self._canvas.add(at=point)
+        elif not (self._on_caret(card, point) or self._waits(card)):
+            self._canvas.activated.emit(card.id)
+
+    def leave(self) -> None:
+        if self.gesture is None:
+            self.at = self.hovered_port = None
+            self._canvas.viewport().update()
+
+    def cancel(self) -> bool:
+        """Say whether there was a gesture to cancel."""
+        if gesture := self._let_go():
+            gesture.cancel()
+        return gesture is not None
+
+    def hold_hand(self, held: bool) -> None:
+        """While the space bar is held, any drag pans."""
+        self._hand = held
+        if self.gesture is None:
+            self._show_cursor()
+
+    def open_menu(self, event: QContextMenuEvent) -> None:
+        canvas = self._canvas
+        point, where = canvas.mapToScene(event.pos()), event.globalPos()
+        card = self.card_at(point)
+        if event.reason() is QContextMenuEvent.Reason.Keyboard and canvas.editor.chosen:
+            card = canvas.editor.chosen[-1]
+            where = canvas.mapToGlobal(canvas.mapFromScene(card.handle.center()))
+        if card:
+            if card.id not in canvas.document.selection:
+                canvas.document.select([card.id])
+            menu = commands.card_menu(canvas, card)
+        elif wire := self._wire_at(point):
+            canvas.select_wire(wire.edge)
+            menu = canvas.commands.fill(QMenu(canvas), "delete")
+        else:
+            menu = commands.blank_menu(canvas, point)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.popup(where)
+
+    def _let_go(self) -> Gesture | None:
+        gesture, self.gesture, self.dragging = self.gesture, None, False
+        self._edge_pan.stop()
+        self._show_cursor()
+        self._canvas.viewport().update()
+        return gesture
+
+    def _hover(self, point: QPointF) -> None:
+        port, card = self._port_at(point), self.card_at(point)
+        centre = None if port is None else port[0].outlet if port[1] else port[0].inlet
+        if centre != self.hovered_port:
+            self.hovered_port = centre
+            self._canvas.viewport().update()
+        on_card = card and (self._on_caret(card, point) or self._waits(card))
+        self._show_cursor(clickable=bool(port or on_card or self._scene.ordering_at(point)))
+
+    def _show_cursor(self, *, clickable: bool = False) -> None:
+        shape = Qt.CursorShape
+        cursor = shape.PointingHandCursor if clickable else shape.ArrowCursor
+        self._canvas.viewport().setCursor(shape.OpenHandCursor if self._hand else cursor)
+
+    def _pan_at_edge(self) -> None:
+        """A drag that leaves the view takes the view along."""
+        if self.at is not None:
+            inner = self._canvas.viewport().rect().adjusted(4, 4, -4, -4)
+            across = (self.at.x() < inner.left()) - (self.at.x() > inner.right())
+            down = (self.at.y() < inner.top()) - (self.at.y() > inner.bottom())
+            if across or down:
+                self._canvas.pan(QPoint(across, down) * _EDGE_SPEED)
+                self.follow()
