@@ -9,7 +9,7 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from tests.tools.boxes import Box
 from tests.workspace.folders import make, state
-from windag_desktop.workspace import view
+from windag_desktop.workspace import disk, view
 
 
 @pytest.fixture
@@ -129,6 +129,14 @@ async def test_grep_numbers_lines_and_shortens_long_ones(box, root):
     assert lines[:2] == ["a.py:3: hit hit", "a.py:4: hit"] and len(lines) == 3
     assert "hit" in lines[2] and len(lines[2]) < 400
     assert await box("grep", pattern="^$", path="*.py") == "a.py:2: "
+    assert await box("grep", pattern=r"^\s*hit ") == "a.py:3: hit hit"
+
+
+async def test_grep_names_a_text_file_that_is_too_large_to_search(box, root, monkeypatch):
+    monkeypatch.setattr(disk, "MAX_TRACKED_BYTES", 1000)
+    make(root, {"log": "x" * 100_000, "video": "\0" * 100_000})
+    assert (await box("grep", pattern="y")).startswith("log:0: [Not searched")
+    assert "over the limit" in await box("file_read", path="log")
 
 
 async def test_a_catastrophic_pattern_is_stopped(box, root, monkeypatch):

@@ -1,6 +1,8 @@
 import asyncio
 import gzip
 import socket
+import ssl
+import subprocess
 
 import pytest
 from aiohttp import web
@@ -41,14 +43,14 @@ async def serve():
                     await asyncio.sleep(0.02)
         raise web.HTTPNotFound
 
-    async def start():
+    async def start(tls=None):
         async def note(request):
             server.hosts.append(request.host)
             return await answer(request)
 
         (app := web.Application()).router.add_get("/{path:.*}", note)
         servers.append(server := TestServer(app))
-        await server.start_server()
+        await server.start_server(ssl=tls)
         server.hosts, server.address = [], f"127.0.0.1:{server.port}"
         return server
 
@@ -146,3 +148,16 @@ async def test_a_fetch_that_fails_says_why(workspace, serve, monkeypatch, url, e
     box = Box(workspace, allowed_hosts=["127.0.0.1"])
     assert expected in await box("web_fetch", url=url.format(f"http://{(await serve()).address}"))
     assert not box.retrieved
+
+
+async def test_a_certificate_is_checked_against_the_name(workspace, serve, tmp_path, monkeypatch):
+    request = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=localhost"
+    arguments = [*request.split(), "-addext", "subjectAltName=DNS:localhost"]
+    subprocess.run(arguments, cwd=tmp_path, check=True, capture_output=True)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(
+        tmp_path / "cert", tmp_path / "key"
+    )
+    port, box = (await serve(tls)).port, Box(workspace, allowed_hosts=["localhost", "127.0.0.1"])
+    assert "Findings" in await box("web_fetch", url=f"https://localhost:{port}/paper")
+    assert "CERTIFICATE" in await box("web_fetch", url=f"https://127.0.0.1:{port}/paper")

@@ -330,3 +330,24 @@ async def test_a_same_size_edit_within_a_second_does_not_run_stale_bytecode(work
     for number in "123":
         await land(workspace, number, {"m.py": f"x = {number}"})
         assert value() == f"{number}\n"
+
+
+@only_swap
+async def test_a_resumed_attempt_that_lands_has_discarded_nothing(workspace, way):
+    tx = workspace.begin(key="run/1")
+    await tx.run("touch a")
+    await workspace.land(workspace.begin(await tx.checkpoint(), key="run/1"), "run/1")
+    assert not await workspace.discarded("run/")
+
+
+@both_ways
+async def test_large_ignored_folders_are_shared_and_never_emptied(workspace, root, monkeypatch):
+    monkeypatch.setattr(snapshots, "SMALL_ENTRIES", 2)
+    make(root, {".gitignore": "data/\n"} | {f"pkg/data/{n}": "x" for n in range(5)})
+    before, tx = state(root), workspace.begin()
+    assert (await tx.run("rm .gitignore; cat pkg/data/*")).stdout == "xxxxx"
+    async with tx.checkout() as folder:
+        (folder / "pkg").rmdir()
+        (folder / "pkg").symlink_to(root / "pkg")
+    await workspace.begin().run("true")
+    assert state(root) == before

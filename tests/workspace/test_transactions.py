@@ -7,9 +7,8 @@ import sys
 import pytest
 
 from tests.workspace.folders import LINES, commit_all, land, make, python, replacing, state
-from windag_desktop.errors import WindagError
 from windag_desktop.workspace import disk
-from windag_desktop.workspace.changes import Collision, FileError
+from windag_desktop.workspace.changes import Collision, DiskFull, FileError
 from windag_desktop.workspace.workspace import Workspace
 
 
@@ -202,7 +201,7 @@ async def test_a_full_disk_lands_nothing(workspace, root, monkeypatch):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
 
     monkeypatch.setattr(disk, "create", fill_up)
-    with pytest.raises(WindagError, match="No space"):
+    with pytest.raises(DiskFull):
         await land(workspace, "k", {"a": "new", "m/n": "new", "z": "too much"})
     assert state(root) == before
 
@@ -309,7 +308,7 @@ async def test_forgetting_a_run_frees_its_space_once_no_attempt_is_open(workspac
     await workspace.forget("gone/")
     assert await tx.read("open") == b"unrecorded" and size() > 2_000_000
 
-    del tx
+    tx.close()
     await workspace.recover()
     assert size() < 500_000 and await workspace.landed("gone/1") is None
     await workspace.take_back([kept.id], "kept/undo")
@@ -352,3 +351,17 @@ def test_a_run_that_touches_no_file_imports_no_git(root):
         "assert not {'pygit2', 'filelock', 'pathspec', 'regex', 'psutil'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script, root]).returncode == 0
+
+
+async def test_a_stop_at_any_moment_lands_all_or_nothing_and_leaves_no_lock(workspace, root):
+    stopped = []
+    for number in range(40):
+        landing = asyncio.create_task(
+            land(workspace, str(number), dict.fromkeys("ab", str(number)))
+        )
+        await asyncio.sleep(number / 4000)
+        landing.cancel()
+        stopped += await asyncio.gather(landing, return_exceptions=True)
+        contents = [content for _, content in state(root).values()]
+        assert len(contents) in (0, 2) and len(set(contents)) <= 1
+    assert await land(Workspace(root), "last", {"a": "done"})

@@ -1,21 +1,15 @@
 """The user's tool settings. The file never holds a key."""
 
-import re
 from pathlib import Path
 from typing import Literal, Self
-from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, ValidationError, model_validator
 
 from windag_desktop import storage
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.model import McpServer, Names
+from windag_desktop.plan.credentials import without_credentials
+from windag_desktop.plan.model import McpServer, Names, Plan
 from windag_desktop.plan.spelling import Record
-from windag_desktop.tools.variables import VARIABLE
-
-_SECRET_NAME = re.compile(
-    r"(key|token|secret|password|passwd|authorization|cookie|credentials?)$", re.IGNORECASE
-)
 
 
 class ToolSettings(Record):
@@ -29,19 +23,12 @@ class ToolSettings(Record):
 
     @model_validator(mode="after")
     def _holds_no_key(self) -> Self:
-        named = _in_url(self.search_url or "")
-        for server in self.mcp_servers.values():
-            named += [*server.env.items(), *server.headers.items(), *_in_url(server.url or "")]
-            for argument, following in zip(server.args, [*server.args[1:], ""], strict=False):
-                option, given, value = argument.partition("=")
-                is_option = option.startswith("-") or given
-                named += [(option, value if given else following)] if is_option else []
-                named += _in_url(argument)
-        for name, value in named:
-            if value and _SECRET_NAME.search(name) and not VARIABLE.search(value):
+        search = {"searchUrl": McpServer(url=self.search_url)} if self.search_url else {}
+        for name, server in (search | self.mcp_servers).items():
+            if without_credentials(Plan(mcp_servers={name: server}))[1]:
                 raise ValueError(
-                    f'"{name}" looks like a key, and keys are not stored in files. '
-                    "Put it in an environment variable, and write ${ITS_NAME} here."
+                    f'"{name}" seems to hold a key, and keys are not stored in files. '
+                    "Put the key in an environment variable; a server can refer to it as ${NAME}."
                 )
         return self
 
@@ -68,10 +55,3 @@ def _checked(text: str, where: str) -> ToolSettings:
         fault = error.errors()[0]
         place = "".join(f", {step}" for step in fault["loc"])
         raise Refusal(f"{where}{place}: {fault['msg'].removeprefix('Value error, ')}") from None
-
-
-def _in_url(text: str) -> list[tuple[str, str]]:
-    if "://" not in text:
-        return []
-    url = urlsplit(text)
-    return [("password", url.password or ""), *parse_qsl(url.query)]

@@ -1,5 +1,6 @@
 """Commands: the author's, with their `{{values}}`, and the `shell` tool."""
 
+import sys
 from collections.abc import Mapping
 
 from pydantic import Field
@@ -43,5 +44,6 @@ def shell_tool(tx: Transaction, limit: int, on_output: OnOutput | None) -> Tool:
     async def shell(call: Shell) -> str:
         return report(await tx.run(call.command, None, call.timeout_seconds, on_output), limit)
 
-    description = "Run a shell command in the workspace. What it starts ends when it does."
+    program = "cmd.exe" if sys.platform == "win32" else "POSIX sh"
+    description = f"Run a {program} command in the workspace. What it starts ends when it does."
     return Tool("shell", description, Shell, shell, Grant.SHELL, lambda c: c.command, outside=True)

@@ -13,6 +13,7 @@ from windag_desktop.tools.grants import Allow, Grant
 from windag_desktop.tools.shell import shell_tool
 from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ends, page
 from windag_desktop.tools.web import Search, fetch_tool, search_tool
+from windag_desktop.workspace.changes import DiskFull
 from windag_desktop.workspace.processes import OnOutput
 from windag_desktop.workspace.transaction import Transaction
 
@@ -83,9 +84,11 @@ class Toolbox:
         return tool is not None and tool.outside and tool.grant in self._offered
 
     async def call(self, name: str, arguments: str) -> str:
-        """The result, or the error, as bounded text."""
+        """The result, or the error, as bounded text. Only DiskFull is raised."""
         try:
             result = await self._call(name, arguments)
+        except DiskFull:
+            raise
         except WindagError as error:
             result = f"Error: {error}"
         # A name or a byte that is not Unicode could be neither stored nor sent.

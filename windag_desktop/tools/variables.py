@@ -6,7 +6,7 @@ import re
 from windag_desktop.tools.tool import ToolError
 from windag_desktop.workspace.environment import is_provider_key
 
-VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 
 
 def expand(text: str) -> str:
@@ -20,12 +20,12 @@ def expand(text: str) -> str:
             raise ToolError(f"The environment variable {name} is not set.")
         return text
 
-    return VARIABLE.sub(value, text)
+    return _VARIABLE.sub(value, text)
 
 
 def conceal(text: str, settings: str) -> str:
     """Put back the names of the variables that `settings` uses, where `text` shows their values."""
-    for name, _ in VARIABLE.findall(settings):
+    for name, _ in _VARIABLE.findall(settings):
         if len(value := os.environ.get(name, "")) >= 8:
             text = text.replace(value, f"${{{name}}}")
     return text

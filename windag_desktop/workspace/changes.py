@@ -83,6 +83,10 @@ class FileError(WindagError):
     """A path is missing, unreadable or off limits."""
 
 
+class DiskFull(WindagError):
+    """No fault of the attempt's, which can go on from its checkpoint once there is room."""
+
+
 def is_folder(version: Version | None) -> bool:
     return version is not None and stat.S_ISDIR(version.mode)
 

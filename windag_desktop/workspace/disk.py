@@ -1,5 +1,6 @@
 """Looks at and replaces single files, without following links."""
 
+import errno
 import os
 import shutil
 import stat
@@ -20,8 +21,11 @@ NEW_FOLDER = Version(stat.S_IFDIR | 0o777 & ~_UMASK | 0o700)
 def status(path: Path) -> os.stat_result | None:
     try:
         return path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    except OSError as error:
+        # The last two are names that no file can have, such as a glob on Windows.
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL):
+            return None
+        raise
 
 
 def status_within(folder: Path, path: str) -> os.stat_result | None:

@@ -19,7 +19,8 @@ PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS changes (
     id TEXT PRIMARY KEY, key TEXT, edits TEXT, effects TEXT, standing INT, aside INT);
-CREATE TABLE IF NOT EXISTS checkpoints (id TEXT PRIMARY KEY, key TEXT, edits TEXT, reads TEXT);
+CREATE TABLE IF NOT EXISTS checkpoints (
+    id TEXT PRIMARY KEY, key TEXT, edits TEXT, reads TEXT, asides TEXT);
 CREATE TABLE IF NOT EXISTS intent (key TEXT, edits TEXT, unwatched TEXT);
 CREATE TABLE IF NOT EXISTS stamps (
     place TEXT, path BLOB, stamp INT, mode INT, blob TEXT, PRIMARY KEY (place, path)) WITHOUT ROWID;
@@ -39,6 +40,12 @@ class Intent(NamedTuple):
     edits: list[Edit]
     unwatched: list[str] | None = None
     """Set while a command runs in the workspace: the paths that its snapshots leave out."""
+
+
+class Checkpoint(NamedTuple):
+    edits: list[Edit]
+    reads: dict[str, str]
+    asides: list[str]
 
 
 class Ledger:
@@ -107,16 +114,16 @@ class Ledger:
         """Whether a change is in force, as far as WinDAG knows."""
         return bool(self._rows("SELECT 1 FROM changes WHERE id = ? AND standing", id))
 
-    def save_checkpoint(self, key: str, edits: Sequence[Edit], reads: Mapping[str, str]) -> str:
-        row = key, json.dumps(edits), json.dumps(reads)
+    def save_checkpoint(self, key: str, state: Checkpoint) -> str:
+        row = key, *map(json.dumps, state)
         id = _id("\n".join(row))
         with self._writing() as db:
-            db.execute("INSERT OR IGNORE INTO checkpoints VALUES (?, ?, ?, ?)", (id, *row))
+            db.execute("INSERT OR IGNORE INTO checkpoints VALUES (?, ?, ?, ?, ?)", (id, *row))
         return id
 
-    def checkpoint(self, id: str) -> tuple[list[Edit], dict[str, str]]:
-        for edits, reads in self._rows("SELECT edits, reads FROM checkpoints WHERE id = ?", id):
-            return _edits(edits), json.loads(reads)
+    def checkpoint(self, id: str) -> Checkpoint:
+        for _, _, edits, reads, asides in self._rows("SELECT * FROM checkpoints WHERE id = ?", id):
+            return Checkpoint(_edits(edits), json.loads(reads), json.loads(asides))
         raise WindagError("The attempt's unfinished files are no longer stored. Retry the task.")
 
     def stamps(self, place: str) -> Stamps:

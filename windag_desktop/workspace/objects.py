@@ -1,6 +1,9 @@
 """Content in a git object store of WinDAG's own, and git's merge and diff of it."""
 
+import hashlib
+import secrets
 import threading
+import zlib
 from collections.abc import Container, Iterable
 from pathlib import Path
 
@@ -8,6 +11,8 @@ import pygit2
 from pygit2.enums import FileMode, MergeFlag
 
 from windag_desktop.workspace import disk
+
+MAX_COMPARED_BYTES = 8 * 2**20
 
 # Without these, the user's global git settings could convert or merge content their own way.
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !merge\n"
@@ -32,31 +37,52 @@ class Objects:
         return git
 
     def put(self, data: bytes) -> str:
-        return str(self._git.create_blob(data))
+        # pygit2 holds the GIL while it compresses, which froze the window for a second on 50 MB,
+        # and it reports a full disk as "no error". hashlib and zlib do neither.
+        whole = b"blob %d\0" % len(data) + data
+        blob = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
+        found = disk.status(path := self._path(blob))
+        if not found or not found.st_size:  # A power cut can leave an empty file.
+            path.parent.mkdir(exist_ok=True)
+            draft = path.with_name(f"draft-{secrets.token_hex(8)}")
+            try:
+                draft.write_bytes(zlib.compress(whole, 1))
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+        return blob
 
     def get(self, blob: str) -> bytes:
-        return self._git.odb.read(blob)[1]
+        return zlib.decompress(self._path(blob).read_bytes()).partition(b"\0")[2]
+
+    def _path(self, blob: str) -> Path:
+        return self._folder.joinpath("objects", blob[:2], blob[2:])
 
     def flush(self, blobs: Iterable[str]) -> None:
         """Make these blobs survive a power cut."""
         for blob in blobs:
-            disk.flush(self._folder / "objects" / blob[:2] / blob[2:])
+            disk.flush(self._path(blob))
 
     def merge(self, base: str, ours: str, theirs: str) -> str | None:
         """The blob that has both sides' edits, or None where they collide."""
         trees = []
-        for blob in (base, ours, theirs):
-            tree = self._git.TreeBuilder()
-            tree.insert("file", blob, FileMode.BLOB)
-            trees.append(tree.write())
-        # merge_file_from_index would be shorter, but it takes all text for UTF-8.
-        index = self._git.merge_trees(trees[0], trees[1], trees[2], flags=MergeFlag(0))
+        try:
+            for blob in (base, ours, theirs):
+                tree = self._git.TreeBuilder()
+                tree.insert("file", blob, FileMode.BLOB)
+                trees.append(tree.write())
+            # merge_file_from_index would be shorter, but it takes all text for UTF-8.
+            index = self._git.merge_trees(trees[0], trees[1], trees[2], flags=MergeFlag(0))
+        except pygit2.GitError as error:
+            raise OSError(f"the merge failed ({error}); the disk may be full") from error
         return None if index.conflicts else str(index["file"].id)
 
     def patch(self, old: str | None, new: str | None) -> bytes | None:
         """The hunks of a unified diff, or None for binary content."""
         # The patch points into these, so they must outlive it.
         before, after = (self.get(blob) if blob else b"" for blob in (old, new))
+        if len(before) + len(after) > MAX_COMPARED_BYTES:
+            return None if b"\0" in before + after else b"[Not shown: the file is too large.]\n"
         patch = pygit2.Patch.create_from(before, after)
         _, mark, hunks = patch.data.partition(b"\n@@")
         return None if patch.delta.is_binary else mark[1:] + hunks

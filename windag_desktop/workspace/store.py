@@ -1,6 +1,7 @@
 """One workspace's folder among the app's data, and the locks that let processes share it."""
 
 import asyncio
+import errno
 import hashlib
 import itertools
 import os
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from windag_desktop import storage
 from windag_desktop.workspace import disk, paths
-from windag_desktop.workspace.changes import FileError, Version
+from windag_desktop.workspace.changes import DiskFull, FileError, Version
 from windag_desktop.workspace.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 POLL_SECONDS = 0.02
+_NO_ROOM = (os.strerror(errno.ENOSPC), "quota exceeded", "not enough space", "disk is full")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
@@ -38,11 +40,13 @@ async def in_thread(work: Callable[[], T]) -> T:
                 await asyncio.wait([job])
         job.exception()
         raise
-    except OSError as error:
-        where = error.filename2 or error.filename or "the workspace"
-        raise FileError(f"Cannot use {where}: {error.strerror or error}.") from error
-    except sqlite3.OperationalError as error:
-        raise FileError(f"Cannot record the workspace's changes: {error}.") from error
+    except (OSError, sqlite3.OperationalError) as error:
+        # libgit2 and SQLite give the system's words, but not its error number.
+        if any(words in str(error) for words in _NO_ROOM):
+            raise DiskFull("The disk is full. Free some space, and try again.") from error
+        where = getattr(error, "filename2", None) or getattr(error, "filename", None)
+        reason = getattr(error, "strerror", None) or error
+        raise FileError(f"Cannot use {where or 'the workspace'}: {reason}.") from error
 
 
 def try_lock(path: Path) -> "BaseFileLock | None":
@@ -62,6 +66,7 @@ class Store:
         self.root = root
         self._mend = mend
         self._turn = asyncio.Lock()
+        self._held: BaseFileLock | None = None
         self._lease: Callable[[], BaseFileLock | None] = lambda: None
 
     @cached_property
@@ -87,38 +92,36 @@ class Store:
     async def locked(self) -> AsyncIterator[None]:
         """While this is held, the disk shows landed work only and no other attempt touches it."""
         async with self._turn:
-            while not (lock := await in_thread(self._enter)):
-                await asyncio.sleep(POLL_SECONDS)
             try:
+                while not await in_thread(self._enter):
+                    await asyncio.sleep(POLL_SECONDS)
                 yield
             finally:
-                lock.release()
+                self._leave()
 
     async def do(self, work: Callable[[], T]) -> T:
         async with self.locked():
             return await in_thread(work)
 
     async def do_if_free(self, work: Callable[[], object]) -> None:
-        def attempt() -> None:
-            if lock := self._enter():
+        if not self._turn.locked():
+            async with self._turn:
                 try:
-                    work()
+                    await in_thread(lambda: self._enter() and work())
                 finally:
-                    lock.release()
+                    self._leave()
 
-        await in_thread(attempt)
-
-    def _enter(self) -> "BaseFileLock | None":
+    def _enter(self) -> bool:
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        lock = try_lock(self.folder / "lock")
-        try:
-            if lock and self.ledger.intent():
-                self._mend(self)
-        except BaseException:
-            if lock:
-                lock.release()
-            raise
-        return lock
+        self._held = try_lock(self.folder / "lock")
+        if self._held and self.ledger.intent():
+            self._mend(self)
+        return self._held is not None
+
+    def _leave(self) -> None:
+        if self._held:
+            self._held.release()
+            self._held = None
 
     def claim(self, kind: str) -> "tuple[int, BaseFileLock]":
         """The lowest number of this kind that no one holds, and the lock that holds it."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from windag_desktop.workspace import disk, paths, processes, reads
 from windag_desktop.workspace.changes import Edit, FileError, Overlay, Version, files_of
 from windag_desktop.workspace.environment import command_environment
-from windag_desktop.workspace.ledger import blobs_of
+from windag_desktop.workspace.ledger import Checkpoint, blobs_of
 from windag_desktop.workspace.processes import CommandResult, OnOutput
 from windag_desktop.workspace.store import Store, in_thread
 from windag_desktop.workspace.view import MAX_MATCHES, Match, View
@@ -32,13 +32,14 @@ class Transaction:
         self.reads: dict[str, str] = {}
         """Digests of what the attempt learnt about the workspace, for `Workspace.unchanged`."""
         self.asides: list[str] = []
+        """The ids of its swapped commands' edits, which stay restorable unless it lands."""
         self._store, self._pool, self._key = store, pool, key
         self._edits: dict[str, Edit] = {}
         """Every file touched. One that was only read is the same before and after."""
         self._turn = asyncio.Lock()
         self._lease: object = None
         if checkpoint:
-            edits, self.reads = store.ledger.checkpoint(checkpoint)
+            edits, self.reads, self.asides = store.ledger.checkpoint(checkpoint)
             self._edits = {edit.path: edit for edit in edits}
 
     @property
@@ -118,10 +119,16 @@ class Transaction:
         def save() -> str:
             edits = list(self._edits.values())
             self._store.objects.flush(blobs_of(edits))
-            return self._store.ledger.save_checkpoint(self._key, edits, self.reads)
+            return self._store.ledger.save_checkpoint(
+                self._key, Checkpoint(edits, self.reads, self.asides)
+            )
 
         async with self._turn:
             return await in_thread(save) if self._edits or self.reads else None
+
+    def close(self) -> None:
+        """Let `Workspace.forget` free space without waiting for this object to be dropped."""
+        self._lease = None
 
     async def run(
         self,

@@ -5,9 +5,9 @@ import re
 import stat
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from windag_desktop.workspace import disk, paths
@@ -17,7 +17,7 @@ from windag_desktop.workspace.text import Text
 
 MAX_LISTED = 500_000
 MAX_MATCHES = 2_000
-MAX_SEARCHED_BYTES = 16 * 2**20
+PEEK_BYTES = 2**16
 MAX_LINE = 300
 SEARCH_SECONDS = 10.0
 OUTLINE_ENTRIES = 120
@@ -85,47 +85,55 @@ class View:
         import regex
 
         deadline = time.monotonic() + SEARCH_SECONDS
-        matches: list[Match] = []
         try:
-            search = regex.compile(pattern, regex.MULTILINE).search
-            for path in files:
-                text, at, line = self._searchable(path), 0, 1
-                while at < len(text) and len(matches) < MAX_MATCHES:
-                    if (left := deadline - time.monotonic()) <= 0:
-                        raise TimeoutError
-                    # Unlike `re`, this can time out, and it lets other threads run.
-                    if not (found := search(text, at, timeout=left, concurrent=True)):
-                        break
-                    start = max(at, text.rfind("\n", at, found.start()) + 1)
-                    if start == len(text):
-                        break
-                    end = text.find("\n", found.start())
-                    end = len(text) if end < 0 else end
-                    line += text.count("\n", at, start)
-                    matches.append(Match(path, line, _around(text, start, found.start(), end)))
-                    at, line = end + 1, line + 1
-                if len(matches) == MAX_MATCHES:
-                    break
+            expression = regex.compile(pattern, regex.MULTILINE)
+
+            def find(text: str, start: int, end: int) -> int | None:
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise TimeoutError
+                # Unlike `re`, this can time out, and it lets other threads run.
+                found = expression.search(text, start, end, timeout=left, concurrent=True)
+                return found.start() if found else None
+
+            matches = (match for path in files for match in self._matches(path, find))
+            return list(islice(matches, MAX_MATCHES))
         except (regex.error, RecursionError) as error:
             raise FileError(f"The pattern is not a regular expression: {error}.") from None
         except TimeoutError:
             raise FileError(
                 f"The search took over {SEARCH_SECONDS:g} s. Use a simpler pattern or fewer files."
             ) from None
-        return matches
+
+    def _matches(self, path: str, find: Callable[[str, int, int], int | None]) -> Iterator[Match]:
+        try:
+            text = self._searchable(path)
+        except (FileError, PermissionError):
+            yield Match(path, 0, "[Not searched: it is too large or cannot be read.]")
+            return
+        at, line = 0, 1
+        # Searching the whole text is fast, but `\s` can cross lines, so each hit's line is retried.
+        while at < len(text) and (hit := find(text, at, len(text))) is not None:
+            start = max(at, text.rfind("\n", at, hit) + 1)
+            end = len(text) if (end := text.find("\n", hit)) < 0 else end
+            line += text.count("\n", at, start)
+            if start < len(text) and (hit := find(text, start, end)) is not None:
+                yield Match(path, line, _around(text, start, hit, end))
+            at, line = end + 1, line + 1
 
     def _searchable(self, path: str) -> str:
         if paths.is_secret(path):
             return ""
-        with suppress(OSError):
-            if path in self.overlay:
-                plain = stat.S_ISREG(self.mode(path))
-            else:
-                found = (self.store.root / path).lstat()
-                plain = stat.S_ISREG(found.st_mode) and found.st_size <= MAX_SEARCHED_BYTES
-            if plain:
-                return text.plain if (text := Text.of(self.content(path))) else ""
-        return ""
+        if version := self.overlay.get(path):
+            data = self.content(path) if stat.S_ISREG(version.mode) else b""
+        elif (found := disk.status(file := self.store.root / path)) and stat.S_ISREG(found.st_mode):
+            if found.st_size > PEEK_BYTES:
+                with file.open("rb") as stream:
+                    if not Text.of(stream.read(PEEK_BYTES)):
+                        return ""
+            data = disk.content(file, found)
+        else:
+            data = b""
+        return text.plain if (text := Text.of(data)) else ""
 
     def outline(self) -> str:
         """The uppermost files and folders, with a count of those that are left out."""

@@ -43,16 +43,17 @@ class Workspace:
 
     async def land(self, tx: Transaction, key: str) -> Change | None:
         """Merge an attempt's changes into the files, all or none. None if it made none."""
-        if not tx.edits:
-            return None
 
-        def land() -> Change:
-            ledger = self._store.ledger
-            change = ledger.by_key(key) or landing.land(self._store, key, tx.edits, {})
-            ledger.drop(tx.asides)
+        def land() -> Change | None:
+            change = self._store.ledger.by_key(key)
+            if not change and tx.edits:
+                change = landing.land(self._store, key, tx.edits, {})
+            if tx.asides:
+                self._store.ledger.drop(tx.asides)
+            tx.close()
             return change
 
-        return await self._store.do(land)
+        return await self._store.do(land) if tx.edits or tx.asides else None
 
     async def landed(self, key: str) -> Change | None:
         if not self._store.folder.exists():
@@ -81,7 +82,7 @@ class Workspace:
         def reapply() -> Change | None:
             store, ledger = self._store, self._store.ledger
             if done := ledger.by_key(key):
-                return done
+                return done if done.edits else None
             edits = _edits(ledger.in_order([change_id]))
             merged = landing.merge(store, edits)
             if ledger.stands(change_id):
