@@ -1,0 +1,147 @@
+"""Asking a person without blocking the loop. `exec()` in a coroutine would hang every other one."""
+
+import asyncio
+import sys
+from collections.abc import Coroutine, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLabel,
+    QVBoxLayout,
+    QWidget,
+)
+from shiboken6 import isValid
+
+from windag_desktop.errors import WindagError
+from windag_desktop.ui import theme
+
+T = TypeVar("T")
+
+_spawned: set[asyncio.Task[Any]] = set()
+"""The loop holds its tasks only weakly."""
+
+
+async def answer_of(dialog: QDialog) -> int:
+    """Open a dialog and wait for its result. Cancelling the wait closes it.
+
+    It is deleted once the caller next awaits, so read its fields first.
+    """
+    answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+
+    def finish(result: int) -> None:
+        if not answer.done():
+            answer.set_result(result)
+
+    dialog.finished.connect(finish)
+    dialog.destroyed.connect(lambda: finish(QDialog.DialogCode.Rejected))
+    dialog.open()
+    try:
+        return await answer
+    finally:
+        if isValid(dialog):
+            dialog.hide()
+            dialog.deleteLater()
+
+
+class Question(QDialog):
+    """Plain text and buttons. Its result counts the choices from 1; Escape and `no` give 0."""
+
+    def __init__(
+        self, parent: QWidget | None, title: str, text: str, choices: Sequence[str], no: str = ""
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.title, self.text = title, text
+        column = QVBoxLayout(self)
+        column.setContentsMargins(24, 24, 24, 16)
+        column.setSpacing(8)
+        column.setSizeConstraint(QVBoxLayout.SizeConstraint.SetFixedSize)
+        for words, font in ((title, theme.font(15, 600)), (_shortened(text), theme.font())):
+            label = QLabel(words, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+            label.setFont(font)
+            label.setFixedWidth(420)
+            label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            column.addWidget(label)
+        column.addSpacing(12)
+        buttons = QDialogButtonBox()
+        column.addWidget(buttons)
+        role = QDialogButtonBox.ButtonRole
+        for number, choice in enumerate(choices, 1):
+            first = number == 1
+            button = buttons.addButton(
+                choice.replace("&", "&&"), role.AcceptRole if first else role.DestructiveRole
+            )
+            button.clicked.connect(partial(self.done, number))
+            if first:
+                button.setProperty("role", "primary")
+                button.setDefault(True)
+                button.setFocus()
+        if no:
+            buttons.addButton(no, role.RejectRole).clicked.connect(self.reject)
+
+
+def _shortened(text: str, most: int = 1500) -> str:
+    """So that the buttons stay on the screen."""
+    shown = "\n".join(text[:most].split("\n")[:20])
+    return text if shown == text else f"{shown}\n… and {len(text) - len(shown):,} more characters"
+
+
+async def choose(parent: QWidget | None, title: str, text: str, *choices: str) -> str | None:
+    """The choice that was made, or None for Cancel. The first is the default."""
+    number = await answer_of(Question(parent, title, text, choices, "Cancel"))
+    return choices[number - 1] if number else None
+
+
+async def confirm(parent: QWidget | None, title: str, text: str, yes: str = "OK") -> bool:
+    return await choose(parent, title, text, yes) is not None
+
+
+def tell(parent: QWidget | None, title: str, text: str) -> None:
+    """Show a message, and go on."""
+    spawn(answer_of(Question(parent, title, text, ["OK"])))
+
+
+async def choose_file(
+    parent: QWidget | None,
+    title: str,
+    mode: Literal["open", "save", "folder"] = "open",
+    *,
+    start: Path | None = None,
+    filters: str = "",
+    suffix: str = "",
+) -> Path | None:
+    """`filters` is like "Plans (*.json *.yaml);;All files (*)". A bare name gets `suffix`."""
+    dialog = QFileDialog(parent, title, str(start or ""), filters)
+    if mode == "save":
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+    elif mode == "folder":
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    return Path(dialog.selectedFiles()[0]) if await answer_of(dialog) else None
+
+
+def spawn(coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Run a coroutine from a slot. A WindagError is told; any other exception is a bug."""
+    task = asyncio.get_event_loop().create_task(coroutine)
+    _spawned.add(task)
+    task.add_done_callback(_report)
+    return task
+
+
+def _report(task: asyncio.Task[Any]) -> None:
+    _spawned.discard(task)
+    error = None if task.cancelled() else task.exception()
+    if isinstance(error, WindagError):
+        tell(QApplication.activeWindow(), "That did not work", str(error))
+    elif error:
+        sys.excepthook(type(error), error, error.__traceback__)
