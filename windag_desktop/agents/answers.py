@@ -14,7 +14,8 @@ from windag_desktop.plan.spelling import fold
 
 _DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
 _OPENING = re.compile(r'\[\s*[\]{\["\d-]|\{\s*["}]')
-_TASK_LIST = re.compile(r'\[\s*(?=\{\s*")')
+# A list in the middle of a sentence is more likely a musing than the plan.
+_TASK_LIST = re.compile(r'(?:^ *|```\w* *|"tasks" *: *)\[\s*(?=\{\s*")', re.MULTILINE)
 _COMMA = re.compile(r"\s*,?\s*")
 _MOST_FALSE_STARTS = 200
 

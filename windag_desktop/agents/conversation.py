@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from windag_desktop.agents.desk import Desk
 from windag_desktop.agents.prompting import assistant, prompt, user
@@ -22,6 +22,14 @@ _DROPPED = "[Left out to fit the model's window. Call the tool again if you need
 
 def tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN + 1
+
+
+class Listener(Protocol):
+    """Acts on an answer while it is still arriving."""
+
+    def hear(self, text: str) -> None: ...
+
+    def restart(self) -> None: ...
 
 
 class WindowLearnt(Exception):
@@ -71,7 +79,7 @@ class Conversation:
         self,
         tools: Sequence[dict[str, Any]] = (),
         schema: dict[str, Any] | None = None,
-        on_text: Callable[[str], object] | None = None,
+        listener: Listener | None = None,
     ) -> ev.Replied:
         said, reply = self._on_record()
         if reply is None:
@@ -79,7 +87,7 @@ class Conversation:
             if self._unsent != said:
                 self.desk.run.record(ev.Prompted(self.desk.attempt.id, self.role, self._unsent))
             said = self._unsent
-            reply = await self._call([*self.messages, *said], tools, schema, on_text)
+            reply = await self._call([*self.messages, *said], tools, schema, listener)
         self.desk.replies_used[self.role] = self.desk.replies_used.get(self.role, 0) + 1
         self.messages += *said, reply.message or assistant(reply.text or "(nothing)")
         self._unsent = []
@@ -89,12 +97,12 @@ class Conversation:
         self,
         read: Callable[[str], T],
         schema: dict[str, Any] | None = None,
-        on_text: Callable[[str], object] | None = None,
+        listener: Listener | None = None,
     ) -> T:
         """Send back each answer that `read` refuses, with the reason. Raises Unusable."""
         turn = 1
         while True:
-            reply = await self.reply(schema=schema, on_text=on_text if turn == 1 else None)
+            reply = await self.reply(schema=schema, listener=listener if turn == 1 else None)
             try:
                 return read(reply.text)
             except Refusal as refusal:
@@ -122,7 +130,7 @@ class Conversation:
         messages: list[Message],
         tools: Sequence[dict[str, Any]],
         schema: dict[str, Any] | None,
-        on_text: Callable[[str], object] | None,
+        listener: Listener | None,
     ) -> ev.Replied:
         desk, run = self.desk, self.desk.run
         size = self._compact(messages, _size(tools))
@@ -133,13 +141,16 @@ class Conversation:
 
         def stream(text: str) -> None:
             desk.stream(text)
-            if on_text:
-                on_text(text)
+            if listener:
+                listener.hear(text)
+
+        def restart(why: str) -> None:
+            run.watcher.restarted(desk.attempt, why)
+            if listener:
+                listener.restart()
 
         try:
-            answer = await run.models.call(
-                request, stream, lambda why: run.watcher.restarted(desk.attempt, why)
-            )
+            answer = await run.models.call(request, stream, restart)
         except ContextOverflow as refusal:
             run.windows[self.model] = min(size * 2 // 3, run.windows.get(self.model, size))
             raise WindowLearnt(refusal) from None

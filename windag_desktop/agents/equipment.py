@@ -21,7 +21,7 @@ class SkillFile(Arguments):
 
 
 async def toolbox_for(desk: Desk, agent: Agent, skill: Skill | None, room: int | None) -> Toolbox:
-    run = desk.run
+    run, settings = desk.run, desk.run.tool_settings
     # One result may take about a third of the window, at three characters a token.
     limit = min(MAX_OUTPUT, room or MAX_OUTPUT)
 
@@ -35,6 +35,9 @@ async def toolbox_for(desk: Desk, agent: Agent, skill: Skill | None, room: int |
         await run.validated.wait()
         run.record(ev.Remembered(desk.attempt.id, key, value))
 
+    async def search(query: str) -> list[dict[str, str]]:
+        return await run.models.search(query, settings.search_provider or "", settings.search_url)
+
     return Toolbox(
         desk.files,
         allow=desk.allow,
@@ -43,7 +46,8 @@ async def toolbox_for(desk: Desk, agent: Agent, skill: Skill | None, room: int |
         memory_write=memory_write,
         tools=agent.tools and (*agent.tools, "skill_read"),
         on_output=desk.stream,
-        allowed_hosts=run.tool_settings.allowed_hosts,
+        search=search if settings.search_provider else None,
+        allowed_hosts=settings.allowed_hosts,
         extra=[*(await _skill_reader(skill, limit) if skill else ()), *await run.mcp_tools()],
         max_output=limit,
     )

@@ -1,7 +1,7 @@
 """The coordinator as planner: it plans a goal, expands a task, and revises a parent's children."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -43,7 +43,7 @@ async def plan(desk: Desk) -> ev.Planned:
     talk = await brief(desk, "plan", state.goal, [])
     degraded = False
     try:
-        tasks = await talk.until_usable(read, schema_for(talk), _drafter(desk))
+        tasks = await talk.until_usable(read, schema_for(talk), _Drafts(desk))
     except Unusable as problem:
         desk.run.warn(
             "The coordinator gave no usable plan, so the fallback plan was used: "
@@ -176,22 +176,29 @@ def _object(**properties: object) -> dict[str, Any]:
     }
 
 
-def _drafter(desk: Desk) -> Callable[[str], None] | None:
+class _Drafts:
     """Puts each task on the graph as soon as it has been written."""
-    state, stream = desk.state, TaskStream()
-    written: list[Task] = []
 
-    def on_text(delta: str) -> None:
-        for fields in stream.feed(delta):
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self.restart()
+
+    def restart(self) -> None:
+        self._stream = TaskStream()
+        self._written: list[Task] = []
+
+    def hear(self, text: str) -> None:
+        state = self._desk.state
+        for fields in self._stream.feed(text):
             with suppress(Refusal):  # The whole answer is judged when it is complete.
-                written.extend(parse_tasks([fields]))
-                revisions.check_room(state, sum(1 for _ in walk(written[-1:])))
-                task = resolve(written, keep_ids=False)[-1]
+                (written,) = parse_tasks([fields])
+                revisions.check_room(state, sum(1 for _ in walk([written])))
+                self._written.append(written)
+                task = resolve(self._written, keep_ids=False)[-1]
                 refuse(graph_problems([*(node.written for node in state.root.children), task]))
-                if desk.attempt.outcome is None:
-                    desk.run.record(ev.Edited(ev.Edit(ev.ROOT, (task,)), Origin.PLANNED))
-
-    return None if state.root.children else on_text
+                is_new = not any(each.id in state.nodes for each in walk([task]))
+                if is_new and self._desk.attempt.outcome is None:
+                    self._desk.run.record(ev.Edited(ev.Edit(ev.ROOT, (task,)), Origin.PLANNED))
 
 
 def _one_task_per_agent(desk: Desk) -> tuple[Task, ...]:

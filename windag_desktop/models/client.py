@@ -9,7 +9,7 @@ from typing import Self, cast
 from urllib.parse import quote
 
 from windag_desktop.errors import Refusal, WindagError
-from windag_desktop.models import keys, urls
+from windag_desktop.models import keys, search, urls
 from windag_desktop.models.calls import (
     Model,
     Progress,
@@ -42,6 +42,7 @@ OnText = Callable[[str], object]
 REASONING_ENDED = "The text so far was the model's reasoning."
 """What `on_retry` is told when a lone `</think>` arrives. Nothing has gone wrong."""
 
+_SECONDS_TO_SEARCH = 30
 _SMALL_PARAMETERS = 3e9
 _LONGEST_TITLE = 500  # Percent-encoded, it stays within the 8 KB that servers allow a header.
 
@@ -159,6 +160,30 @@ class Models:
             return await self._persist(request, 1, _ignore, _ignore)
         except _Exhausted as exhausted:
             raise exhausted.error from None
+
+    async def search(self, query: str, provider: str, url: str | None = None) -> list[Fields]:
+        """Web pages for a query, each with its `title`, `url` and `snippet`."""
+        service = search.owner(provider)
+        if self.settings.local_only:
+            raise Refusal("Local only is on, so the web is not searched.")
+        key = await asyncio.to_thread(keys.find, service)
+        if service.self_hosted and not url:
+            raise Refusal(f"{service.label} needs its URL. Set it in the tool settings.")
+        if not (service.self_hosted or key):
+            raise Refusal(f"{service.label} needs a key. Set {service.key_variable}.")
+        try:
+            found = await self._ask(
+                "search",
+                query=query,
+                search_provider=service.prefix,
+                max_results=search.RESULTS,
+                api_key=key,
+                api_base=url,
+                timeout=_SECONDS_TO_SEARCH,
+            )
+        except Trouble as trouble:
+            raise ServiceError(f"{service.label} failed: {redact(trouble.detail)}") from None
+        return list(found["pages"][: search.RESULTS])
 
     async def _persist(
         self, request: Request, tries: int, on_text: OnText, on_retry: OnText

@@ -39,6 +39,8 @@ class Relay:
                     )
                 case "describe":
                     result = await facts.describe(**arguments)
+                case "search":
+                    result = await _search(arguments)
                 case "identify":
                     result = facts.identify(**arguments)
                 case _:
@@ -60,6 +62,15 @@ class Relay:
 def _note(number: int, answer: Answer) -> Fields:
     withdrawn, text = answer.take()
     return {"id": number, "note": {"withdrawn": withdrawn, "text": text}}
+
+
+async def _search(arguments: Fields) -> Fields:
+    import litellm
+
+    found = await litellm.asearch(**arguments)
+    return {
+        "pages": [page.model_dump(include={"title", "url", "snippet"}) for page in found.results]
+    }
 
 
 def _load_litellm() -> None:
