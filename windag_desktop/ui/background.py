@@ -1,9 +1,11 @@
 """Keeps work on large plans off the window's thread."""
 
+import gc
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, QTimer
 
@@ -14,12 +16,31 @@ T = TypeVar("T")
 
 # One thread: more would only take more turns at the interpreter from the window.
 _thread = ThreadPoolExecutor(1, "windag-ui")
+_unfinished: list[Future[Any]] = []
+
+
+def _submit(job: Callable[[], T]) -> Future[T]:
+    # Python collects garbage on whichever thread allocates, and a QObject that is destroyed off
+    # its own thread crashes the app. So there is no collection while a job runs.
+    gc.disable()
+    _unfinished.append(future := _thread.submit(job))
+    if len(_unfinished) == 1:
+        _collect_garbage_when_idle()
+    return future
+
+
+def _collect_garbage_when_idle() -> None:
+    if all(future.done() for future in _unfinished):
+        _unfinished.clear()
+        gc.enable()
+    else:
+        QTimer.singleShot(20, _collect_garbage_when_idle)
 
 
 def preload(*modules: str) -> None:
     """Import what will soon be needed, so that its first use does not stall the window."""
     for module in modules:
-        _thread.submit(import_module, module)
+        _submit(partial(import_module, module))
 
 
 class Latest(Generic[T]):
@@ -31,7 +52,7 @@ class Latest(Generic[T]):
         self._next: Callable[[], T] | None = None
         # Polling keeps the other thread away from Qt's objects, which may be gone by then.
         self._poll = QTimer(owner, interval=4)
-        self._poll.timeout.connect(self._collect)
+        self._poll.timeout.connect(self._poll_once)
 
     @property
     def busy(self) -> bool:
@@ -45,20 +66,20 @@ class Latest(Generic[T]):
         elif self._running:
             self._next = job
         else:
-            self._running = _thread.submit(job)
+            self._running = _submit(job)
             self._poll.start()
 
     def finish(self) -> None:
         """Wait for the result, because what comes next cannot do without it."""
         while self._running:
             self._running.result()
-            self._collect()
+            self._poll_once()
 
-    def _collect(self) -> None:
+    def _poll_once(self) -> None:
         if self._running is None:
             self._poll.stop()
         elif self._running.done():
             # An outdated result is delivered too, or steady changes would keep any from showing.
-            done, self._running = self._running, self._next and _thread.submit(self._next)
+            done, self._running = self._running, self._next and _submit(self._next)
             self._next = None
             self._deliver(done.result())

@@ -16,6 +16,7 @@ class Hand:
     def __init__(self, qtbot, plan=None):
         self.document = Document(plan)
         self.canvas = Canvas(self.document)
+        self.document.setParent(self.canvas)
         self.view = self.canvas.viewport()
         self.refusals, self.activated = [], []
         self.document.refused.connect(self.refusals.append)
@@ -56,7 +57,7 @@ class Hand:
         return target if isinstance(target, QPoint) else self.canvas.mapFromScene(QPointF(target))
 
     def hover(self, target):
-        QTest.mouseMove(self.view, self.at(target))
+        QTest.mouseMove(self.canvas.windowHandle(), self.at(target))
 
     def click(self, target, modifier=NONE):
         QTest.mouseClick(self.view, LEFT, modifier, self.at(target))

@@ -22,7 +22,8 @@ def watching(qtbot, bench):
 
 
 def pixels(hand):
-    QApplication.processEvents()
+    for _ in range(3):  # From the scene to the view to the screen.
+        QApplication.processEvents()
     return hand.canvas.screen().grabWindow(hand.canvas.winId()).toImage()
 
 
@@ -68,11 +69,14 @@ def test_repainting_only_what_changed_leaves_the_same_picture(qtbot):
         lambda: hand.canvas.set_stream("write-copy", "Hello"),
         lambda: hand.document.refresh(bench.finish("Design page structure").changed),
         lambda: hand.document.refresh(bench.fail("Write copy").changed),
+        lambda: hand.document.show_run(sketch.landing_page().state) or hand.cards,
+        lambda: hand.canvas.pan(QPoint(31, -17)),
         lambda: hand.pull("add-navigation", QPoint(900, 700)),
     ):
         step()
         partly = pixels(hand)
         hand.canvas.picture.redraw_all()
+        hand.canvas.resetCachedContent()
         assert differing(partly, pixels(hand)) < 30 < differing(partly, seen[-1])
         seen.append(partly)
     hand.let_go()

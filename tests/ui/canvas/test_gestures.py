@@ -47,7 +47,7 @@ def wheel(hand, at, angle, pixels=QPoint(), phase=Qt.ScrollPhase.NoScrollPhase):
 def drop(hand, target, data, kind=TASK_MIME):
     mime = QMimeData()
     mime.setData(kind, data.encode())
-    details = (hand.at(target), Qt.DropAction.CopyAction, mime, LEFT, NONE)
+    details = (QPointF(hand.at(target)), Qt.DropAction.CopyAction, mime, LEFT, NONE)
     QApplication.sendEvent(hand.view, entering := QDragEnterEvent(*details))
     if entering.isAccepted():
         QApplication.sendEvent(hand.view, QDropEvent(*details))

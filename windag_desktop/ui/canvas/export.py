@@ -3,6 +3,7 @@
 from math import sqrt
 from pathlib import Path
 
+import shiboken6
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSize
 from PySide6.QtGui import QImage, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
@@ -29,7 +30,15 @@ def export_image(plan: Plan, path: Path) -> None:
         raise Refusal(f"Cannot draw {path.name}: the name must end in .png or .svg.")
     if QApplication.instance() is None:
         QApplication(["windag", "-platform", "offscreen"])  # Qt keeps it.
-    scene = Scene(Document(plan))
+    document = Document(plan)
+    try:
+        write_whole(path, _encoded(Scene(document, document), suffix))
+    finally:
+        # Now, and on this thread.
+        shiboken6.delete(document)  # type: ignore[no-untyped-call]
+
+
+def _encoded(scene: Scene, suffix: str) -> bytes:
     scene.settle()
     area = scene.diagram.bounds + _MARGINS
     buffer = QBuffer()
@@ -50,7 +59,7 @@ def export_image(plan: Plan, path: Path) -> None:
         svg.setTitle("WinDAG plan")
         cards = len(scene.diagram.cards)
         _draw(scene, svg, area, 1, 1 if cards <= 500 else FAR if cards <= 3000 else 0)
-    write_whole(path, bytes(buffer.data().data()))
+    return bytes(buffer.data().data())
 
 
 def _draw(scene: Scene, device: QPaintDevice, area: QRectF, scale: float, zoom: float) -> None:

@@ -99,8 +99,8 @@ def running_face(node: Node, stream: str = "", after: str = "") -> Face:
     face = planned_face(node.task, after if node.untouched else "")
     result, status = node.result, node.status
     steps = node.attempts[-1].steps if node.attempts else ()
-    skill = next((step.skill for step in steps if isinstance(step, ev.Equipped)), node.task.skill)
-    who = _who(node.task, node.agent or node.task.assignee, skill)
+    skill = next((step.skill for step in steps if isinstance(step, ev.Equipped)), None)
+    who = _who(node.task, node.agent or node.task.assignee, skill or node.task.skill)
     detail = _news(node, stream)
     rated = result and (result.confidence or (node.task.needs_agent and not node.family))
     earned = (CHECKED,) * result.checked + (REUSED,) * result.reused if result else ()

@@ -122,7 +122,7 @@ class Scene(QGraphicsScene):
             wire.follow()
         if part == 1:
             self._slides, self._sliding_wires = [], []
-        self.invalidate()
+        self._redraw_views()
 
     def _refresh(self, nodes: Sequence[Node]) -> None:
         if not nodes:
@@ -150,14 +150,18 @@ class Scene(QGraphicsScene):
 
     def redraw(self, rects: Sequence[QRectF]) -> None:
         if len(rects) > _MOST_TOUCHED:
-            self.invalidate()
+            self._redraw_views()
             return
         for rect in rects:
             self.invalidate(rect.adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG))
 
+    def _redraw_views(self) -> None:
+        for view in self.views():  # Without a rectangle, `invalidate` keeps their backgrounds.
+            self.invalidate(view.mapToScene(view.rect().adjusted(-2, -2, 2, 2)).boundingRect())
+
     def redraw_all(self) -> None:
         self._faces.clear()
-        self.invalidate()
+        self._redraw_views()
         self.recoloured.emit()
 
     # What things look like.
