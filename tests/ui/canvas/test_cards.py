@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QHelpEvent, QTextDocumentFragment
 from PySide6.QtWidgets import QApplication, QToolTip
@@ -112,6 +111,17 @@ def test_replaced_children_are_dimmed_in_a_frame_that_says_why(qtbot):
     assert (dimmed, hand.face("build").why) == ([True, False], "re-planned")
 
 
+def test_a_drag_goes_on_while_the_run_grows(qtbot):
+    bench = Bench([{"title": "Build", "type": "phase"}, {"title": "Other"}])
+    hand = watching(qtbot, bench)
+    hand.pull("other", QPoint(200, 650))
+    hand.document.refresh(bench.plan("Build", [{"title": "Part"}]).changed)
+    qtbot.wait(40)
+    assert (hand.at("other") - QPoint(200, 650)).manhattanLength() <= 10
+    hand.let_go()
+    assert (hand.at("other") - QPoint(200, 650)).manhattanLength() <= 10
+
+
 def test_new_cards_slide_in(qtbot):
     hand = Hand(qtbot, parse_plan([{"title": "a"}]))
     hand.document.apply("Add", edits.add(hand.document.plan, Task(title="b"))[0])
@@ -153,13 +163,6 @@ def test_a_tooltip_shows_markup_as_text(qtbot):
     QApplication.sendEvent(hand.view, QHelpEvent(QEvent.Type.ToolTip, hand.at("a"), hand.at("a")))
     assert QTextDocumentFragment.fromHtml(QToolTip.text()).toPlainText().startswith(title)
     QToolTip.hideText()
-
-
-@pytest.mark.parametrize(
-    ("cost", "words"), [(None, "price unknown"), (0, "$0.00"), (0.001, "<$0.01"), (1.234, "$1.23")]
-)
-def test_only_what_is_free_costs_zero(cost, words):
-    assert faces.money(cost) == words
 
 
 def test_the_theme_follows_the_system_unless_it_is_forced(qtbot, qapp, monkeypatch):

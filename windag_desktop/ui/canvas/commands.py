@@ -1,7 +1,9 @@
 """The canvas's actions and its context menus."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QKeySequence
@@ -29,7 +31,13 @@ _CARD_MENU = (
 
 def actions(canvas: "Canvas") -> list[Action]:
     document, editor, key = canvas.document, canvas.editor, QKeySequence.StandardKey
-    local = partial(Action, local=True)
+
+    def local(own: str, title: str, run: Callable[[], object], *more: Any) -> Action:
+        def run_on_settled_cards() -> None:
+            canvas.picture.settle()
+            run()
+
+        return replace(Action(own, title, run_on_settled_cards, *more), local=True)
 
     def editable() -> bool:
         return editor.can_edit

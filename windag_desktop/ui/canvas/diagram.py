@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainterPath, QPainterPathStroker
 
 from windag_desktop.plan.model import Task
 from windag_desktop.plan.outline import TOP, Edge
-from windag_desktop.ui.canvas.measures import FRAME_HEADER, FRAME_PADDING, GAP_Y
+from windag_desktop.ui.canvas.measures import CARD_HEIGHT, FRAME_HEADER, FRAME_PADDING, GAP_X, GAP_Y
 
 if TYPE_CHECKING:
     from windag_desktop.plan.conflicts import Conflict
@@ -71,8 +71,8 @@ class Wire:
         self._path: QPainterPath | None = None
         start, end = self.source.outlet, self.target.inlet
         self.line = QLineF(start, end)
-        self.bounds = QRectF(start, end).normalized().adjusted(-48, -4, 48, 4)
-        if self._lanes:
+        self.bounds = QRectF(start, end).normalized().adjusted(-4, -4, 4, 4)
+        if self._lanes or self.line.dx() < GAP_X:
             self.bounds |= self.path.controlPointRect().adjusted(0, -4, 0, 4)
 
     @property
@@ -85,10 +85,17 @@ class Wire:
 
 def curve(start: QPointF, end: QPointF, lanes: "Sequence[Lane]" = ()) -> QPainterPath:
     path = QPainterPath(start)
+    if end.x() < start.x() - GAP_X:  # It has to double back: between the cards, or under them.
+        apart = abs(end.y() - start.y()) > CARD_HEIGHT + GAP_Y / 2
+        y = (start.y() + end.y()) / 2 if apart else max(start.y(), end.y()) + CARD_HEIGHT * 0.75
+        path.cubicTo(start.x() + GAP_X, start.y(), start.x() + GAP_X, y, start.x(), y)
+        path.lineTo(end.x(), y)
+        path.cubicTo(end.x() - GAP_X, y, end.x() - GAP_X, end.y(), end.x(), end.y())
+        return path
     for left, right, y in (*lanes, (end.x(), end.x(), end.y())):
         here = path.currentPosition()
         across = left - here.x()
-        pull = max(across / 2, min(120, abs(y - here.y()) / 2, 40 - across))
+        pull = max(across / 2, min(abs(y - here.y()) / 2, GAP_X - across))
         path.cubicTo(here.x() + pull, here.y(), left - pull, y, left, y)
         path.lineTo(right, y)
     return path

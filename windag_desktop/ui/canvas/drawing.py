@@ -40,14 +40,16 @@ def pen(tone: str, width: float = 1.0, *, dashed: bool = False) -> QPen:
 def _fitted(text: str, style: Style, width: float, keep_end: bool) -> tuple[str, QFont, float]:
     font = theme.font(*style)
     metrics = QFontMetricsF(font)
-    mode = Qt.TextElideMode.ElideLeft if keep_end else Qt.TextElideMode.ElideRight
-    shown = metrics.elidedText(text, mode, width)
+    # Long names and paths tend to differ at their ends.
+    mode = Qt.TextElideMode.ElideRight if " " in text else Qt.TextElideMode.ElideMiddle
+    shown = metrics.elidedText(text, Qt.TextElideMode.ElideLeft if keep_end else mode, width)
     return shown, font, metrics.horizontalAdvance(shown)
 
 
+@lru_cache(maxsize=4096)
 def _broken(text: str, style: Style, width: float) -> tuple[str, str]:
     """As much as fits on one line, in whole words if possible, and the rest."""
-    shown = _fitted(text, style, width, False)[0]
+    shown = QFontMetricsF(theme.font(*style)).elidedText(text, Qt.TextElideMode.ElideRight, width)
     if shown == text:
         return text, ""
     first = text[: len(shown)].rpartition(" ")[0] or shown[:-1]
@@ -149,7 +151,12 @@ def card(painter: QPainter, card: Card, face: Face, *, brief: bool) -> None:
     end = _marks(painter, face, right, top + 18)
     write(painter, face.title, left + indent, top + 18, end - left - indent, (13, 600), "text")
     write(painter, face.who, left, top + 36, right - left, (11, 400), "muted")
-    if face.progress and face.state.tone != "green":
+    if not face.who:  # The detail has both lines.
+        for row, text in enumerate(_broken(face.detail, (11, 400), right - left)):
+            write(
+                painter, text, left, top + 38 + 16 * row, right - left, (11, 400), face.detail_tone
+            )
+    elif face.progress and face.state.tone != "green":
         _progress(painter, face.progress, QRectF(left, top + 51, right - left - 3, 6))
     else:
         tone, keep_end = face.detail_tone, face.streaming
@@ -192,7 +199,10 @@ def frame(painter: QPainter, card: Card, face: Face) -> None:
         end = _pill_before(painter, face.why, end, middle, face.tint or "muted", widest)
     left += write(painter, face.title, left, middle, end - left - 26, (13, 600), "text") + 9
     _glyph(painter, face.state.icon, left, middle, face.state.tone)
-    if end - left > 24 + _fitted(face.state.word, (11, 600), 200, False)[2]:
+    if (
+        face.state.word != face.title
+        and end - left > 24 + _fitted(face.state.word, (11, 600), 200, False)[2]
+    ):
         write(painter, face.state.word, left + 18, middle, 200, (11, 600), face.state.tone)
     if face.detail_tone == "red":
         write(painter, face.detail, rect.x() + 32, middle + 17, rect.width() - 44, (11, 400), "red")

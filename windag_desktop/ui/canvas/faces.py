@@ -6,12 +6,17 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
 from windag_desktop.engine.terms import BROKEN, DONE, Job, Need, Origin, Status
 from windag_desktop.plan.model import Logic, Source, Task, TaskType
+from windag_desktop.runtime import figures
 from windag_desktop.ui import theme
 from windag_desktop.ui.theme import Look
 
 _LONGEST_LINE = 160
 _TINTED = (Status.RUNNING, Status.WAITING, Status.COMPLETED, Status.FAILED)
-_LOGIC = {Logic.AND: "all", Logic.OR: "first that succeeds", Logic.CHOOSE: "a model picks one"}
+_LOGIC = {
+    Logic.AND: "all must complete",
+    Logic.OR: "first that succeeds",
+    Logic.CHOOSE: "a model picks one",
+}
 _ASKS = {
     Need.REVIEW: "Click to review",
     Need.ANSWER: "Click to answer",
@@ -179,22 +184,9 @@ def _spent(node: Node) -> str:
     elapsed = max(end for _, end in times) - min(start for start, _ in times)
     seconds = elapsed if node.family else sum(end - start for start, end in times)
     costs = [each.spend.cost for each in nodes if each.spend and each.spend.calls]
-    cost = money(None if None in costs else sum(filter(None, costs))) if costs else None
+    cost = figures.cost(None if None in costs else sum(filter(None, costs))) if costs else None
     tries = sum(attempt.job is Job.WORK and attempt.first == attempt.id for attempt in node.round)
-    return joined(counted(tries, "attempt") if tries > 1 else None, duration(seconds), cost)
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    if minutes >= 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if minutes else f"{rest} s" if rest else "<1 s"
-
-
-def money(cost: float | None) -> str:
-    if cost is None:
-        return "price unknown"
-    return "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    return joined(counted(tries, "attempt") if tries > 1 else None, figures.duration(seconds), cost)
 
 
 def _why(node: Node) -> str:

@@ -29,6 +29,7 @@ def paint(painter: QPainter, canvas: "Canvas") -> None:
     if canvas.pointer.hovered_port is not None:
         _plus(painter, canvas.pointer.hovered_port)
     if canvas.title_field.is_new:
+        painter.strokePath(canvas.coming_wire, drawing.pen("accent", 2))
         _new_card(painter, canvas.title_field.card)
     elif not diagram.cards and canvas.editor.can_edit and not canvas.document.run:
         _invitation(painter)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QPainterPath
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.grouping import reparent
@@ -53,8 +53,7 @@ class Pan(Gesture):
     cursor = Qt.CursorShape.ClosedHandCursor
 
     def drag(self, point: QPointF) -> None:
-        by: QPoint = ((point - self.start) * self.canvas.zoom).toPoint()
-        self.canvas.pan(by)
+        self.canvas.pan(((point - self.start) * self.canvas.zoom).toPoint())
 
 
 class Box(Gesture):
@@ -115,7 +114,9 @@ class Move(Gesture):
     def drag(self, point: QPointF) -> None:
         super().drag(point)
         chosen = self.canvas.editor.chosen
-        self._shift(snapped(point - self.start))
+        # A run may lay the card out elsewhere during the drag; it stays under the pointer.
+        held = self.canvas.picture.diagram.cards.get(self._card.id, self._card)
+        self._shift(snapped(point - self.start) + self._card.home.topLeft() - held.home.topLeft())
         into = self._holder(chosen) if self.canvas.editor.can_edit else None
         if into != self._into:
             self._into, self.hint, self.refused = into, "", False
@@ -124,7 +125,7 @@ class Move(Gesture):
 
     def _shift(self, by: QPointF) -> None:
         scene = self.canvas.picture
-        if scene.diagram is not self._diagram:  # A run may grow during the drag.
+        if scene.diagram is not self._diagram:
             self._diagram = scene.diagram
             self._cards = scene.diagram.with_contents(c.id for c in self.canvas.editor.chosen)
             self._wires = scene.diagram.attached(self._cards)
@@ -194,19 +195,19 @@ class Connect(Gesture):
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(
-        self, canvas: "Canvas", start: QPointF, card: Card, forwards: bool, old: Edge | None = None
+        self, canvas: "Canvas", start: QPointF, card: Card, forwards: bool, old: Wire | None = None
     ) -> None:
         super().__init__(canvas, start)
-        self._card, self._forwards, self._old = card, forwards, old
+        self._card, self._forwards, self._old = card, forwards, old.edge if old else None
+        self._old_path = old.path if old else QPainterPath()
         self._other: Card | None = None
 
     @classmethod
     def of_wire(cls, canvas: "Canvas", start: QPointF, wire: Wire) -> "Connect":
         """The end that is nearer to the press comes loose."""
-        head = (start - wire.line.p2()).manhattanLength() <= (
-            start - wire.line.p1()
-        ).manhattanLength()
-        return cls(canvas, start, wire.source if head else wire.target, head, wire.edge)
+        to_tail, to_head = (QLineF(start, end).length() for end in (wire.line.p1(), wire.line.p2()))
+        head = to_head <= to_tail
+        return cls(canvas, start, wire.source if head else wire.target, head, wire)
 
     @property
     def _edge(self) -> Edge | None:
@@ -255,6 +256,7 @@ class Connect(Gesture):
             self.canvas.add_beside(self._card, self._forwards)
 
     def paint(self, painter: QPainter) -> None:
+        painter.strokePath(self._old_path, drawing.pen("canvas", 2.5, dashed=True))  # Fades it.
         tone, loose = "red" if self.refused else "accent", self.point
         if self._other and self._other.id != self._card.id:
             drawing.ring(painter, self._other.rect, tone, self.canvas.zoom)

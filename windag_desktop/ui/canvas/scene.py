@@ -83,6 +83,9 @@ class Scene(QGraphicsScene):
     def settle(self) -> None:
         """Bring every card to where the document has it, now."""
         self._arranging.finish()
+        self.stop_sliding()
+
+    def stop_sliding(self) -> None:
         if self._slides:
             self._animation.stop()
             self._slide(1.0)
@@ -122,6 +125,7 @@ class Scene(QGraphicsScene):
             wire.follow()
         if part == 1:
             self._slides, self._sliding_wires = [], []
+            self.recoloured.emit()
         self._redraw_views()
 
     def _refresh(self, nodes: Sequence[Node]) -> None:
@@ -183,7 +187,7 @@ class Scene(QGraphicsScene):
         if problems := self.document.problems.get(card.id):
             state = Look("red", "warning-circle-fill", faces.counted(len(problems), "problem"))
             detail = faces.line(problems[0])
-            return replace(face, state=state, tint="red", detail=detail, detail_tone="red")
+            return replace(face, state=state, tint="red", who="", detail=detail, detail_tone="red")
         return replace(face, pill=faces.STALE) if card.id in self._stale else face
 
     def describe(self, card: Card) -> str:

@@ -17,6 +17,7 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
+    QPainterPath,
     QResizeEvent,
 )
 from PySide6.QtWidgets import QMenu, QToolTip, QWidget
@@ -30,7 +31,7 @@ from windag_desktop.ui.actions import ActionSet
 from windag_desktop.ui.canvas import commands, foreground
 from windag_desktop.ui.canvas.arrangement import free_corner, is_collapsed
 from windag_desktop.ui.canvas.camera import Camera
-from windag_desktop.ui.canvas.diagram import Card, Wire
+from windag_desktop.ui.canvas.diagram import Card, Wire, curve
 from windag_desktop.ui.canvas.editor import Editor, snapped
 from windag_desktop.ui.canvas.measures import CARD_HEIGHT, CARD_WIDTH, GAP_X, GRID, NEAR
 from windag_desktop.ui.canvas.naming import TitleField
@@ -70,6 +71,8 @@ class Canvas(Camera):
         self.wire: Edge | None = None
         """The selected wire."""
         self.lit_wires: list[Wire] = []
+        self.coming_wire = QPainterPath()
+        """To or from the task that is being named."""
         self.title_field = TitleField(self, self.add_next)
         self.find_bar = FindBar(self, self.reveal)
         self.minimap = Minimap(self)
@@ -82,7 +85,7 @@ class Canvas(Camera):
         self.viewport().setMouseTracking(True)
         document.switched.connect(self._abandon)
         document.selection_changed.connect(self._follow_selection)
-        document.history_changed.connect(self.commands.refresh)
+        document.history_changed.connect(self._follow_selection)
         self.picture.arranged.connect(self._follow_diagram)
         self._follow_diagram()
         needed = ("windag_desktop.ui.canvas.layers", "windag_desktop.plan.files")
@@ -136,6 +139,8 @@ class Canvas(Camera):
             siblings = self.picture.diagram.children(card.parent)
             corner = free_corner(rect, (sibling.home for sibling in siblings))
         self._begin({}, card.parent, corner, (card.id, "") if after else ("", card.id))
+        port = corner + QPointF(0 if after else CARD_WIDTH, CARD_HEIGHT / 2)
+        self.coming_wire = curve(card.outlet, port) if after else curve(port, card.inlet)
 
     def add_next(self) -> None:
         self.picture.settle()
@@ -154,13 +159,12 @@ class Canvas(Camera):
         def keep(title: str) -> bool:
             return self.editor.add({**fields, "title": title}, parent, corner, *ends)
 
-        self.following = False
+        self.following, self.coming_wire = False, QPainterPath()
         self._approach(rect := QRectF(corner, _CARD))
         title = str(fields.get("title") or f"New {kind.lower()}")
         self.title_field.ask(rect, title, keep, is_new=True)
 
     def rename(self) -> None:
-        self.picture.settle()
         for card in self.editor.chosen[:1]:
             self._approach(card.handle)
             keep = partial(self.editor.rename, card.id)
@@ -204,7 +208,9 @@ class Canvas(Camera):
     def _follow_diagram(self) -> None:
         self.minimap.setVisible(len(self.picture.diagram.cards) > 1)
         self._follow_selection()
-        self.pointer.follow()
+        if self.pointer.dragging:
+            self.picture.stop_sliding()
+            self.pointer.follow()
 
     def _follow_selection(self) -> None:
         diagram, selected = self.picture.diagram, self.document.selected
