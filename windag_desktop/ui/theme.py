@@ -237,7 +237,7 @@ def _outline(name: str) -> QPainterPath:
     glyphs, codes = _phosphor()
     path = QPainterPath()
     path.setFillRule(Qt.FillRule.WindingFill)
-    path.addText(-_EM / 2, _EM * 7 / 16, glyphs, chr(int(codes[name], 16)))
+    path.addText(-_EM / 2, _EM / 2, glyphs, chr(int(codes[name], 16)))
     return path
 
 
