@@ -61,12 +61,11 @@ def _apply(plan: Plan, text: str) -> Plan:
     for fields in answer.get("tasks") or ():
         key = title_key(str(fields.get("title")))
         old = current.get(key)
-        (task,) = parse_tasks([(_fields(old, plan.tasks) if old else {}) | fields | {"id": None}])
-        if old:
-            kept = {"id": old.id, "frozen": old.frozen, "model": old.model}
-            kept_too = {"breakpoint": old.breakpoint, "run_with": old.run_with}
-            children = task.tasks if "tasks" in fields else old.tasks
-            task = task.replace(**kept, **kept_too, tasks=children)
+        before = _fields(old, plan.tasks) if old else {}
+        (task,) = parse_tasks([before | fields | {"id": None}])
+        if old:  # Only what the answer really changes is taken from it.
+            (echo,) = parse_tasks([before])
+            task = old.replace(**{name: new for name, new in task if new != getattr(echo, name)})
         (tasks[key],) = _on_team(plan, (task,))
     # What followed a removed task now follows what that task followed.
     result = list(tasks.values())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from windag_desktop.engine.state import MAX_PLANNED_TASKS
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.files import parse_unresolved
 from windag_desktop.plan.model import Logic, Task
@@ -109,18 +110,23 @@ def _tidy(written: Any) -> Any:
     """Keep the fields that a planner may set. A stray remark is dropped; a stray edge is not."""
     if not _holds_tasks({"tasks": written}):
         return written
+    if len(written) > MAX_PLANNED_TASKS:
+        raise Refusal(f"That is {len(written)} tasks, and at most {MAX_PLANNED_TASKS} are allowed.")
     keys = Task.keys()
     names = {title_key(str(t[key])) for t in written for key in ("id", "title") if t.get(key)}
     tasks = []
     for task in written:
         fields: dict[str, Any] = {}
+        others = names - {title_key(str(task.get(key))) for key in ("id", "title")}
         for key, value in sorted(task.items(), key=lambda item: fold(item[0]) not in keys):
             known = keys.get(fold(key)) or _SYNONYMS.get(fold(key))
             if value in (None, "", []) and known != "over":
                 continue
             if known and known not in fields:
                 fields[known] = value
-            elif isinstance(value, list) and any(title_key(str(v)) in names for v in value):
+            elif any(
+                title_key(str(v)) in others for v in (value if isinstance(value, list) else [value])
+            ):
                 raise Refusal(f'"{key}" is not a field. List dependencies in "dependsOn" alone.')
         if "tasks" in fields:
             fields["tasks"] = _tidy(fields["tasks"])

@@ -8,17 +8,17 @@ from windag_desktop.engine.terms import Confidence
 
 _KEYWORD = r"TASK\\?_(?:COMPLETED?|FAILED|BLOCKED)"
 _ANY = re.compile(rf"{_KEYWORD}|(?i:confidence|replan)")
-_LEAD = r" {0,3}(?:[-*+] +|#+ *)?(?:(?i:status)[*_]*:[*_]* *)?[*_`\[]*"
-_AFTER = r"[*_`\]]*(?: ?[:：—–-][*_`]*(?P<rest>.*)|[\s*_`.!]*)"
+_LEAD = r" {0,3}(?:[-*+] ++|#++ *+)?(?:(?i:status)[*_]*+:[*_]*+ *+)?[*_`\[]*+"
+_AFTER = r"[*_`\]]*+(?: ?[:：—–-](?P<rest>.*)|[\s*_`.!]*+)"
 _STATUS = re.compile(rf"{_LEAD}(?P<word>{_KEYWORD}){_AFTER}")
 _REPLAN = re.compile(rf"{_LEAD}REPLAN[*_`]*:[*_`]*(?P<rest>.*)")
 _RATING = re.compile(
-    rf"{_LEAD}confidence[*_`]* ?[:：][\s*_`]*"
+    rf"{_LEAD}confidence[*_`]* ?[:：][\s*_`]*+"
     r"(?:(?P<word>high|medium|low)|(?P<number>\d{1,3}(?:[.,]\d{1,9})?) ?(?P<percent>%)?)"
-    r"[\s*_`.]*(?:[(—–,-].*)?",
+    r"[\s*_`.]*+(?:[(—–,-].*)?",
     re.IGNORECASE,
 )
-_BETWEEN = re.compile(r"\s*(?:[-*_]{3,}\s*)?")
+_BETWEEN = re.compile(r"\s*+(?:[-*_]{3,}+\s*+)?")
 _RUN_ON = re.compile(
     rf"(?<=[.!?。]) (?=[*_]{{0,3}}{_KEYWORD})|(?<=COMPLETED)[ ,.|]{{1,3}}(?=CONFIDENCE)"
 )

@@ -30,7 +30,7 @@ async def run_line(desk: Desk, call: str, command: str, output: str | None = Non
     """Its standard output if it succeeds, else a report. `output` is what a check is to check."""
 
     async def act() -> ev.Returned:
-        line, values = bind(command, desk.node.values)
+        variables = {}
         handed = {"WINDAG_INPUTS": json.dumps(inputs_by_title(desk.node), ensure_ascii=False)}
         if output is not None:
             handed["WINDAG_OUTPUT"] = output
@@ -39,8 +39,9 @@ async def run_line(desk: Desk, call: str, command: str, output: str | None = Non
             for name, text in handed.items():
                 path = Path(folder, name.lower())
                 await asyncio.to_thread(path.write_text, text, "utf-8", "replace")
-                values[name] = str(path)
-            ran = await desk.files.run(line, values, None, desk.stream)
+                variables[name] = str(path)
+            line, values = bind(command, desk.node.values)
+            ran = await desk.files.run(line, values | variables, None, desk.stream)
         return desk.result(call, ran.stdout.rstrip("\r\n") if ran.ok else report(ran), ok=ran.ok)
 
     return await desk.once(call, act, launches=command)

@@ -47,6 +47,10 @@ class Desk:
         self.replies_used: dict[str, int] = {}
         """By role. Those that the attempt has on record are not asked for again."""
 
+    def close(self) -> None:
+        if "files" in vars(self):
+            self.files.close()
+
     @property
     def key(self) -> str:
         """Names this attempt to the workspace, across interruptions."""

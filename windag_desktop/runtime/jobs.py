@@ -14,7 +14,7 @@ from windag_desktop.engine.terms import Cause, Job
 from windag_desktop.errors import WindagError
 from windag_desktop.models.redaction import redact
 from windag_desktop.runtime.reuse import Reuse
-from windag_desktop.workspace.changes import Collision
+from windag_desktop.workspace.changes import Collision, DiskFull
 
 _log = logging.getLogger(__name__)
 _TRIES_TO_FIT = 4
@@ -53,15 +53,19 @@ _JOBS: dict[Job, Callable[[Desk], Awaitable[ev.Outcome]]] = {
 
 async def perform(run: Resources, attempt: Attempt, reuse: Reuse | None) -> ev.Outcome:
     try:
-        if reuse and (outcome := await reuse.outcome(Desk(run, attempt))):
-            return outcome
         tries = 1
         while True:
+            desk = Desk(run, attempt)
             try:
-                return await _JOBS[attempt.job](Desk(run, attempt))
+                return (reuse and await reuse.outcome(desk)) or await _JOBS[attempt.job](desk)
             except WindowLearnt as learnt:  # Its steps so far are on record, so this is free.
                 if (tries := tries + 1) > _TRIES_TO_FIT:
                     raise learnt.refusal from None
+            finally:
+                desk.close()
+    except DiskFull as full:
+        run.record(ev.Paused(str(full)))
+        return ev.Interrupted(attempt.id)
     except Halted:
         return ev.Interrupted(attempt.id)
     except Question as question:

@@ -16,6 +16,7 @@ from windag_desktop.plan.graph import waves
 from windag_desktop.plan.inputs import fill, fill_task, values_of
 from windag_desktop.plan.model import Plan, Task
 from windag_desktop.runtime import history
+from windag_desktop.tools.grants import Grant
 
 # These say when or how often a task runs, and not what it comes to.
 _BESIDE_THE_POINT = {
@@ -203,11 +204,16 @@ async def _same_work(desk: Desk, state: RunState, twin: Node) -> ev.Outcome | No
         return None
     steps = [s for a in twin.attempts[-1:] for s in a.steps if isinstance(s, ev.Returned)]
     reads = {question: answer for step in steps for question, answer in step.reads.items()}
-    if not await _reads_hold(desk, state, twin, reads):
+    # Those that have since been undone are part of the result too.
+    changes = {landed.change: landed for landed in state.landings if landed.task == twin.id}
+    if not await _reads_hold(desk, state, twin, reads, set(changes)):
         return None
+    may_write = not run.grants.isdisjoint((Grant.WRITE, Grant.SHELL))
     try:
-        for number, landed in enumerate(twin.changes):
-            again = run.workspace.reapply(landed.change, f"{desk.key}/{number}")
+        for number, landed in enumerate(changes.values()):
+            again = run.workspace.reapply(
+                landed.change, f"{desk.key}/{number}", may_write=may_write
+            )
             if await work.land(desk, again) is None:
                 run.record(ev.Landed(desk.node.id, landed.change, landed.files, inherited=True))
     except WindagError:
@@ -222,7 +228,9 @@ async def _same_work(desk: Desk, state: RunState, twin: Node) -> ev.Outcome | No
     return ev.Succeeded(desk.attempt.id, replace(twin.result, reused=True, replan=""))
 
 
-async def _reads_hold(desk: Desk, state: RunState, twin: Node, reads: dict[str, str]) -> bool:
+async def _reads_hold(
+    desk: Desk, state: RunState, twin: Node, reads: dict[str, str], own: set[str]
+) -> bool:
     recalled = {q for q in reads if q.startswith("memory:")}
     if any(
         briefing.memory_digest(desk.state, question) != reads[question] for question in recalled
@@ -233,7 +241,6 @@ async def _reads_hold(desk: Desk, state: RunState, twin: Node, reads: dict[str, 
         return True
     # It may or may not have seen what landed while it ran. What landed later does not count.
     attempt = twin.attempts[-1]
-    own = {landed.change for landed in twin.changes}
     for moment in dict.fromkeys((attempt.changes_before, attempt.changes_after - len(own))):
         later = [landed.change for landed in state.landings[moment:]]
         if await desk.run.workspace.unchanged(files, list({*later, *own})):

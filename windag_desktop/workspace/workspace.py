@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from windag_desktop.errors import WindagError
 from windag_desktop.workspace import diffs, landing
-from windag_desktop.workspace.changes import Change, Edit, FileDiff, inverse
+from windag_desktop.workspace.changes import Change, Edit, FileDiff, FileError, inverse
 from windag_desktop.workspace.reads import still_true
 from windag_desktop.workspace.store import Store, in_thread
 from windag_desktop.workspace.transaction import Transaction
@@ -76,7 +76,7 @@ class Workspace:
 
         return await self._store.do(take_back)
 
-    async def reapply(self, change_id: str, key: str) -> Change | None:
+    async def reapply(self, change_id: str, key: str, *, may_write: bool = True) -> Change | None:
         """Bring back whatever is missing of a change. None if nothing is."""
 
         def reapply() -> Change | None:
@@ -91,6 +91,8 @@ class Workspace:
                 edits = [edit for edit in edits if edit.path not in built_on]
                 if not merged.edits and merged.collisions == built_on:
                     return None
+            if merged.edits and not may_write:
+                raise FileError("Some of the change is missing, and nothing may be written.")
             change = landing.land(store, key, edits, {change_id: True})
             return change if change.edits else None
 

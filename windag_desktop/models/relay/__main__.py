@@ -86,6 +86,8 @@ def _load_litellm() -> None:
     gc.enable()
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
+    # A column of equal figures is no outage. A model that loops ends at its limit on tokens.
+    litellm.REPEATED_STREAMING_CHUNK_LIMIT = 200_000
     litellm.drop_params = True  # A temperature, say, for a model that takes none.
     litellm.modify_params = True  # Anthropic wants tools declared if the history has any.
 

@@ -1,0 +1,155 @@
+import asyncio
+import json
+
+import pytest
+
+from tests.runtime.words import statuses, task
+from windag_desktop import Refusal, dag, load_plan, resume, run_plan
+from windag_desktop.runtime import history
+
+
+async def echo(task, inputs):
+    return f"{task.title}({', '.join(f'{title}={text}' for title, text in inputs.items())})"
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+async def test_a_worker_takes_the_models_place_and_gets_inputs_by_title():
+    plan = (
+        dag()
+        .skill_node("facts", "researcher", "Gather.")
+        .skill_node("memo", "writer", "Write.", depends_on=["facts"])
+        .done()
+    )
+    result = await run_plan(plan, worker=echo)
+    assert (result.success, result.output) == (True, "memo(facts=facts())")
+    assert history.result(result.run_id).as_json() == result.as_json()
+
+
+async def test_the_json_result_has_its_published_shape():
+    data = json.loads(
+        json.dumps((await run_plan([task("A"), task("B", "A")], worker=echo)).as_json())
+    )
+    assert data["totalTokenUsage"] == {"input_tokens": 0, "output_tokens": 0}
+    assert (data["status"], data["cost"], data["warnings"]) == ("completed", None, [])
+    expected = {
+        "id": "b",
+        "title": "B",
+        "parent": None,
+        "assignee": "general-purpose",
+        "dependsOn": ["a"],
+    }
+    expected |= {
+        "status": "completed",
+        "error": None,
+        "confidence": None,
+        "reused": False,
+        "files": [],
+    }
+    assert expected.items() <= data["tasks"][1].items()
+
+
+async def test_whatever_a_worker_raises_or_returns_fails_only_its_task():
+    async def worker(task, inputs):
+        if task.title == "Raises":
+            raise KeyError("oops")
+        if task.title == "Cancels":
+            raise asyncio.CancelledError
+        return {"None": None, "Odd": "\udc80"}.get(task.title, "")
+
+    result = await run_plan(
+        [task(t) for t in ("Raises", "Cancels", "None", "Odd", "Empty")], worker=worker
+    )
+    assert list(statuses(result).values()) == [
+        "failed",
+        "cancelled",
+        "failed",
+        "completed",
+        "completed",
+    ]
+    assert result.tasks[0].error == "KeyError: 'oops'"
+
+
+async def test_cancelling_the_call_stops_the_run_and_it_can_be_resumed():
+    started = asyncio.Event()
+
+    async def hang(task, inputs):
+        if task.title == "B":
+            started.set()
+            await asyncio.Event().wait()
+        return "first time"
+
+    running = asyncio.create_task(run_plan([task("A"), task("B", "A")], worker=hang))
+    await started.wait()
+    running.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await running
+    assert history.result("last").status == "cancelled"
+    assert (await resume("last", worker=echo)).output == "B(A=first time)"
+
+
+async def test_deciding_one_gate_does_not_reopen_another_that_was_rejected():
+    await run_plan(
+        [task("A"), task("One", "A", type="gate"), task("Two", "A", type="gate")], worker=echo
+    )
+    with pytest.raises(Refusal, match="not waiting"):
+        await resume("last", approve="A", worker=echo)
+    assert (await resume("last", reject="Two", worker=echo)).status == "paused"
+    result = await resume("last", approve="One", worker=echo)
+    assert statuses(result) == {"A": "completed", "One": "completed", "Two": "failed"}
+    assert (await resume("last", approve="Two", worker=echo)).success
+
+
+async def test_runs_in_one_process_keep_apart():
+    results = await asyncio.gather(*(run_plan([task(f"T{n}")], worker=echo) for n in range(8)))
+    assert [history.result(result.run_id).output for result in results] == [
+        f"T{n}()" for n in range(8)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"max_concurency": 2}, "maxConcurrency"),
+        ({"max_concurrency": 0}, "maxConcurrency"),
+        ({"allow": "root"}, 'no grant "root"'),
+        ({"workspace": "nowhere"}, "not a folder"),
+        ({"reuse": "nothing"}, "no run"),
+        ({"inputs": {"typo": "x"}}, 'no input "typo"'),
+    ],
+)
+async def test_bad_options_are_refused_before_anything_is_recorded(options, cause):
+    with pytest.raises(Refusal, match=cause):
+        await run_plan([task("A")], worker=echo, **options)
+    assert history.runs() == []
+
+
+async def test_the_home_folder_is_a_workspace_only_when_it_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "diary.txt").touch()
+    plan = [task("Each", over={"files": "*.txt"})]
+    assert (await run_plan(plan, worker=echo)).output == "[]"
+    assert "diary" in (await run_plan(plan, worker=echo, workspace=tmp_path)).output
+    with pytest.raises(Refusal, match="confirm with --workspace"):
+        await run_plan(plan, worker=echo, allow="write")
+
+
+async def test_real_workflows_run_in_dependency_order_within_their_slots(outside_data):
+    paths = sorted((outside_data / "workflows").glob("*.json"))
+    assert len(paths) == 10
+    busy, peaks = set(), []
+
+    async def worker(task, inputs):
+        assert len(inputs) == len(task.depends_on)
+        busy.add(task.id)
+        peaks.append(len(busy))
+        await asyncio.sleep(0)
+        busy.remove(task.id)
+        return "done"
+
+    for path in paths:
+        assert (await run_plan(load_plan(path), worker=worker)).success
+    assert max(peaks) == 5
