@@ -21,11 +21,17 @@ from shiboken6 import isValid
 
 from windag_desktop.errors import WindagError
 from windag_desktop.ui import theme
+from windag_desktop.ui.forms.parts import shortened
 
 T = TypeVar("T")
 
 _spawned: set[asyncio.Task[Any]] = set()
 """The loop holds its tasks only weakly."""
+
+
+def alive(widget: QWidget) -> bool:
+    """Whether Qt still has it. A window may close while a coroutine waits."""
+    return bool(isValid(widget))  # type: ignore[no-untyped-call]
 
 
 async def answer_of(dialog: QDialog) -> int:
@@ -45,7 +51,7 @@ async def answer_of(dialog: QDialog) -> int:
     try:
         return await answer
     finally:
-        if isValid(dialog):
+        if alive(dialog):
             dialog.hide()
             dialog.deleteLater()
 
@@ -63,7 +69,10 @@ class Question(QDialog):
         column.setContentsMargins(24, 24, 24, 16)
         column.setSpacing(8)
         column.setSizeConstraint(QVBoxLayout.SizeConstraint.SetFixedSize)
-        for words, font in ((title, theme.font(15, 600)), (_shortened(text), theme.font())):
+        for words, font in (
+            (title, theme.font(15, 600)),
+            (shortened(text, 1500, 20), theme.font()),
+        ):
             label = QLabel(words, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
             label.setFont(font)
             label.setFixedWidth(420)
@@ -80,17 +89,11 @@ class Question(QDialog):
             )
             button.clicked.connect(partial(self.done, number))
             if first:
-                button.setProperty("role", "primary")
+                button.setProperty("primary", True)
                 button.setDefault(True)
                 button.setFocus()
         if no:
             buttons.addButton(no, role.RejectRole).clicked.connect(self.reject)
-
-
-def _shortened(text: str, most: int = 1500) -> str:
-    """So that the buttons stay on the screen."""
-    shown = "\n".join(text[:most].split("\n")[:20])
-    return text if shown == text else f"{shown}\n… and {len(text) - len(shown):,} more characters"
 
 
 async def choose(parent: QWidget | None, title: str, text: str, *choices: str) -> str | None:
@@ -145,3 +148,9 @@ def _report(task: asyncio.Task[Any]) -> None:
         tell(QApplication.activeWindow(), "That did not work", str(error))
     elif error:
         sys.excepthook(type(error), error, error.__traceback__)
+
+
+def tell_warnings(parent: QWidget | None, path: Path, warnings: Sequence[str]) -> None:
+    """Say what a file held that had no equivalent here, if anything."""
+    if warnings:
+        tell(parent, f"Not all of {path.name} carried over", "\n".join(f"• {w}" for w in warnings))

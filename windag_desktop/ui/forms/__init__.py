@@ -1,0 +1,1 @@
+"""Forms made from descriptions of their fields, for the inspector and the dialogs."""

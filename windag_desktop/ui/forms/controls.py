@@ -1,0 +1,181 @@
+"""Qt's inputs as a form needs them."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QCompleter,
+    QLineEdit,
+    QListWidgetItem,
+    QPlainTextEdit,
+    QWidget,
+)
+
+from windag_desktop.ui import theme
+from windag_desktop.ui.forms.parts import ENTER, column, listing
+
+_MOST_LINES = 12
+_MOST_PICKS_SHOWN = 5
+
+
+class Line(QLineEdit):
+    """One line, with suggestions that a click or the down arrow lists and typing narrows."""
+
+    picked = Signal(str)
+
+    def __init__(self, placeholder: str, offer: Callable[[], Iterable[str]] | None = None) -> None:
+        super().__init__(placeholderText=placeholder)
+        self.setMaxLength(2**24)  # Qt would cut a long text in silence.
+        self._offer = offer
+        if offer:
+            self._offered = QStringListModel(self)
+            self.suggestions = QCompleter(self._offered, self)
+            self.suggestions.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+            self.suggestions.setFilterMode(Qt.MatchFlag.MatchContains)
+            self.suggestions.setWidget(self)
+            self.suggestions.activated.connect(self._pick)
+            self.textEdited.connect(self._suggest)
+            arrow = self.addAction(theme.icon("caret-down"), self.ActionPosition.TrailingPosition)
+            arrow.setText("Suggestions")
+            arrow.triggered.connect(lambda: self._suggest(""))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        popup = self.suggestions.popup() if self._offer else None
+        if popup and popup.isVisible() and event.key() in ENTER:
+            popup.hide()
+            self._pick(popup.currentIndex().data() or self.text())
+        elif popup and not popup.isVisible() and event.key() == Qt.Key.Key_Down:
+            self._suggest("")
+        else:
+            super().keyPressEvent(event)
+
+    def _suggest(self, typed: str) -> None:
+        if self._offer and not self.isReadOnly() and (popup := self.suggestions.popup()):
+            self.setFocus()
+            self._offered.setStringList(list(self._offer()))
+            self.suggestions.setCompletionPrefix(typed)
+            popup.setStyleSheet(f"QListView {{ background: {theme.current.palette.raised}; }}")
+            self.suggestions.complete()
+
+    def _pick(self, text: str) -> None:
+        self.setText(text)
+        self.picked.emit(text)
+
+
+class Prose(QPlainTextEdit):
+    """Text that grows with what it holds. If it `submits`, a new line takes Shift+Enter."""
+
+    def __init__(self, placeholder: str, lines: int, *, submits: bool = False) -> None:
+        super().__init__(placeholderText=placeholder, tabChangesFocus=True)
+        self._least, self._submits = lines, submits
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+
+    def text(self) -> str:
+        # toPlainText would turn no-break spaces into plain ones.
+        return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if self._submits and event.key() in ENTER and not shifted:
+            event.ignore()
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        lines = min(max(int(self.document().size().height()), self._least), _MOST_LINES)
+        frame = self.contentsMargins()
+        around = frame.top() + frame.bottom() + 2 * self.document().documentMargin()
+        self.setFixedHeight(int(lines * (self.fontMetrics().lineSpacing() + 1) + around + 1))
+
+
+class Menu(QComboBox):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(4)
+        self.setMaxVisibleItems(14)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # Scrolling a form must not change what passes under the pointer.
+
+
+class Picks(QWidget):
+    """Some of many things: type or pick to add one, untick or press Delete to remove one."""
+
+    changed = Signal()
+
+    def __init__(
+        self, placeholder: str, offer: Callable[[], Mapping[str, str]], *, others: bool = False
+    ) -> None:
+        """`offer` gives the names by key. With `others`, any text is a key."""
+        super().__init__()
+        self.keys: tuple[str, ...] = ()
+        self._offer, self._others = offer, others
+        self.chosen = listing("Chosen")
+        self.chosen.itemChanged.connect(lambda item: self._remove(self.chosen.row(item)))
+        self.adder = Line(placeholder, self._rest)
+        self.adder.picked.connect(self._add)
+        for part in (self.chosen, self.adder):
+            part.installEventFilter(self)
+        column(self.chosen, self.adder, on=self, gap=4)
+        self.setFocusProxy(self.adder)
+        self.chosen.hide()
+
+    def show_keys(self, keys: Iterable[str]) -> None:
+        self.keys, names = tuple(keys), self._offer()
+        self.chosen.clear()
+        for key in self.keys:
+            item = QListWidgetItem(names.get(key, key))
+            item.setCheckState(Qt.CheckState.Checked)
+            self.chosen.addItem(item)
+        self.chosen.setAccessibleName(f"{self.accessibleName()}: chosen")
+        self.adder.setAccessibleName(f"{self.accessibleName()}: add")
+        self.chosen.ensurePolished()
+        rows = min(len(self.keys), _MOST_PICKS_SHOWN)
+        self.chosen.setFixedHeight(max(rows * self.chosen.sizeHintForRow(0), 0))
+        self.chosen.setVisible(bool(self.keys))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QKeyEvent):
+            return False
+        removes = watched is self.chosen and event.key() in (
+            Qt.Key.Key_Delete,
+            Qt.Key.Key_Backspace,
+        )
+        adds = watched is self.adder and event.key() in ENTER and bool(self.adder.text())
+        if removes or adds:
+            event.accept()  # Or the window's shortcut would delete the task itself.
+            if event.type() is QEvent.Type.KeyPress and removes:
+                self._remove(self.chosen.currentRow())
+            elif event.type() is QEvent.Type.KeyPress:
+                self._add(self.adder.text())
+        return removes or adds
+
+    def _rest(self) -> list[str]:
+        taken = set(self.keys)
+        return [name for key, name in self._offer().items() if key not in taken]
+
+    def _add(self, text: str) -> None:
+        typed = text.strip().casefold()
+        names = {key: name.casefold() for key, name in self._offer().items()}
+        found = [key for key, name in names.items() if name == typed]
+        found = found or [k for k, name in names.items() if typed in name and k not in self.keys]
+        if typed and (len(found) == 1 or (self._others and not found)):
+            self.adder.clear()
+            self.show_keys(dict.fromkeys((*self.keys, found[0] if found else text.strip())))
+            self.changed.emit()
+
+    def _remove(self, index: int) -> None:
+        if index >= 0:
+            self.show_keys(self.keys[:index] + self.keys[index + 1 :])
+            self.chosen.setCurrentRow(min(index, len(self.keys) - 1))
+            if not self.keys:
+                self.adder.setFocus()
+            self.changed.emit()

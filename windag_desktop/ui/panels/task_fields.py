@@ -1,0 +1,222 @@
+"""The fields of a task as the inspector shows them, and what editing each one changes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from windag_desktop.plan.model import Logic, MemoryScope, Source, Task, TaskType, Tier
+from windag_desktop.plan.outline import map_source
+from windag_desktop.ui import theme
+from windag_desktop.ui.forms import editors as ed
+from windag_desktop.ui.forms.form import Field, Values
+from windag_desktop.ui.forms.parts import column
+
+T = TaskType
+_BY_AGENT = {T.ATOMIC, T.COMPOSITE, T.PHASE, T.MAP}
+_WORKING = _BY_AGENT | {T.COMMAND}
+_WITH_RESULT = _WORKING | {T.GROUP}
+
+_TYPES_WITH = {
+    **dict.fromkeys(("assignee", "skill", "model", "tier", "memory_scope"), _BY_AGENT),
+    **dict.fromkeys(("writes", "run_with", "singleton", "max_retries"), _WORKING),
+    **dict.fromkeys(("timeout_seconds", "estimate_seconds"), _WORKING),
+    **dict.fromkeys(("produces", "check", "verify", "output_schema"), _WITH_RESULT),
+    **dict.fromkeys(("breakpoint", "frozen"), _WITH_RESULT),
+    "command": {T.COMMAND, T.MAP},
+    "over": {T.MAP},
+    "logic": {T.GROUP},
+}
+
+ABOUT = {
+    T.ATOMIC: "One agent does it. It is never split.",
+    T.COMPOSITE: "Tried directly, and split into smaller tasks if that fails.",
+    T.PHASE: "Planned when its dependencies finish, from their outputs.",
+    T.GROUP: "Holds other tasks.",
+    T.MAP: "Runs once for each item, with {{item}} as the item.",
+    T.GATE: "Waits for your decision, then passes its inputs on.",
+    T.COMMAND: "Runs a shell line. What it prints is its output.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Offers:
+    """What the fields choose among. Each is asked when it is needed."""
+
+    siblings: Callable[[], Mapping[str, str]]
+    """Titles by id."""
+    agents: Callable[[], Iterable[str]]
+    skills: Callable[[], Iterable[str]]
+    models: Callable[[], Iterable[str]]
+
+
+def task_fields(offers: Offers) -> list[Field]:
+    types = {kind: look.word for kind, look in theme.TASK_TYPE.items()}
+    logics = {
+        Logic.AND: "All of its tasks must complete",
+        Logic.OR: "Try them in order until one succeeds",
+        Logic.CHOOSE: "A model chooses one",
+    }
+    tiers = {None: "Default"} | {tier: tier.capitalize() for tier in Tier}
+    scopes = {
+        MemoryScope.DEPENDENCIES: "Its dependencies' outputs",
+        MemoryScope.ALL: "Every output so far",
+    }
+    agents = ed.choice(lambda: {None: "Automatic"} | {name: name for name in offers.agents()})
+    schema = ed.prose('{"type": "object"}', 1, parse=ed.from_json, show=ed.to_json, mono=True)
+    checks, files, model, running = "Checks", "Files", "Model", "Running"
+    # fmt: off
+    fields = [
+        Field("title", "Title", ed.line(parse=str)),
+        Field("description", "Description",
+              ed.prose("What to do. {{name}} is an input.", parse=str)),
+        Field("type", "Type", ed.choice(types),
+              "\n".join(f"{types[kind]}: {about}" for kind, about in ABOUT.items())),
+        Field("assignee", "Agent", agents, "Who does it.", beside=True),
+        Field("logic", "Completes when", ed.choice(logics)),
+        Field("over", "Items", lambda: _items(offers), "Each one is {{item}} in the text."),
+        Field("command", "Command", ed.code("A shell line"),
+              "It runs with your rights. Its dependencies' outputs are in the JSON file named "
+              "by $WINDAG_INPUTS. A map with a command runs it in place of an agent."),
+        Field("depends_on", "Depends on", ed.picks("Add a task", offers.siblings),
+              "It starts when these are complete, and sees their outputs."),
+        Field("skill", "Skill", ed.line("None", lambda: ["auto", *offers.skills()]),
+              'Instructions that join the prompt. "auto" takes the best match.'),
+
+        Field("produces", "Must produce", ed.names("Files, one a line"),
+              "The task fails unless these exist afterwards.", section=checks),
+        Field("check", "Check command", ed.code("Such as pytest -q"),
+              "It must exit with 0 on the attempt's files.", section=checks),
+        Field("verify", "A judge reviews the output", ed.switch, section=checks),
+        Field("criteria", "Judged against", ed.prose("The description", 1),
+              applies=lambda values: values["verify"], section=checks),
+        Field("output_schema", "Output schema", schema,
+              "A JSON Schema that the output must satisfy.", section=checks),
+
+        Field("writes", "Expected to write", ed.names("Paths or globs, one a line"),
+              "Tasks that expect to write the same files take turns.", section=files),
+        Field("run_with", "May run beside", ed.picks("Add a task", offers.siblings),
+              "These run at the same time although they write the same files.", section=files),
+        Field("singleton", "Runs alone", ed.switch,
+              "Nothing else runs meanwhile, as a build or a test needs.", section=files),
+
+        Field("model", "Model", ed.line("The agent's, or yours", offers.models), section=model),
+        Field("tier", "Tier", ed.choice(tiers),
+              "Picks among your models, unless the task or its agent names one.", section=model),
+        Field("memory_scope", "Its prompt holds", ed.choice(scopes), section=model),
+
+        Field("max_retries", "Retries", ed.number("0"),
+              "Further attempts after a failure.", section=running),
+        Field("timeout_seconds", "Limit, s", ed.number("None"),
+              "How many seconds an attempt may take.", section=running, beside=True),
+        Field("estimate_seconds", "Estimate, s", ed.number("None"),
+              "The longest remaining path starts first.", section=running, beside=True),
+        Field("breakpoint", "Ask me before it starts", ed.switch, section=running),
+        Field("freeze", "Use a fixed output instead of running", ed.switch,
+              applies=_applies("frozen"), section=running),
+        Field("frozen", "Fixed output", ed.prose(parse=str),
+              applies=lambda values: values["freeze"], section=running),
+    ]
+    # fmt: on
+    by_type = _TYPES_WITH.keys() - {"frozen"}
+    return [replace(f, applies=_applies(f.name)) if f.name in by_type else f for f in fields]
+
+
+def _applies(name: str) -> Callable[[Values], bool]:
+    """A value that a file gave to the wrong type is shown too, so that it can be removed."""
+    return lambda values: values["type"] in _TYPES_WITH[name] or _is_set(values["task"], name)
+
+
+def _is_set(task: Task, name: str) -> bool:
+    return bool(getattr(task, name) != Task.model_fields[name].default)
+
+
+def values_of(task: Task) -> Values:
+    return vars(task) | {
+        "task": task,
+        "singleton": task.runs_alone,
+        "verify": bool(task.verify),
+        "criteria": task.verify if isinstance(task.verify, str) else None,
+        "freeze": task.frozen is not None,
+    }
+
+
+def changes_for(task: Task, name: str, value: Any) -> dict[str, Any]:
+    """What a field's new value changes in the task. None restores a default."""
+    match name:
+        case "criteria":
+            return {"verify": value or True}
+        case "freeze":
+            return {"frozen": "" if value else None}
+        case "singleton":
+            return {name: None if value == task.replace(singleton=None).runs_alone else value}
+        case "depends_on" if map_source(task) not in (None, *value):
+            return {name: value, "over": None}
+        case "type":
+            return {name: value} | dict.fromkeys(unused_by(value, task))
+    return {name: value}
+
+
+def unused_by(kind: TaskType, task: Task) -> dict[str, Any]:
+    """The task's values that mean nothing to a type."""
+    unused = (name for name, types in _TYPES_WITH.items() if kind not in types)
+    return {name: getattr(task, name) for name in unused if _is_set(task, name)}
+
+
+class _Items(QWidget):
+    """A map's `over`: where the items come from, then the editor for that."""
+
+    edited = Signal()
+
+    def __init__(self, offers: Offers) -> None:
+        super().__init__()
+        kinds = {"list": "A list", "files": "Files that match", "task": "A task's output"}
+        self._kind = ed.choice(kinds)()
+        self._editors = {
+            "list": ed.prose("One a line, or a JSON array", 2, parse=_listed, show=_as_text)(),
+            "files": ed.line("Such as reports/*.pdf")(),
+            "task": ed.choice(lambda: {None: "Choose a task", **offers.siblings()})(),
+        }
+        layout = column(self._kind.widget, on=self, gap=4)
+        self._kind.widget.setAccessibleName("Where the items come from")
+        self._kind.edited.connect(self._switch)
+        for kind, editor in self._editors.items():
+            editor.widget.setAccessibleName(f"Items: {kinds[kind]}")
+            editor.edited.connect(lambda *_: self.edited.emit())
+            layout.addWidget(editor.widget)
+        self.setFocusProxy(self._kind.widget)
+
+    def read(self) -> Any:
+        kind = self._kind.read()
+        value = self._editors[kind].read()
+        return value if kind == "list" or value is None else Source(**{kind: value})
+
+    def write(self, over: Any) -> None:
+        parts = over.model_dump(exclude_none=True) if isinstance(over, Source) else {"list": over}
+        for kind, editor in self._editors.items():
+            editor.write(parts.get(kind))
+        self._kind.write(next(iter(parts)))
+
+    def _switch(self) -> None:
+        for kind, editor in self._editors.items():
+            editor.widget.setVisible(kind == self._kind.read())
+        self.edited.emit()
+
+
+def _items(offers: Offers) -> ed.Editor:
+    box = _Items(offers)
+    return ed.Editor(box, box.edited, box.read, box.write, options=offers.siblings)
+
+
+def _listed(text: str) -> tuple[Any, ...] | None:
+    if not text.lstrip().startswith("["):
+        return ed.lines_of(text) or None
+    return tuple(ed.from_json(text))
+
+
+def _as_text(items: tuple[Any, ...] | None) -> str:
+    text = "\n".join(map(str, items or ()))
+    plain = not text.startswith("[") and _listed(text) == items
+    return text if plain else ed.to_json(items)

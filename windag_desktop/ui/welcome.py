@@ -1,0 +1,133 @@
+"""What the empty window offers: examples, and recent plans."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QShowEvent
+from PySide6.QtWidgets import QListWidgetItem, QPushButton, QSizePolicy, QWidget
+
+from windag_desktop.storage import RESOURCES
+from windag_desktop.ui import recent, theme
+from windag_desktop.ui.forms.parts import (
+    ENTER,
+    STRETCH,
+    boxed,
+    button,
+    centred,
+    column,
+    glyph,
+    heading,
+    label,
+    listing,
+    row,
+)
+
+_UP_FRONT = 3
+_RECENT_SHOWN = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    file: str
+    icon: str
+    title: str
+    about: str
+
+    @property
+    def path(self) -> Path:
+        return RESOURCES / "examples" / self.file
+
+
+# fmt: off
+EXAMPLES = (
+    Example("explainer.yaml", "books", "Research and explain",
+            "Three researchers work at once, then a writer explains."),
+    Example("commands.yaml", "terminal-window", "Commands and a gate",
+            "See a run from start to end. It needs no model."),
+    Example("feature.yaml", "git-branch", "Add a feature",
+            "Code, tests and docs in your repository, checked and reviewed."),
+    Example("vendors.yaml", "scales", "Compare vendors",
+            "From a folder of PDFs to a memo with sources, which you approve."),
+    Example("reports.yaml", "table", "Reports to a table",
+            "Extract the same facts from many reports into one CSV file."),
+)
+# fmt: on
+
+
+class _Tile(QPushButton):
+    def __init__(self, example: Example) -> None:
+        super().__init__()
+        self.setAccessibleName(f"Example: {example.title}")
+        self.setAccessibleDescription(example.about)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setStyleSheet("QPushButton { border-radius: 10px; min-height: 112px; padding: 0; }")
+        words = (label(example.title, role="heading"), label(example.about, tone="muted"))
+        self._inside = column(row(glyph(example.icon), STRETCH), *words, STRETCH, on=self, gap=6)
+        self._inside.setContentsMargins(16, 14, 16, 12)
+
+    def sizeHint(self) -> QSize:
+        return self._inside.sizeHint()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ENTER:
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+
+class Welcome(QWidget):
+    opened = Signal(Path)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Examples and recent plans")
+        self.tiles = [_Tile(example) for example in EXAMPLES]
+        for tile, example in zip(self.tiles, EXAMPLES, strict=True):
+            tile.clicked.connect(partial(self._open, example.path))
+        front, rest = row(*self.tiles[:_UP_FRONT]), boxed(row(*self.tiles[_UP_FRONT:]))
+        self.more = button("More examples", variant="quiet")
+        self.more.setCheckable(True)
+        self.more.setStyleSheet("QPushButton { padding: 2px 8px; }")
+        self.more.toggled.connect(rest.setVisible)
+        top = row(heading("Start from an example"), self.more)
+        top.setStretch(0, 1)
+        self.recent = listing("Recent plans")
+        self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.recent.itemClicked.connect(self._open_recent)
+        self.recent.installEventFilter(self)
+        self._recent_part = boxed(column(heading("Recent"), self.recent))
+        self._recent_part.setContentsMargins(0, 12, 0, 0)
+        column(centred(column(top, front, rest), self._recent_part, width=720), on=self)
+        rest.hide()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        paths = recent.plans()[:_RECENT_SHOWN]
+        self.recent.clear()
+        for path in paths:
+            item = QListWidgetItem(theme.icon("file-text"), f"{path.name}  —  {path.parent}")
+            item.setData(Qt.ItemDataRole.UserRole, str(path))
+            self.recent.addItem(item)
+        self._recent_part.setVisible(bool(paths))
+        self.recent.setFixedHeight(max(len(paths) * self.recent.sizeHintForRow(0), 0))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # Not itemActivated: on some desktops a click would then open the plan twice.
+        pressed = isinstance(event, QKeyEvent) and event.type() is QEvent.Type.KeyPress
+        if (
+            pressed
+            and cast(QKeyEvent, event).key() in ENTER
+            and (item := self.recent.currentItem())
+        ):
+            self._open_recent(item)
+            return True
+        return False
+
+    def _open_recent(self, item: QListWidgetItem) -> None:
+        self._open(Path(item.data(Qt.ItemDataRole.UserRole)))
+
+    def _open(self, path: Path, *_: object) -> None:
+        self.opened.emit(path)
