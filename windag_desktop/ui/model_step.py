@@ -20,7 +20,8 @@ from windag_desktop.ui.dialogs.keys import secret_line, set_variable
 from windag_desktop.ui.dialogs.sheet import Errand, size
 from windag_desktop.ui.dialogs.waiting import spawn, tell
 from windag_desktop.ui.forms import editors as ed
-from windag_desktop.ui.forms.parts import STRETCH, button, card, centred, column, label, row
+from windag_desktop.ui.forms.pieces import card, centred, paragraph
+from windag_desktop.ui.parts import STRETCH, button, column, row
 
 _SUGGESTING = [provider for provider in HOSTED if provider.models]
 
@@ -37,15 +38,15 @@ class ModelStep(QWidget):
         super().__init__()
         self.setAccessibleName("Choose a model")
         self._models, self._addresses = models, tuple(addresses)
-        title = label("Choose a model", role="title")
-        lead = label("It plans and does the work. You can change it at any time.", tone="muted")
+        title = paragraph("Choose a model", role="title")
+        lead = paragraph("It plans and does the work. You can change it at any time.", tone="muted")
         cards = [*self._found_card(), self._key_card(), self._server_card(), self._embedded_card()]
         column(centred(column(title, lead, gap=4), *cards, width=600), on=self)
 
     def _found_card(self) -> list[QWidget]:
         found = [provider for provider in keys.in_environment() if provider.models]
         buttons = [
-            button(f"Use {each.label}", partial(self._use_found, each), variant="primary")
+            button(f"Use {each.label}", partial(self._use_found, each), role="primary")
             for each in found
         ]
         variables = ", ".join(provider.key_variable for provider in found)
@@ -70,7 +71,7 @@ class ModelStep(QWidget):
         self.served = ed.choice(lambda: {model: model.name for model in self._served})()
         self.served.widget.setAccessibleName("Models that were found")
         self.use_served = button(
-            "Use", lambda: spawn(self._use(self.served.read())), variant="primary"
+            "Use", lambda: spawn(self._use(self.served.read())), role="primary"
         )
         self.look.buttons.insertWidget(1, self.served.widget, 100)
         self.look.buttons.insertWidget(2, self.use_served)

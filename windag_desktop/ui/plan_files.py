@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -30,16 +29,12 @@ from windag_desktop.ui.dialogs.waiting import (
     tell_warnings,
 )
 from windag_desktop.ui.document import Document
-from windag_desktop.ui.recovery import DraftFile, Unsaved, left_behind
+from windag_desktop.ui.recovery import Recovery, Unsaved
 
-DRAFT_MS = 500
 _SETTLE_MS = 200
 _PLANS = "Plans (*.json *.yaml *.yml);;All files (*)"
 _ANYTHING = "Plans, teams and agents (*.json *.yaml *.yml *.md);;All files (*)"
 _EXPORTS = {"png": "PNG", "svg": "SVG", "mmd": "Mermaid"}
-
-# One thread, so that a draft's writes and its removal happen in the order they were asked for.
-_drafting = ThreadPoolExecutor(1, "windag-draft")
 
 
 class PlanFiles(QObject):
@@ -55,16 +50,13 @@ class PlanFiles(QObject):
         self._digest = self._noticed = ""
         """The file as we last read or wrote it, and as the person was last told of it."""
         self._disk = asyncio.Lock()
-        self._draft = DraftFile()
-        self._drafted: Plan | None = None
-        self._draft_timer = QTimer(self, singleShot=True, interval=DRAFT_MS)
-        self._draft_timer.timeout.connect(lambda: spawn(self._update_draft()))
+        self._recovery = Recovery(self, document, lambda: self._digest)
+        self._recovery.failed.connect(self.notice)
         self._settled = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settled.timeout.connect(lambda: spawn(self._compare_with_disk()))
         self._watcher = QFileSystemWatcher(self)
         self._watcher.fileChanged.connect(lambda: self._settled.start())
         self._watcher.directoryChanged.connect(lambda: self._settled.start())
-        document.history_changed.connect(self._plan_draft)
         document.switched.connect(self._settled.start)
         self.actions = self._actions()
 
@@ -156,9 +148,7 @@ class PlanFiles(QObject):
                 return False
             if answer != "Save":
                 break
-        self._draft_timer.stop()
-        self._drafted = self._document.draft
-        await asyncio.wrap_future(_drafting.submit(self._draft.discard))
+        await self._recovery.let_go()
         return True
 
     async def save(self) -> bool:
@@ -264,70 +254,17 @@ class PlanFiles(QObject):
     # Drafts.
 
     def keep_draft(self) -> None:
-        """Write the draft now, and wait for it: the process may be about to end."""
-        try:
-            self._submit_draft().result()
-        except WindagError as error:
-            self.notice.emit(f"There is no recovery draft. {error}")
+        """Write the recovery draft now, and wait for it: the process may be about to end."""
+        self._recovery.keep_now()
 
     async def offer_recovery(self) -> bool:
         """Offer the drafts that a crash left, the latest first. Whether one was taken."""
-        drafts = await asyncio.wrap_future(_drafting.submit(left_behind))
-        try:
-            for draft in drafts:
-                if (taken := await self._offer(draft)) is not None:
-                    return taken
-            return False
-        finally:
-            for draft in drafts:
-                _drafting.submit(draft.release)
+        return await self._recovery.offer(self._window, self._recover)
 
-    async def _offer(self, draft: DraftFile) -> bool | None:
-        """None if it is gone, and the next may be offered."""
-        try:
-            unsaved = await asyncio.to_thread(draft.read)
-        except WindagError as error:
-            aside = await asyncio.to_thread(draft.path.replace, draft.path.with_suffix(".damaged"))
-            self.notice.emit(f"{error} It is now {aside.name}.")
-            return None
-        name = unsaved.path.name if unsaved.path else "a plan"
-        text = (
-            f"WinDAG closed before they were saved. The draft has {plan_sources.contents(unsaved.plan)}"
-            f", and is from {draft.written_at():%d %b, %H:%M}. Cancel keeps it for next time."
-        )
-        answer = await choose(
-            self._window, f"Recover the changes to {name}?", text, "Recover", "Discard"
-        )
-        if answer is None or (answer == "Recover" and not await self.may_discard()):
-            return False
-        if answer == "Discard":
-            await asyncio.to_thread(draft.discard)
-            return None
-        await self._replace(unsaved.plan, unsaved.path, unsaved.digest, modified=True)
-        await asyncio.wrap_future(self._submit_draft())  # Ours is there before the old one goes.
-        await asyncio.to_thread(draft.discard)
-        return True
-
-    def _plan_draft(self) -> None:
-        if not self._draft_timer.isActive():  # Steady typing must not put it off for ever.
-            self._draft_timer.start()
-
-    async def _update_draft(self) -> None:
-        if self._document.modified and self._document.draft is self._drafted:
-            return
-        try:
-            await asyncio.wrap_future(self._submit_draft())
-        except WindagError as error:
-            self.notice.emit(f"There is no recovery draft. {error}")
-
-    def _submit_draft(self) -> Future[None]:
-        document = self._document
-        self._drafted = document.draft if document.modified else None
-        if self._drafted is None:
-            return _drafting.submit(self._draft.discard)
-        return _drafting.submit(
-            self._draft.write, Unsaved(self._drafted, document.path, self._digest)
-        )
+    async def _recover(self, unsaved: Unsaved) -> bool:
+        if taken := await self.may_discard():
+            await self._replace(unsaved.plan, unsaved.path, unsaved.digest, modified=True)
+        return taken
 
     # Changes by other programs.
 
@@ -369,26 +306,30 @@ class PlanFiles(QObject):
         def editable() -> bool:
             return document.run is None
 
+        def filed() -> bool:
+            return editable() and document.path is not None
+
         def drawn() -> bool:
             return bool(document.plan.tasks)
 
-        # fmt: off
+        choose_plan = later(self._pick, "Open a plan", self.open)
+        choose_import = later(self._pick, "Import into this plan", self.merge)
+        choose_folder = later(self._pick, "Import agent files or a crew", self.merge, "folder")
+        exports = (
+            Action(f"export-{end}", f"Export as {kind}…", later(self.export, end), enabled=drawn)
+            for end, kind in _EXPORTS.items()
+        )
         return [
             Action("new", "New plan", later(self.new), key.New, "file-plus"),
-            Action("open", "Open…", later(self._pick, "Open a plan", self.open), key.Open, "folder-open"),
+            Action("open", "Open…", choose_plan, key.Open, "folder-open"),
             Action("save", "Save", later(self.save), key.Save, "floppy-disk"),
             Action("save-as", "Save as…", later(self.save_as), "Ctrl+Shift+S"),
-            Action("reload", "Reload from disk", later(self.reload), "", "arrow-clockwise",
-                   lambda: document.path and editable()),
-            Action("import", "Import…", later(self._pick, "Import into this plan", self.merge),
-                   "", "download-simple", editable),
-            Action("import-folder", "Import a folder…",
-                   later(self._pick, "Import agent files or a crew", self.merge, "folder"), enabled=editable),
-            *(Action(f"export-{suffix}", f"Export as {kind}…", later(self.export, suffix), enabled=drawn)
-              for suffix, kind in _EXPORTS.items()),
+            Action("reload", "Reload from disk", later(self.reload), "", "arrow-clockwise", filed),
+            Action("import", "Import…", choose_import, "", "download-simple", editable),
+            Action("import-folder", "Import a folder…", choose_folder, enabled=editable),
+            *exports,
             Action("pin", "Pin…", later(self.pin), "", "push-pin", drawn),
         ]
-        # fmt: on
 
     async def _pick(
         self,
@@ -408,6 +349,6 @@ class PlanFiles(QObject):
             words = f"{path.name}  —  {path.parent}".replace("&", "&&")
             menu.addAction(words, partial(lambda path: spawn(self.open(path)), path))
         menu.addSeparator()
-        menu.addAction("Clear the list" if paths else "No recent plans", recent.clear).setEnabled(
-            bool(paths)
-        )
+        last = menu.addAction("Clear the list" if paths else "No recent plans")
+        last.setEnabled(bool(paths))
+        last.triggered.connect(lambda: spawn(asyncio.to_thread(recent.clear)))

@@ -11,19 +11,8 @@ from PySide6.QtWidgets import QListWidgetItem, QPushButton, QSizePolicy, QWidget
 
 from windag_desktop.storage import RESOURCES
 from windag_desktop.ui import recent, theme
-from windag_desktop.ui.forms.parts import (
-    ENTER,
-    STRETCH,
-    boxed,
-    button,
-    centred,
-    column,
-    glyph,
-    heading,
-    label,
-    listing,
-    row,
-)
+from windag_desktop.ui.forms.pieces import ENTER, boxed, centred, glyph, heading, listing, paragraph
+from windag_desktop.ui.parts import STRETCH, button, column, row
 
 _UP_FRONT = 3
 _RECENT_SHOWN = 5
@@ -65,7 +54,7 @@ class _Tile(QPushButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setStyleSheet("QPushButton { border-radius: 10px; min-height: 112px; padding: 0; }")
-        words = (label(example.title, role="heading"), label(example.about, tone="muted"))
+        words = (paragraph(example.title, role="heading"), paragraph(example.about, tone="muted"))
         self._inside = column(row(glyph(example.icon), STRETCH), *words, STRETCH, on=self, gap=6)
         self._inside.setContentsMargins(16, 14, 16, 12)
 
@@ -89,7 +78,7 @@ class Welcome(QWidget):
         for tile, example in zip(self.tiles, EXAMPLES, strict=True):
             tile.clicked.connect(partial(self._open, example.path))
         front, rest = row(*self.tiles[:_UP_FRONT]), boxed(row(*self.tiles[_UP_FRONT:]))
-        self.more = button("More examples", variant="quiet")
+        self.more = button("More examples", role="quiet")
         self.more.setCheckable(True)
         self.more.setStyleSheet("QPushButton { padding: 2px 8px; }")
         self.more.toggled.connect(rest.setVisible)

@@ -10,7 +10,7 @@ from windag_desktop.ui.dialogs.sheet import Sheet
 from windag_desktop.ui.dialogs.waiting import answer_of
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values
-from windag_desktop.ui.forms.parts import scrolled
+from windag_desktop.ui.forms.pieces import scrolled
 
 
 async def ask_inputs(

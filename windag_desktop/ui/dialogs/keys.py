@@ -14,7 +14,8 @@ from windag_desktop.models.providers import HOSTED, Provider
 from windag_desktop.plan.credentials import without_credentials
 from windag_desktop.plan.model import Plan
 from windag_desktop.ui.dialogs.waiting import alive, spawn
-from windag_desktop.ui.forms.parts import ENTER, Note, button, caption, column, row
+from windag_desktop.ui.forms.pieces import ENTER, Note, caption
+from windag_desktop.ui.parts import button, column, row
 
 
 def model_names() -> list[str]:

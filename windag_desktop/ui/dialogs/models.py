@@ -21,8 +21,9 @@ from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
 from windag_desktop.ui.dialogs.waiting import alive, spawn
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, blamed_on, given
-from windag_desktop.ui.forms.parts import label, listing, row, scrolled
+from windag_desktop.ui.forms.pieces import listing, paragraph, scrolled
 from windag_desktop.ui.forms.roster import Kind, Roster
+from windag_desktop.ui.parts import row
 
 _TIERS: tuple[Tier, ...] = get_args(Tier)
 Served = tuple[str, Endpoint]
@@ -189,8 +190,8 @@ class _ProviderKeys(QWidget):
         self.list.addItems([provider.label for provider in HOSTED])
         self.entry = KeyEntry()
         self.entry.changed.connect(lambda: spawn(self._mark()))
-        self._title = label(role="heading")
-        promise = label("A key is never written to a plan, a run or a log.", tone="muted")
+        self._title = paragraph(role="heading")
+        promise = paragraph("A key is never written to a plan, a run or a log.", tone="muted")
         row(self.list, scrolled(self._title, promise, self.entry), on=self).setSpacing(16)
         self.list.currentRowChanged.connect(self._show)
         self.list.setCurrentRow(0)

@@ -18,8 +18,8 @@ from windag_desktop.ui.dialogs.waiting import choose_file, confirm, spawn, tell_
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, given
-from windag_desktop.ui.forms.parts import button
 from windag_desktop.ui.forms.roster import Kind, Roster
+from windag_desktop.ui.parts import button
 
 Named = tuple[str, McpServer]
 
@@ -82,7 +82,7 @@ async def _test(form: Draft[Named]) -> str:
 
 _SERVERS = Kind(
     "server",
-    "plugs",
+    "puzzle-piece",
     "An MCP server gives agents more tools, such as a database or a tracker.\n\n"
     "Add one, or import a file with mcpServers.",
     _FIELDS,
@@ -94,7 +94,7 @@ _SERVERS = Kind(
 
 class ServerRoster(Roster[Named]):
     def __init__(self, servers: Mapping[str, McpServer]) -> None:
-        importer = button("Import…", lambda: spawn(self._import()), "download-simple")
+        importer = button("Import…", lambda: spawn(self._import()), icon="download-simple")
         super().__init__(_SERVERS, [_values(*named) for named in servers.items()], importer)
 
     async def _import(self) -> None:

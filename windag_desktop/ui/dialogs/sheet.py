@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QTabWidge
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import Progress
 from windag_desktop.ui.dialogs.waiting import alive, spawn
-from windag_desktop.ui.forms.parts import STRETCH, Note, Part, boxed, button, column, label, row
+from windag_desktop.ui.forms.pieces import Note, boxed, paragraph
+from windag_desktop.ui.parts import STRETCH, Item, button, column, row
 
 
 class Sheet(QDialog):
@@ -21,19 +22,19 @@ class Sheet(QDialog):
         self.setWindowTitle(title)
         self.note = Note()
         self.body = column(gap=12)
-        self.yes = button(yes, lambda: spawn(self._finish()), variant="primary")
+        self.yes = button(yes, lambda: spawn(self._finish()), role="primary")
         self.yes.setDefault(True)
         self.no = button("Cancel", self.reject)
         self._buttons = QDialogButtonBox()
         self._buttons.addButton(self.yes, QDialogButtonBox.ButtonRole.AcceptRole)
         self._buttons.addButton(self.no, QDialogButtonBox.ButtonRole.RejectRole)
         self.footer = row(STRETCH, self._buttons)
-        heading = column(label(title, role="title"), label(lead, tone="muted"), gap=4)
+        heading = column(paragraph(title, role="title"), paragraph(lead, tone="muted"), gap=4)
         self._frame = column(heading, self.body, on=self, gap=16)
         self._frame.setContentsMargins(24, 20, 24, 16)
         self._frame.setStretch(1, 1)
 
-    def fill(self, body: Part, width: int, height: int) -> None:
+    def fill(self, body: Item, width: int, height: int) -> None:
         self.body.addLayout(column(body), 1)
         self.body.addWidget(self.note)
         self._frame.addLayout(self.footer)  # Last, so that Tab reaches the buttons last.
@@ -90,7 +91,7 @@ class Errand(QWidget):
         super().__init__()
         self._job = job
         self._task: asyncio.Task[None] | None = None
-        self.button = button(text, self._toggle, icon)
+        self.button = button(text, self._toggle, icon=icon)
         self._text = self.button.text()
         self.note = Note()
         self.bar = QProgressBar()
@@ -120,7 +121,7 @@ class Errand(QWidget):
         self._task = task = spawn(self._run())
         self.destroyed.connect(lambda: task.cancel())
         task.add_done_callback(self._rest)
-        self.button.setText(self._text.replace(self._text.strip(), "Cancel"))
+        self.button.setText("Cancel")
         self.note.say()
         self.bar.setRange(0, 0)
         self.bar.show()

@@ -13,7 +13,8 @@ from windag_desktop.skills.library import Library, Skill
 from windag_desktop.ui import theme
 from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
 from windag_desktop.ui.dialogs.waiting import alive, choose_file, spawn
-from windag_desktop.ui.forms.parts import STRETCH, Note, boxed, button, column, label, listing, row
+from windag_desktop.ui.forms.pieces import Note, boxed, listing, paragraph
+from windag_desktop.ui.parts import STRETCH, button, column, row
 
 _BEST = 30
 
@@ -35,7 +36,6 @@ class SkillBrowser(Sheet):
         self._removable: list[Path] = []
         self._ranking = asyncio.Lock()
         self.no.setText("Close")
-        self.no.setAccessibleName("Close")
         self.tabs = Tabs("Skills", {"Browse": self._browse_page(), "Folders": self._folders_page()})
         self.fill(self.tabs, 860, 620)
         self._preview()
@@ -66,10 +66,10 @@ class SkillBrowser(Sheet):
         self.list.setFixedWidth(240)
         self.list.currentRowChanged.connect(self._preview)
         self.list.itemDoubleClicked.connect(lambda: self.yes.click())
-        self.name, self._about, self._place = label(role="heading"), Note(), Note()
+        self.name, self._about, self._place = paragraph(role="heading"), Note(), Note()
         self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.text.setAccessibleName("The skill's instructions")
-        words = f"Search by meaning too ({embedding.DOWNLOAD_MB} MB download)"
+        words = f"Search by meaning too ({embedding.DOWNLOAD_MB} MB)"
         self.download = Errand(words, self._download, "download-simple")
         self.download.hide()
         panes = row(self.list, column(self.name, self._about, self.text, self._place))
@@ -82,14 +82,14 @@ class SkillBrowser(Sheet):
         self.folders = listing("Folders")
         self.folders.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.folders.currentRowChanged.connect(self._offer_removal)
-        adder = button("Add a folder…", lambda: spawn(self._add()), "folder-plus")
+        adder = button("Add a folder…", lambda: spawn(self._add()), icon="folder-plus")
         adder.setEnabled(not self._given)
-        self._remover = button("Remove", lambda: spawn(self._remove()), "minus")
+        self._remover = button("Remove", lambda: spawn(self._remove()), icon="minus")
         self.warnings = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.warnings.setAccessibleName("Warnings")
         self.warnings.setMaximumHeight(120)
         about = "Of two skills with one name, the one in the earlier folder is used."
-        lead = label("These were given with --skills." if self._given else about, tone="muted")
+        lead = paragraph("These were given with --skills." if self._given else about, tone="muted")
         return boxed(column(lead, self.folders, self.warnings, row(adder, self._remover, STRETCH)))
 
     async def _load(self) -> None:

@@ -22,8 +22,8 @@ from windag_desktop.ui.dialogs.waiting import choose_file, spawn, tell_warnings
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Misfit, Values, blamed_on, given
-from windag_desktop.ui.forms.parts import button
 from windag_desktop.ui.forms.roster import Kind, Roster
+from windag_desktop.ui.parts import button, literal
 
 _OUR_TOOLS = (
     *("file_read", "file_write", "file_edit", "glob", "grep", "shell"),
@@ -184,7 +184,7 @@ class TeamDialog(Sheet):
         )
         for path in sorted(teams_folder().glob("*.json")):
             read = partial(lambda path: spawn(self._read(path)), path)
-            menu.addAction(theme.icon("bookmark-simple"), path.stem.replace("&", "&&"), read)
+            menu.addAction(theme.icon("bookmark-simple"), literal(path.stem), read)
         menu.addSeparator()
         menu.addAction("Import a file…", lambda: spawn(self._import("open")))
         menu.addAction("Import a folder of agent files…", lambda: spawn(self._import("folder")))

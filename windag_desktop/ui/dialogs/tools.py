@@ -15,7 +15,7 @@ from windag_desktop.ui.dialogs.servers import ServerRoster
 from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, given
-from windag_desktop.ui.forms.parts import heading, label, scrolled
+from windag_desktop.ui.forms.pieces import heading, paragraph, scrolled
 
 _PROVIDERS = {None: "None"} | {name: each.label for name, each in search.PROVIDERS.items()}
 
@@ -72,12 +72,12 @@ class ToolSettingsDialog(Sheet):
         self.servers = ServerRoster(settings.mcp_servers)
         web = scrolled(
             heading("Search"),
-            label(
+            paragraph(
                 "Without a provider, agents can read pages but not search for them.", tone="muted"
             ),
             *(self.search, self.key, self.test),
             heading("Private hosts"),
-            label(
+            paragraph(
                 "Agents read no page on this machine or its network, except at these.", tone="muted"
             ),
             self.hosts,

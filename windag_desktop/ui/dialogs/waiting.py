@@ -21,7 +21,7 @@ from shiboken6 import isValid
 
 from windag_desktop.errors import WindagError
 from windag_desktop.ui import theme
-from windag_desktop.ui.forms.parts import shortened
+from windag_desktop.ui.forms.pieces import shortened
 
 T = TypeVar("T")
 

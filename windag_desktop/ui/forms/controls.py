@@ -14,7 +14,8 @@ from PySide6.QtWidgets import (
 )
 
 from windag_desktop.ui import theme
-from windag_desktop.ui.forms.parts import ENTER, column, listing
+from windag_desktop.ui.forms.pieces import ENTER, listing
+from windag_desktop.ui.parts import column
 
 _MOST_LINES = 12
 _MOST_PICKS_SHOWN = 5

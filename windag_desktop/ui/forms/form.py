@@ -14,7 +14,8 @@ from windag_desktop.errors import Refusal
 from windag_desktop.plan.spelling import fold
 from windag_desktop.ui import theme
 from windag_desktop.ui.forms.editors import Maker
-from windag_desktop.ui.forms.parts import Note, boxed, button, caption, column, restyle, row
+from windag_desktop.ui.forms.pieces import Note, boxed, caption, restyle
+from windag_desktop.ui.parts import button, column, row
 
 Values = Mapping[str, Any]
 T = TypeVar("T")
@@ -96,7 +97,7 @@ class _Section(QWidget):
         super().__init__()
         self.fields = column(gap=12)
         self._body = boxed(self.fields)
-        self.opener = button(title, icon="caret-right", variant="quiet")
+        self.opener = button(title, icon="caret-right", role="quiet")
         self.opener.setCheckable(True)
         self.opener.setStyleSheet(
             "QPushButton { text-align: left; padding: 4px 2px; background: transparent; }"

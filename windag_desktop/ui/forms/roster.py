@@ -11,16 +11,8 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from windag_desktop.errors import Refusal
 from windag_desktop.ui import theme
 from windag_desktop.ui.forms.form import Draft, Field, Values, plainly
-from windag_desktop.ui.forms.parts import (
-    STRETCH,
-    boxed,
-    button,
-    column,
-    label,
-    listing,
-    row,
-    scrolled,
-)
+from windag_desktop.ui.forms.pieces import boxed, listing, paragraph, scrolled
+from windag_desktop.ui.parts import STRETCH, button, column, row
 
 T = TypeVar("T")
 
@@ -64,16 +56,14 @@ class Roster(QWidget, Generic[T]):
         self._entries: list[_Entry[T]] = []
         self.list = listing(f"{kind.noun[0].upper()}{kind.noun[1:]}s")
         self.list.currentRowChanged.connect(self._show)
-        adder = button("Add", self._add, "plus")
+        adder = button("Add", self._add, icon="plus")
         adder.setAccessibleName(f"Add {kind.noun}")
-        self._remover = button("", self._remove, "trash")
+        self._remover = button("Remove", self._remove, icon="trash")
         self._remover.setAccessibleName(f"Remove {kind.noun}")
-        self._remover.setToolTip(f"Remove this {kind.noun}")
         tools = row(adder, self._remover)
-        tools.setStretch(0, 1)
         side = boxed(column(self.list, tools, *buttons))
         side.setFixedWidth(200)
-        empty = label(kind.empty, tone="muted")
+        empty = paragraph(kind.empty, tone="muted")
         empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         empty.setMargin(48)
         self._pages = QStackedWidget()

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from windag_desktop.engine.state import Node
 from windag_desktop.ui.document import WHOLE_PLAN, Document
-from windag_desktop.ui.forms.parts import Note, column, label, scrolled
+from windag_desktop.ui.forms.parts import column
+from windag_desktop.ui.forms.pieces import Note, paragraph, scrolled
 from windag_desktop.ui.panels.plan_page import PlanPage
 from windag_desktop.ui.panels.task_page import TaskPage
 
@@ -21,7 +22,7 @@ class Inspector(QWidget):
         self._skills: list[str] = []
         self.task = TaskPage(document, lambda: self._skills)
         self.plan = PlanPage(document)
-        self._several = label(tone="muted")
+        self._several = paragraph(tone="muted")
         self._several.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         # Below the fields, so that they stay where they are when a problem comes or goes.
         self.problems = Note()

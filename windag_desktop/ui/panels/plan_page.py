@@ -11,7 +11,8 @@ from windag_desktop.ui.dialogs.waiting import answer_of, spawn
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Form
-from windag_desktop.ui.forms.parts import Note, button, column, heading
+from windag_desktop.ui.forms.parts import button, column
+from windag_desktop.ui.forms.pieces import Note, heading
 
 _STRATEGIES = {
     Strategy.DEPENDENCY_FIRST: "Tasks that unblock most choose first",
@@ -63,7 +64,9 @@ class PlanPage(QWidget):
         self.settings = Form(_SETTINGS, self._edit_setting)
         self._no_inputs, self._servers = Note(), Note()
         self._inputs_place = column(heading("Inputs"), self._no_inputs, self.inputs)
-        self.edit_servers = button("Edit servers…", lambda: spawn(self._edit_servers()), "plugs")
+        self.edit_servers = button(
+            "Edit servers…", lambda: spawn(self._edit_servers()), icon="puzzle-piece"
+        )
         servers = column(heading("MCP servers"), self._servers, self.edit_servers)
         settings = column(heading("Settings"), self.settings)
         column(self.goal, self._inputs_place, settings, servers, on=self, gap=20)

@@ -13,8 +13,10 @@ from windag_desktop.plan.outline import Outline
 from windag_desktop.ui import theme
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms.form import Form
-from windag_desktop.ui.forms.parts import STRETCH, Note, boxed, button, column, row
+from windag_desktop.ui.forms.parts import STRETCH, button, column, row
+from windag_desktop.ui.forms.pieces import Note, boxed
 from windag_desktop.ui.panels import task_fields
+from windag_desktop.ui.panels.fittings import primary
 
 
 class TaskPage(QWidget):
@@ -38,7 +40,7 @@ class TaskPage(QWidget):
         self.form = Form(task_fields.task_fields(offers), self._edit)
         self.note = Note()
         column(self.note, self.form, on=self, gap=12)
-        self.apply = button("Apply to the run", self._apply, variant="primary")
+        self.apply = primary("Apply to the run", self._apply)
         self.footer = boxed(row(self.apply, button("Discard", self._discard), STRETCH))
         document.switched.connect(self._forget)
 

@@ -1,64 +1,38 @@
-"""The labels, buttons and layouts that forms and dialogs are put together from."""
-
-from collections.abc import Callable
-from typing import Final
+"""The texts, lists and pages that forms and dialogs are put together from."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
-    QBoxLayout,
     QFrame,
-    QHBoxLayout,
     QLabel,
     QLayout,
     QListWidget,
-    QPushButton,
     QScrollArea,
     QSizePolicy,
     QToolButton,
-    QVBoxLayout,
     QWidget,
 )
 
 from windag_desktop.ui import theme
+from windag_desktop.ui.parts import STRETCH, Item, column, label, row
 
 ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-STRETCH: Final = None
-Part = QWidget | QLayout | None
 
 
-def label(text: str = "", *, role: str = "", tone: str = "") -> QLabel:
+def paragraph(text: str = "", *, role: str = "", tone: str = "") -> QLabel:
     """Plain text that wraps. No word is long enough to widen its panel."""
-    made = QLabel(text, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-    made.setProperty("role", role)
-    made.setProperty("tone", tone)
+    made = label(text, role=role, tone=tone, wrap=True)
     made.setMinimumWidth(1)
     return made
 
 
 def heading(text: str) -> QLabel:
-    return label(text.upper(), role="section")
+    return paragraph(text.upper(), role="section")
 
 
 def caption(text: str) -> QLabel:
     """What stands above a field."""
-    made = label(text, tone="muted")
+    made = paragraph(text, tone="muted")
     made.setFont(theme.font(12, 500))
-    return made
-
-
-def button(
-    text: str, run: Callable[[], object] | None = None, icon: str = "", variant: str = ""
-) -> QPushButton:
-    """`variant` is "primary" or "quiet"."""
-    words = text.replace("&", "&&")  # A lone & would mark a mnemonic.
-    made = QPushButton(f" {words}" if icon and text else words, autoDefault=False)
-    made.setAccessibleName(text)
-    if icon:
-        made.setIcon(theme.icon(icon))
-    if variant:
-        made.setProperty(variant, True)
-    if run:
-        made.clicked.connect(lambda: run())
     return made
 
 
@@ -70,34 +44,13 @@ def listing(name: str) -> QListWidget:
     return made
 
 
-def row(*parts: Part, on: QWidget | None = None) -> QBoxLayout:
-    return _filled(QHBoxLayout(on) if on else QHBoxLayout(), parts, 8)
-
-
-def column(*parts: Part, on: QWidget | None = None, gap: int = 8) -> QBoxLayout:
-    return _filled(QVBoxLayout(on) if on else QVBoxLayout(), parts, gap)
-
-
-def _filled(layout: QBoxLayout, parts: tuple[Part, ...], gap: int) -> QBoxLayout:
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(gap)
-    for part in parts:
-        if part is STRETCH:
-            layout.addStretch(1)
-        elif isinstance(part, QLayout):
-            layout.addLayout(part)
-        else:
-            layout.addWidget(part)
-    return layout
-
-
 def boxed(layout: QLayout) -> QWidget:
     box = QWidget()
     box.setLayout(layout)
     return box
 
 
-def scrolled(*parts: Part, margins: tuple[int, int, int, int] = (0, 0, 8, 0)) -> QScrollArea:
+def scrolled(*parts: Item, margins: tuple[int, int, int, int] = (0, 0, 8, 0)) -> QScrollArea:
     """The parts from the top down, scrolling only up and down."""
     layout = column(*parts, STRETCH, gap=12)
     layout.setContentsMargins(*margins)
@@ -110,7 +63,7 @@ def scrolled(*parts: Part, margins: tuple[int, int, int, int] = (0, 0, 8, 0)) ->
     return area
 
 
-def centred(*parts: Part, width: int) -> QScrollArea:
+def centred(*parts: Item, width: int) -> QScrollArea:
     """A page with the parts in a column in its middle."""
     middle = boxed(column(*parts, gap=12))
     middle.setMaximumWidth(width)
@@ -128,12 +81,10 @@ def glyph(name: str, tone: str = "accent") -> QToolButton:
     return made
 
 
-def card(icon: str, title: str, about: str, *parts: Part) -> QFrame:
+def card(icon: str, title: str, about: str, *parts: Item) -> QFrame:
     frame = QFrame()
     frame.setProperty("role", "card")
-    name = label(title, role="heading")
-    name.setWordWrap(False)
-    top = row(glyph(icon), name, label(about, tone="muted"))
+    top = row(glyph(icon), label(title, role="heading"), paragraph(about, tone="muted"))
     top.setStretch(2, 1)
     column(top, *parts, on=frame, gap=10).setContentsMargins(16, 12, 16, 14)
     return frame
