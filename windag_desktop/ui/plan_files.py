@@ -161,7 +161,7 @@ class PlanFiles(QObject):
         if on_disk not in ("", self._digest):
             worry = "Another program has changed it. Saving replaces those changes."
         elif commented:
-            worry = "It seems to have comments, and saving does not keep them."
+            worry = "It has comments, and saving does not keep them."
         else:
             return await self._write(path)
         answer = await choose(self._window, f"Replace {path.name}?", worry, "Save as…", "Replace")
@@ -178,19 +178,20 @@ class PlanFiles(QObject):
     async def _write(self, path: Path) -> bool:
         document = self._document
         async with self._disk:
-            plan = document.draft
+            written = None
             try:
-                await asyncio.to_thread(save_plan, plan, path)
+                while written is not document.draft:  # It may be edited meanwhile.
+                    written = document.draft
+                    await asyncio.to_thread(save_plan, written, path)
+                    self._digest = self._noticed = await asyncio.to_thread(
+                        plan_sources.digest, path
+                    )
             except WindagError as error:
                 tell(
                     self._window, "The plan was not saved", f"{error} Your changes are still here."
                 )
                 return False
-            self._digest = self._noticed = await asyncio.to_thread(plan_sources.digest, path)
             document.mark_saved(path)
-            if document.draft is not plan and not document.run:  # It was edited meanwhile.
-                document.undo_stack.resetClean()
-                document.history_changed.emit()
         self._watch()
         await asyncio.to_thread(recent.add, path)
         self.notice.emit(f"Saved {path.name}.")

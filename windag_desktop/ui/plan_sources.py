@@ -1,7 +1,6 @@
 """Reads a file for the window, and tells our own plans from those that Save must leave alone."""
 
 import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,11 +47,11 @@ def _is_own(path: Path) -> bool:
 
 
 def has_comments(path: Path) -> bool:
-    """Whether saving over this YAML file would drop what looks like a comment."""
+    """Whether saving over this YAML file would drop a comment."""
     if path.suffix.lower() not in YAML_SUFFIXES:
         return False
     try:
-        return re.search(r"(?:^|\s)#", storage.read_text(path)) is not None
+        return storage.read_text(path).count("#") > repr(Document.read(path).data).count("#")
     except Refusal:
         return False
 

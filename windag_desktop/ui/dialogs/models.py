@@ -92,7 +92,7 @@ class ModelSettingsDialog(Sheet):
             "Limits and privacy": scrolled(self.limits),
         }
         self.tabs = Tabs("Model settings", pages)
-        self.fill(self.tabs, 760, 640)
+        self.fill(self.tabs, 760, 600)
 
     async def save(self) -> None:
         settings = await self._entered()

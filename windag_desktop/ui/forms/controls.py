@@ -1,9 +1,10 @@
 """Qt's inputs as a form needs them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from math import ceil
 
 from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QFontMetricsF, QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QCompleter,
@@ -71,6 +72,7 @@ class Prose(QPlainTextEdit):
     def __init__(self, placeholder: str, lines: int, *, submits: bool = False) -> None:
         super().__init__(placeholderText=placeholder, tabChangesFocus=True)
         self._least, self._submits = lines, submits
+        self.setViewportMargins(2, 0, 0, 0)  # In line with the text of a Line.
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
 
     def text(self) -> str:
@@ -92,7 +94,12 @@ class Prose(QPlainTextEdit):
         lines = min(max(int(self.document().size().height()), self._least), _MOST_LINES)
         frame = self.contentsMargins()
         around = frame.top() + frame.bottom() + 2 * self.document().documentMargin()
-        self.setFixedHeight(int(lines * (self.fontMetrics().lineSpacing() + 1) + around + 1))
+        self.setFixedHeight(ceil(lines * ceil(QFontMetricsF(self.font()).lineSpacing()) + around))
+        policy = Qt.ScrollBarPolicy
+        full = lines == _MOST_LINES
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAsNeeded if full else policy.ScrollBarAlwaysOff
+        )
 
 
 class Menu(QComboBox):
@@ -120,7 +127,10 @@ class Picks(QWidget):
         self.keys: tuple[str, ...] = ()
         self._offer, self._others = offer, others
         self.chosen = listing("Chosen")
-        self.chosen.itemChanged.connect(lambda item: self._remove(self.chosen.row(item)))
+        # Queued, because Qt is still using the item when it reports the change.
+        self.chosen.model().dataChanged.connect(
+            self._drop_unticked, Qt.ConnectionType.QueuedConnection
+        )
         self.adder = Line(placeholder, self._rest)
         self.adder.picked.connect(self._add)
         for part in (self.chosen, self.adder):
@@ -131,6 +141,7 @@ class Picks(QWidget):
 
     def show_keys(self, keys: Iterable[str]) -> None:
         self.keys, names = tuple(keys), self._offer()
+        self.adder.clear()
         self.chosen.clear()
         for key in self.keys:
             item = QListWidgetItem(names.get(key, key))
@@ -138,7 +149,6 @@ class Picks(QWidget):
             self.chosen.addItem(item)
         self.chosen.setAccessibleName(f"{self.accessibleName()}: chosen")
         self.adder.setAccessibleName(f"{self.accessibleName()}: add")
-        self.chosen.ensurePolished()
         rows = min(len(self.keys), _MOST_PICKS_SHOWN)
         self.chosen.setFixedHeight(max(rows * self.chosen.sizeHintForRow(0), 0))
         self.chosen.setVisible(bool(self.keys))
@@ -166,12 +176,16 @@ class Picks(QWidget):
     def _add(self, text: str) -> None:
         typed = text.strip().casefold()
         names = {key: name.casefold() for key, name in self._offer().items()}
-        found = [key for key, name in names.items() if name == typed]
-        found = found or [k for k, name in names.items() if typed in name and k not in self.keys]
+        found = [key for key, name in names.items() if typed in name and key not in self.keys]
+        found = [key for key in found if names[key] == typed][:1] or found
         if typed and (len(found) == 1 or (self._others and not found)):
-            self.adder.clear()
             self.show_keys(dict.fromkeys((*self.keys, found[0] if found else text.strip())))
             self.changed.emit()
+
+    def _drop_unticked(self) -> None:
+        states = [self.chosen.item(index).checkState() for index in range(self.chosen.count())]
+        if Qt.CheckState.Unchecked in states:
+            self._remove(states.index(Qt.CheckState.Unchecked))
 
     def _remove(self, index: int) -> None:
         if index >= 0:

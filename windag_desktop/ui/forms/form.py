@@ -114,8 +114,15 @@ class _Section(QWidget):
 class Form(QWidget):
     """`commit` takes each edit as it is made, or raises a Refusal, which is shown at the field."""
 
-    def __init__(self, fields: Iterable[Field], commit: Callable[[str, Any], object]) -> None:
+    def __init__(
+        self,
+        fields: Iterable[Field],
+        commit: Callable[[str, Any], object],
+        usual: Values | None = None,
+    ) -> None:
+        """A section's title counts its values that are not the `usual` ones."""
         super().__init__()
+        self._usual = usual or {}
         self.values: dict[str, Any] = {}
         self.rows = {field.name: _Row(field) for field in fields}
         self._commit = commit
@@ -141,7 +148,10 @@ class Form(QWidget):
         for each in self.rows.values():
             each.setVisible(each in applying or each is self._editing)
         for title, section in self._sections.items():
-            section.setVisible(any(each.field.section == title for each in applying))
+            names = [each.field.name for each in applying if each.field.section == title]
+            count = sum(self._usual.get(name, values[name]) != values[name] for name in names)
+            section.opener.setText(f"{title}  ·  {count} set" if count else title)
+            section.setVisible(bool(names))
 
     def set_read_only(self, read_only: bool) -> None:
         for each in self.rows.values():
@@ -199,9 +209,13 @@ class Draft(Form, Generic[T]):
     changed = Signal()
 
     def __init__(
-        self, fields: Iterable[Field], values: Values, build: Callable[[Values], T]
+        self,
+        fields: Iterable[Field],
+        values: Values,
+        build: Callable[[Values], T],
+        usual: Values | None = None,
     ) -> None:
-        super().__init__(fields, self._take)
+        super().__init__(fields, self._take, usual)
         self._build = build
         self.load(values, afresh=True)
 

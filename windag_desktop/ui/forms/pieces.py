@@ -1,5 +1,7 @@
 """The texts, lists and pages that forms and dialogs are put together from."""
 
+from itertools import pairwise
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QFrame,
@@ -40,6 +42,7 @@ def listing(name: str) -> QListWidget:
     made = QListWidget()
     made.setAccessibleName(name)
     made.setUniformItemSizes(True)
+    made.ensurePolished()  # Or the first rows are measured without the style sheet's padding.
     made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return made
 
@@ -88,6 +91,17 @@ def card(icon: str, title: str, about: str, *parts: Item) -> QFrame:
     top.setStretch(2, 1)
     column(top, *parts, on=frame, gap=10).setContentsMargins(16, 12, 16, 14)
     return frame
+
+
+def tab_after(anchor: QWidget, part: QWidget) -> None:
+    """Have Tab go from a widget into a part that was made later, and so would come last."""
+    stops, stop = [], part.nextInFocusChain()
+    while stop and stop is not part:
+        if part.isAncestorOf(stop) and stop.focusPolicy() & Qt.FocusPolicy.TabFocus:
+            stops.append(stop)
+        stop = stop.nextInFocusChain()
+    for before, after in pairwise([anchor, *stops]):
+        QWidget.setTabOrder(before, after)
 
 
 def restyle(widget: QWidget, name: str, value: object) -> None:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from windag_desktop.errors import Refusal
 from windag_desktop.ui import theme
 from windag_desktop.ui.forms.form import Draft, Field, Values, plainly
-from windag_desktop.ui.forms.pieces import boxed, listing, paragraph, scrolled
+from windag_desktop.ui.forms.pieces import boxed, listing, paragraph, scrolled, tab_after
 from windag_desktop.ui.parts import STRETCH, button, column, row
 
 T = TypeVar("T")
@@ -60,6 +60,7 @@ class Roster(QWidget, Generic[T]):
         adder.setAccessibleName(f"Add {kind.noun}")
         self._remover = button("Remove", self._remove, icon="trash")
         self._remover.setAccessibleName(f"Remove {kind.noun}")
+        self._last_button = (self._remover, *buttons)[-1]
         tools = row(adder, self._remover)
         side = boxed(column(self.list, tools, *buttons))
         side.setFixedWidth(200)
@@ -109,7 +110,7 @@ class Roster(QWidget, Generic[T]):
                     raise Refusal(f"Another {self._kind.noun} is called the same.")
             except Refusal as refusal:
                 self.list.setCurrentRow(index)
-                raise Refusal(f"{self._title(entry.values)}: {refusal}") from None
+                raise Refusal(f"{self._title(entry.values)} › {refusal}") from None
             built[self._key(entry.values)] = made
         return list(built.values())
 
@@ -154,8 +155,9 @@ class Roster(QWidget, Generic[T]):
             return
         entry, kind = self._entries[self.list.currentRow()], self._kind
         if entry.page is None:
-            entry.form = Draft(kind.fields, entry.first, kind.build)
+            entry.form = Draft(kind.fields, entry.first, kind.build, kind.blank)
             entry.form.changed.connect(partial(self._retitle, entry))
             entry.page = scrolled(entry.form, *kind.extra(entry.form))
             self._pages.addWidget(entry.page)
+            tab_after(self._last_button, entry.page)
         self._pages.setCurrentWidget(entry.page)

@@ -1,6 +1,5 @@
 """The inspector's page for the plan as a whole: goal, inputs, settings and MCP servers."""
 
-from itertools import pairwise
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
@@ -11,8 +10,8 @@ from windag_desktop.ui.dialogs.waiting import answer_of, spawn
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Form
-from windag_desktop.ui.forms.parts import button, column
-from windag_desktop.ui.forms.pieces import Note, heading
+from windag_desktop.ui.forms.pieces import Note, heading, tab_after
+from windag_desktop.ui.parts import button, column
 
 _STRATEGIES = {
     Strategy.DEPENDENCY_FIRST: "Tasks that unblock most choose first",
@@ -61,7 +60,7 @@ class PlanPage(QWidget):
         self._afresh = True
         self.goal = Form([_GOAL], self._edit_goal)
         self.inputs = Form([], self._edit_input)
-        self.settings = Form(_SETTINGS, self._edit_setting)
+        self.settings = Form(_SETTINGS, self._edit_setting, vars(Settings()))
         self._no_inputs, self._servers = Note(), Note()
         self._inputs_place = column(heading("Inputs"), self._no_inputs, self.inputs)
         self.edit_servers = button(
@@ -97,9 +96,7 @@ class PlanPage(QWidget):
         self._inputs_place.replaceWidget(old, self.inputs)
         old.hide()
         old.deleteLater()
-        chain = (*self.goal.rows.values(), *self.inputs.rows.values())
-        for before, after in pairwise(chain):  # New widgets would come last for Tab.
-            self.setTabOrder(before.editor.widget, after.editor.widget)
+        tab_after(self.goal.rows["goal"].editor.widget, self.inputs)
 
     def _edit_goal(self, _: str, goal: str) -> None:
         self._document.apply("Edit the goal", self._document.plan.replace(goal=goal), "goal")

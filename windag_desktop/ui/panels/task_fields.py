@@ -12,7 +12,7 @@ from windag_desktop.plan.outline import map_source
 from windag_desktop.ui import theme
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Values
-from windag_desktop.ui.forms.parts import column
+from windag_desktop.ui.parts import column
 
 T = TaskType
 _BY_AGENT = {T.ATOMIC, T.COMPOSITE, T.PHASE, T.MAP}
@@ -30,7 +30,7 @@ _TYPES_WITH = {
     "logic": {T.GROUP},
 }
 
-ABOUT = {
+_ABOUT = {
     T.ATOMIC: "One agent does it. It is never split.",
     T.COMPOSITE: "Tried directly, and split into smaller tasks if that fails.",
     T.PHASE: "Planned when its dependencies finish, from their outputs.",
@@ -73,7 +73,7 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("description", "Description",
               ed.prose("What to do. {{name}} is an input.", parse=str)),
         Field("type", "Type", ed.choice(types),
-              "\n".join(f"{types[kind]}: {about}" for kind, about in ABOUT.items())),
+              "\n".join(f"{types[kind]}: {about}" for kind, about in _ABOUT.items())),
         Field("assignee", "Agent", agents, "Who does it.", beside=True),
         Field("logic", "Completes when", ed.choice(logics)),
         Field("over", "Items", lambda: _items(offers), "Each one is {{item}} in the text."),
@@ -141,6 +141,12 @@ def values_of(task: Task) -> Values:
         "criteria": task.verify if isinstance(task.verify, str) else None,
         "freeze": task.frozen is not None,
     }
+
+
+def usual_values() -> Values:
+    """Without `singleton`, whose usual value goes by type, or what only follows a switch."""
+    values = values_of(Task(title="blank"))
+    return {name: values[name] for name in values.keys() - {"singleton", "criteria", "frozen"}}
 
 
 def changes_for(task: Task, name: str, value: Any) -> dict[str, Any]:

@@ -13,10 +13,9 @@ from windag_desktop.plan.outline import Outline
 from windag_desktop.ui import theme
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms.form import Form
-from windag_desktop.ui.forms.parts import STRETCH, button, column, row
 from windag_desktop.ui.forms.pieces import Note, boxed
 from windag_desktop.ui.panels import task_fields
-from windag_desktop.ui.panels.fittings import primary
+from windag_desktop.ui.parts import STRETCH, button, column, row
 
 
 class TaskPage(QWidget):
@@ -37,10 +36,10 @@ class TaskPage(QWidget):
             skills,
             self._models,
         )
-        self.form = Form(task_fields.task_fields(offers), self._edit)
+        self.form = Form(task_fields.task_fields(offers), self._edit, task_fields.usual_values())
         self.note = Note()
         column(self.note, self.form, on=self, gap=12)
-        self.apply = primary("Apply to the run", self._apply)
+        self.apply = button("Apply to the run", self._apply, role="primary")
         self.footer = boxed(row(self.apply, button("Discard", self._discard), STRETCH))
         document.switched.connect(self._forget)
 
