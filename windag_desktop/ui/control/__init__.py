@@ -1,0 +1,1 @@
+"""Starts, follows and steers runs for the window. Nothing here is a widget."""

@@ -1,0 +1,325 @@
+"""Plans, runs, pauses, stops and reopens, and keeps the document in step."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.authorship import as_written
+from windag_desktop.engine.state import Node, RunState
+from windag_desktop.engine.terms import RunStatus
+from windag_desktop.errors import Refusal
+from windag_desktop.models.client import Models
+from windag_desktop.plan.model import Agent, Plan, walk
+from windag_desktop.runtime import controls, history, pinning, proposals
+from windag_desktop.runtime.host import Host
+from windag_desktop.runtime.options import Options
+from windag_desktop.runtime.proposals import Proposal
+from windag_desktop.runtime.result import INTERRUPTED
+from windag_desktop.runtime.run import Run
+from windag_desktop.ui.control.feed import Feed
+from windag_desktop.ui.document import Document
+
+T = TypeVar("T")
+
+PAUSED = "You paused the run."
+
+
+class Activity(StrEnum):
+    PLANNING = "Planning"
+    RUNNING = "Running"
+
+
+class Recorded(NamedTuple):
+    id: str
+    state: RunState
+
+
+class Controller(QObject):
+    """A run's lock is held while it goes on or is paused here. Otherwise it is free for others."""
+
+    changed = Signal()
+    """The activity, or the run at hand, is another."""
+    progressed = Signal()
+    """At most once a frame, when anything about the run at hand may differ."""
+    ended = Signal(Recorded)
+    """This `Recorded` run has ended or paused."""
+
+    def __init__(self, parent: QObject, document: Document, models: Models) -> None:
+        super().__init__(parent)
+        self.document = document
+        self.feed = Feed(self)
+        self.host = Host(models, self.feed)
+        self.activity: Activity | None = None
+        self.run: Run | None = None
+        """The shown run, while its lock is held."""
+        self.shown: Recorded | None = None
+        self.earlier: Recorded | None = None
+        """The last run of the draft, whose results a re-run can use."""
+        self._task: asyncio.Task[Any] | None = None
+        self._arriving: RunState | None = None
+        self._edited_live = False
+        self._adopted: Plan | None = None
+        self.feed.moved.connect(self._follow)
+        self.changed.connect(self.progressed)
+
+    @property
+    def latest(self) -> Recorded | None:
+        return self.shown or (None if self.document.run else self.earlier)
+
+    @property
+    def state(self) -> RunState | None:
+        """What the panels describe: the moment that is shown, or else the draft's last run."""
+        return self.document.run or (self.earlier.state if self.earlier else None)
+
+    @property
+    def is_driving(self) -> bool:
+        return bool(self.run and self.run.is_driven)
+
+    @property
+    def can_resume(self) -> bool:
+        return bool(not self.activity and self.shown and not self.shown.state.root.result)
+
+    @property
+    def shows_draft(self) -> bool:
+        """The draft is shown, or its own run."""
+        return not self.shown or bool(self.earlier and self.earlier.id == self.shown.id)
+
+    @property
+    def draft_is_expendable(self) -> bool:
+        """Replacing it loses nothing that a person made."""
+        return not self.document.modified or self.document.draft is self._adopted
+
+    def node(self, task_id: str) -> Node | None:
+        return self.state.nodes.get(task_id) if self.state else None
+
+    # Planning.
+
+    async def plan(self, goal: str, options: Options, team: Sequence[Agent]) -> Proposal | None:
+        """Show a goal's tasks as they stream, then make them the draft. None if it was stopped."""
+
+        async def plan() -> Proposal:
+            state = self._arriving = RunState()
+            try:
+                proposal = await proposals.plan_goal(goal, options, self.host, team, state)
+            finally:
+                self.feed.flush()
+                if self.document.run is state:
+                    self.document.show_run(None)
+            self.earlier, self._adopted = None, proposal.plan
+            self.document.open(proposal.plan, modified=True)
+            return proposal
+
+        return await self._occupy(Activity.PLANNING, plan)
+
+    async def consult(
+        self, ask: Callable[[Host], Coroutine[Any, Any, Proposal]]
+    ) -> Proposal | None:
+        """Have the planner propose a change. None if it was stopped."""
+        return await self._occupy(Activity.PLANNING, lambda: ask(self.host))
+
+    # Running.
+
+    async def start(
+        self, subject: Plan | str, options: Options, team: Sequence[Agent] = ()
+    ) -> None:
+        """Run the draft or a goal. A Refusal leaves all as it was."""
+
+        async def start() -> None:
+            run = await Run.new(subject, options, self.host, team)
+            self._keep_live_edits()
+            self._release()
+            self.run, self._arriving = run, run.state
+            await self._drive(run, None, drafted=isinstance(subject, Plan))
+
+        await self._occupy(Activity.RUNNING, start)
+
+    async def resume(self, options: Options, *, retry_failed: bool) -> None:
+        async def resume() -> None:
+            await self._drive(await self.hold(), options, retry_failed=retry_failed)
+
+        await self._occupy(Activity.RUNNING, resume)
+
+    def pause(self) -> None:
+        if self.run and self.run.is_driven:
+            self.run.record(ev.Paused(PAUSED))
+
+    def stop(self) -> None:
+        if self._task and not self._task.cancelling():
+            self._task.cancel()
+
+    async def close(self) -> None:
+        """Leave a run as a crash would, so that it goes on from here with its gates open."""
+        if self.run and self.run.is_driven:
+            self.run.record(ev.Paused(INTERRUPTED, after_crash=True))
+        self.stop()
+        if self._task:
+            await asyncio.wait([self._task])
+        self._keep_live_edits()
+        self._release()
+
+    async def hold(self) -> Run:
+        """Take the latest run's lock, and show it. It can then be edited and decided on."""
+        if not (latest := self.latest):
+            raise Refusal("There is no run to do that to.")
+        run = self.run = self.run or await Run.open(latest.id, self.host)
+        if self.document.run is not run.state:
+            self._show(Recorded(run.id, run.state))
+        return run
+
+    @asynccontextmanager
+    async def holding(self) -> AsyncIterator[Run]:
+        """The latest run, to record something in."""
+        was_held, run = bool(self.run), await self.hold()
+        try:
+            yield run
+        finally:
+            self.feed.flush()
+            if not was_held and not self.activity:
+                self._release()
+            self.changed.emit()
+
+    # What is shown.
+
+    async def open(self, run_id: str, *, to_steer: bool = False) -> None:
+        self._refuse_if_busy()
+        state = await asyncio.to_thread(history.load, run_id)
+        self._refuse_if_busy()
+        self.leave()
+        self._show(Recorded(run_id, state))
+        if to_steer:
+            await self.hold()
+
+    def show_moment(self, state: RunState | None) -> None:
+        """Show the latest run as it was at some time, or as it is with None."""
+        if (latest := self.latest) and not self.activity:
+            self.shown = latest
+            if state:
+                self.document.show_run(state)
+                self.document.refresh(list(state.nodes.values()))
+                self.progressed.emit()
+            else:
+                self._show(latest)
+
+    def leave(self) -> None:
+        """Show the draft again."""
+        self._keep_live_edits()
+        self._release()
+        self.shown = None
+        self.document.show_run(None)
+        self.changed.emit()
+
+    def adopt(self) -> None:
+        """Make the shown run's plan the draft, in place of whatever that was."""
+        assert self.shown
+        plan = self._laid_out(pinning.as_plan(self.shown.state))
+        self.earlier, self._edited_live = self.shown, False
+        self._behind_the_run(lambda: self.document.open(plan))
+
+    def forget(self) -> None:
+        """The draft has been replaced by one that has never run."""
+        self._release()
+        self.shown = self.earlier = None
+        self._edited_live = False
+        self.changed.emit()
+
+    def _show(self, run: Recorded) -> None:
+        self.shown = run
+        if self.earlier and self.earlier.id == run.id:
+            self.earlier = run
+        is_other = self.document.run is not run.state
+        self.document.show_run(run.state, self._commit if self.run else None)
+        if is_other:
+            self.document.refresh(list(run.state.nodes.values()))
+        self.changed.emit()
+
+    def _follow(self, nodes: list[Node]) -> None:
+        if (state := self._arriving) and state.nodes:
+            self._arriving = None
+            if self.run and self.run.state is state:
+                self._show(Recorded(self.run.id, state))
+            else:
+                self.leave()
+                self.document.show_run(state)
+        self.document.refresh(nodes)
+        self.progressed.emit()
+
+    # The draft and its run.
+
+    def _commit(self, before: Plan, after: Plan) -> None:
+        assert self.run
+        self.run.record(*controls.edit(self.run.state, before, after))
+        self._edited_live = True
+
+    def _keep_live_edits(self) -> None:
+        if self._edited_live and self.shown and self.shows_draft:
+            draft = self.document.draft.replace(tasks=as_written(self.shown.state.root))
+            plan = self._laid_out(draft)
+            self._behind_the_run(lambda: self.document.apply("Edits during the run", plan))
+        self._edited_live = False
+
+    def _laid_out(self, plan: Plan) -> Plan:
+        ids = {task.id for task in walk(plan.tasks)}
+        layout = self.document.plan.layout
+        return plan.replace(layout={own: layout[own] for own in layout if own in ids})
+
+    def _behind_the_run(self, change_draft: Callable[[], object]) -> None:
+        assert self.shown
+        selection = self.document.selection
+        self.document.show_run(None)
+        change_draft()
+        self._show(self.shown)
+        self.document.select(selection)
+
+    # One thing at a time.
+
+    async def _drive(
+        self, run: Run, options: Options | None, *, drafted: bool = False, retry_failed: bool = True
+    ) -> None:
+        state, before = run.state, run.state.now
+        try:
+            await run.drive(options, retry_failed=retry_failed)
+        finally:
+            self.feed.flush()
+            if state.status is not RunStatus.PAUSED:
+                self._release()
+            if state.now != before:
+                self._conclude(Recorded(run.id, state), drafted)
+
+    def _conclude(self, run: Recorded, drafted: bool) -> None:
+        if drafted:
+            self.earlier = run
+        self._keep_live_edits()
+        is_blank = not self.document.draft.tasks and not self.document.modified
+        if not self.shows_draft and is_blank and not run.state.drafting:
+            self.adopt()
+        self.ended.emit(run)
+
+    def _release(self) -> None:
+        if self.run:
+            self.run.close()
+            self.run = None
+            if self.document.run:
+                self.document.show_run(self.document.run)
+
+    def _refuse_if_busy(self) -> None:
+        if self.activity:
+            raise Refusal("Something is under way. Pause or stop it first.")
+
+    async def _occupy(
+        self, activity: Activity, work: Callable[[], Coroutine[Any, Any, T]]
+    ) -> T | None:
+        self._refuse_if_busy()
+        task = self._task = asyncio.create_task(work())
+        self.activity = activity
+        self.changed.emit()
+        try:
+            await asyncio.wait([task])
+        finally:
+            self._task = self.activity = self._arriving = None
+            self.changed.emit()
+        return None if task.cancelled() else task.result()

@@ -1,0 +1,84 @@
+"""Gathers what a run reports, and hands it to the window once a frame."""
+
+import io
+from collections.abc import Sequence
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from windag_desktop.agents.resources import Watcher
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import Attempt, Node
+from windag_desktop.models.calls import Progress
+
+_FRAME_MS = 33
+_TAIL = 400
+
+
+class Feed(QObject, Watcher):
+    moved = Signal(list)
+    """The run has moved on, and these Nodes have changed."""
+    wrote = Signal(dict)
+    """The last line of each stream that has grown, by task id."""
+    prepared = Signal(Progress)
+    """The latest `Progress` in getting the embedded model ready."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._nodes: set[Node] | None = None
+        self._streams: dict[int, io.StringIO] = {}
+        self._grown: set[Attempt] = set()
+        self._progress: Progress | None = None
+        self._frame = QTimer(self, singleShot=True, interval=_FRAME_MS)
+        self._frame.timeout.connect(self.flush)
+
+    def stream(self, attempt: Attempt, start: int = 0) -> str:
+        """What an attempt has streamed since its last recorded step."""
+        if (stream := self._streams.get(attempt.id)) is None:
+            return ""
+        stream.seek(start)
+        return stream.read()
+
+    def changed(self, events: Sequence[ev.Event], nodes: set[Node]) -> None:
+        if self._nodes is None:
+            self._nodes = set()
+        self._nodes |= nodes
+        if self._streams:
+            for event in events:
+                if isinstance(event, ev.Step | ev.Outcome):
+                    self._streams.pop(event.attempt, None)
+        self._soon()
+
+    def streamed(self, attempt: Attempt, text: str) -> None:
+        if attempt.id not in self._streams:
+            self._streams[attempt.id] = io.StringIO()
+        stream = self._streams[attempt.id]
+        stream.seek(0, io.SEEK_END)
+        stream.write(text)
+        self._grown.add(attempt)
+        self._soon()
+
+    def restarted(self, attempt: Attempt, why: str) -> None:
+        self._streams.pop(attempt.id, None)
+        self.streamed(attempt, f"[{why}]\n")
+
+    def preparing(self, progress: Progress) -> None:
+        self._progress = progress
+        self._soon()
+
+    def flush(self) -> None:
+        nodes, grown, progress = self._nodes, self._grown, self._progress
+        self._nodes, self._grown, self._progress = None, set(), None
+        if progress:
+            self.prepared.emit(progress)
+        if nodes is not None:
+            self.moved.emit(list(nodes))
+        if lines := {a.node.id: self._last_line(a) for a in grown if a.id in self._streams}:
+            self.wrote.emit(lines)
+
+    def _last_line(self, attempt: Attempt) -> str:
+        length = self._streams[attempt.id].seek(0, io.SEEK_END)
+        return self.stream(attempt, max(length - _TAIL, 0)).rstrip().rpartition("\n")[2]
+
+    def _soon(self) -> None:
+        if not self._frame.isActive():
+            self._frame.start()

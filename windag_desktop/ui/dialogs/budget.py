@@ -1,0 +1,37 @@
+"""Offers more budget to a run that has used up its own."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QWidget
+
+from windag_desktop.engine.state import RunState
+from windag_desktop.runtime import figures
+from windag_desktop.ui.dialogs.sheet import Sheet
+
+
+class BudgetDialog(Sheet):
+    def __init__(self, parent: QWidget, state: RunState) -> None:
+        spend, budget = state.spend, state.budget
+        lead = f"{state.halt} So far: {figures.usage(spend)}. Nothing is paid for twice."
+        super().__init__(parent, "Raise the budget?", lead, "Go on")
+        self.no.setText("Stay paused")
+        self.fields: dict[str, QDoubleSpinBox] = {}
+        self._form = QFormLayout()
+        if budget.cost is not None and spend.priced >= budget.cost:
+            self._add("cost_budget", "Dollars in all", spend.priced, budget.cost, 2)
+        limits = ((spend.tokens, budget.tokens), (spend.unpriced_tokens, budget.unpriced_tokens))
+        if reached := [limit for spent, limit in limits if limit is not None and spent >= limit]:
+            self._add("token_budget", "Tokens in all", spend.tokens, max(reached), 0)
+        self.fill(self._form, 460, 220)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: field.value() for name, field in self.fields.items()}
+
+    def _add(self, option: str, name: str, spent: float, limit: float, decimals: int) -> None:
+        field = self.fields[option] = QDoubleSpinBox(decimals=decimals, showGroupSeparator=True)
+        field.setAccessibleName(name)
+        field.setRange(spent + 10**-decimals, 1e12)
+        field.setSingleStep(limit)
+        field.setValue(spent + limit)
+        self._form.addRow(name, field)

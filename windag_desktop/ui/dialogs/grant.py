@@ -1,0 +1,85 @@
+"""Asks for grants: at Run for those that a plan will need, or at first need."""
+
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from windag_desktop.tools.grants import Grant
+from windag_desktop.ui.canvas.faces import line
+from windag_desktop.ui.dialogs.requests import Request
+from windag_desktop.ui.dialogs.sheet import Sheet
+from windag_desktop.ui.panels.texts import LongText
+from windag_desktop.ui.parts import STRETCH, button, column, literal
+
+_MEANINGS = {
+    Grant.WRITE: "Write files in the workspace",
+    Grant.SHELL: "Run commands, with your rights",
+    Grant.WEB: "Reach the web",
+}
+_WANTS = {
+    Grant.WRITE: ("Write this file?", "wants to write it."),
+    Grant.SHELL: ("Run this command?", "wants to run it. A command runs with your rights."),
+    Grant.WEB: ("Reach the web?", "wants to send this."),
+}
+
+
+class Allowed(IntEnum):
+    NO = 0
+    ONCE = 1
+    FOR_THE_RUN = 2
+    FOR_THE_WORKSPACE = 3
+
+
+class GrantsDialog(Sheet):
+    def __init__(
+        self, parent: QWidget, needs: Mapping[Grant, Sequence[str]], workspace: Path
+    ) -> None:
+        lead = "What you leave unticked is asked for each time that it is needed."
+        super().__init__(parent, "Allow this run to…", lead, "Run")
+        self.boxes = {grant: QCheckBox(_MEANINGS[grant], checked=True) for grant in needs}
+        self.remember = QCheckBox(f"Remember for {literal(workspace.name)}")
+        body = column()
+        for grant, reasons in needs.items():
+            body.addWidget(self.boxes[grant])
+            body.addWidget(_exactly("\n".join(reasons)))
+        body.addWidget(self.remember)
+        self.fill(body, 600, 190 + 130 * len(needs))
+
+    @property
+    def chosen(self) -> set[Grant]:
+        return {grant for grant, box in self.boxes.items() if box.isChecked()}
+
+
+class GrantDialog(Request):
+    """Its result is an `Allowed`."""
+
+    def __init__(
+        self, parent: QWidget, grant: Grant, detail: str, task: str, workspace: Path
+    ) -> None:
+        title, wish = _WANTS[grant]
+        super().__init__(parent, title, f"“{line(task)}” {wish}")
+        self.detail = _exactly(detail)
+        self.body.addWidget(self.detail, 1)
+        name = literal(workspace.name, 24)
+        self.remember = QCheckBox(f"When I allow all, remember that for {name}")
+        self.body.addWidget(self.remember)
+        self.offer(
+            button("Refuse", partial(self.done, Allowed.NO)),
+            STRETCH,
+            button(f"Allow all {grant} in this run", self._allow_all),
+            button("Allow once", partial(self.done, Allowed.ONCE), role="primary"),
+        )
+        self.resize(600, 300)
+
+    def _allow_all(self) -> None:
+        self.done(Allowed.FOR_THE_WORKSPACE if self.remember.isChecked() else Allowed.FOR_THE_RUN)
+
+
+def _exactly(text: str) -> LongText:
+    """Characters that could hide or reorder a part of it are spelt out."""
+    shown = LongText("What it is for", mono=True)
+    shown.show_text("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text))
+    return shown

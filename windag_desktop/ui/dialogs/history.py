@@ -1,0 +1,80 @@
+"""Every past run, found by any word of its goal, tasks or result."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from datetime import datetime
+from typing import Any
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from windag_desktop.engine.terms import RunStatus, Status
+from windag_desktop.journal.store import Summary
+from windag_desktop.runtime import figures, history
+from windag_desktop.ui import theme
+from windag_desktop.ui.canvas.faces import counted, joined
+from windag_desktop.ui.control.newest import Newest
+from windag_desktop.ui.dialogs.sheet import Sheet
+from windag_desktop.ui.dialogs.waiting import alive, spawn
+from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
+from windag_desktop.ui.parts import button, column
+from windag_desktop.ui.theme import Look
+
+Deed = Callable[[QWidget, Summary], Coroutine[Any, Any, None]]
+
+_PAUSED = Look("amber", "pause-circle-fill", "Paused")
+
+
+def look_of(run: Summary) -> Look:
+    return _PAUSED if run.status is RunStatus.PAUSED else theme.STATUS[Status(run.status)]
+
+
+def when(run: Summary) -> str:
+    then, now = datetime.fromtimestamp(run.started), datetime.now()
+    days = (now.date() - then.date()).days
+    return f"{then:%H:%M}" if not days else f"{then:%a}" if days < 7 else f"{then.day} {then:%b}"
+
+
+class HistoryDialog(Sheet):
+    """Accepting it means opening `rows.current`."""
+
+    def __init__(self, parent: QWidget, deeds: dict[str, Deed]) -> None:
+        super().__init__(parent, "Runs", "From this window and from the command line.", "Open")
+        self.no.setText("Close")
+        self.search = QLineEdit(placeholderText="Search goals, tasks and results")
+        self.search.setAccessibleName("Search")
+        self.rows = Rows("Runs", _describe, TWO_LINES)
+        self._deeds = [button(title, self._doing(deed)) for title, deed in deeds.items()]
+        for index, each in enumerate(self._deeds):
+            self.footer.insertWidget(index, each)
+        self.fill(column(self.search, self.rows), 760, 560)
+        self._searching = Newest(self)
+        self.search.textChanged.connect(lambda: self._searching.start(self._find))
+        self.rows.entered_on.connect(self.accept)
+        self.rows.doubleClicked.connect(self.accept)
+        self._searching.start(self._find)
+        self.search.setFocus()
+
+    async def _find(self) -> None:
+        runs = await asyncio.to_thread(history.runs, self.search.text())
+        self.rows.show_items(runs)
+        self.rows.move_to(lambda run: True)
+        self.note.say("" if runs else "No run matches." if self.search.text() else "No runs yet.")
+        for each in (self.yes, *self._deeds):
+            each.setEnabled(bool(runs))
+
+    def _doing(self, deed: Deed) -> Callable[[], object]:
+        async def do() -> None:
+            if run := self.rows.current:
+                await deed(self, run)
+                if alive(self):
+                    self._searching.start(self._find)
+
+        return lambda: spawn(do())
+
+
+def _describe(run: Summary) -> Row:
+    look = look_of(run)
+    spent = f"{run.tokens:,} tokens · {figures.cost(run.cost)}" if run.tokens else ""
+    started = f"{datetime.fromtimestamp(run.started):%d %b %Y, %H:%M}"
+    detail = joined(started, counted(run.tasks, "task"), figures.duration(run.seconds), spent)
+    return Row(run.title, look.icon, look.tone, detail, [look])

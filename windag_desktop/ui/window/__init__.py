@@ -1,0 +1,1 @@
+"""The main window: its parts, its commands, and what they do."""

@@ -1,0 +1,105 @@
+"""The top bar's workspace and model, and what comes with the goal."""
+
+import asyncio
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from windag_desktop.agents.goals import headline
+from windag_desktop.runtime.options import is_too_wide, own_workspace
+from windag_desktop.tools import grants
+from windag_desktop.ui.control.controller import Controller, Recorded
+from windag_desktop.ui.control.setup import Setup
+from windag_desktop.ui.dialogs.waiting import answer_of, choose_file, confirm, spawn
+from windag_desktop.ui.parts import literal
+from windag_desktop.ui.window.notices import Notices, Topic
+from windag_desktop.ui.window.top_bar import TopBar, say
+
+
+class Choosers:
+    def __init__(self, bar: TopBar, controller: Controller, setup: Setup, notices: Notices) -> None:
+        self._bar, self._controller, self._setup, self._notices = bar, controller, setup, notices
+        self._followed = ""
+        self._offered_to_follow: str | None = None
+        bar.goal.files_dropped.connect(setup.attach)
+        bar.goal.textEdited.connect(lambda: self._offer_to_follow(controller.latest))
+        bar.attached.clicked.connect(lambda: setup.change(attach=()))
+        bar.follows.clicked.connect(lambda: setup.change(follows=None))
+        bar.model.menu().aboutToShow.connect(self._list_models)
+        setup.changed.connect(self._show)
+        self._show()
+
+    async def attach(self) -> None:
+        if path := await choose_file(self._bar, "Attach a file to the goal"):
+            self._setup.attach([path])
+
+    async def choose_workspace(self) -> None:
+        start = None if self._setup.in_own_workspace else self._setup.workspace
+        if folder := await choose_file(self._bar, "Choose the workspace", "folder", start=start):
+            await self.use_workspace(folder)
+
+    async def use_workspace(self, folder: Path) -> None:
+        if is_too_wide(folder):
+            text = f"Agents could read all of {folder}. A project's own folder is safer."
+            if not await confirm(self._bar, "Use so wide a folder?", text, "Use it"):
+                return
+        self._setup.use_workspace(folder)
+        if readers := self._setup.readers():
+            fate = f"What they read is sent to {' and '.join(readers)}."
+        elif self._setup.model:
+            fate = "The model runs on this machine, so what they read stays here."
+        else:
+            fate = "What they read is sent to the provider of the model that you choose."
+        self._notices.show(Topic.MESSAGE, f"Agents can read the files in {folder}. {fate}")
+
+    def use_own_workspace(self) -> None:
+        self._setup.use_workspace(own_workspace())
+
+    def open_workspace(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._setup.workspace))
+
+    async def forget_grants(self) -> None:
+        await asyncio.to_thread(grants.remember, self._setup.workspace, ())
+        self._notices.remark("No grant is remembered for this workspace.")
+
+    async def set_up_models(self) -> None:
+        from windag_desktop.ui.dialogs.models import ModelSettingsDialog
+
+        before = self._setup.models.settings.default
+        await answer_of(ModelSettingsDialog(self._bar.window(), self._setup.models))
+        # A model that is chosen here takes over from one that was given at launch.
+        is_other = self._setup.models.settings.default != before
+        self._setup.change(**dict.fromkeys(("model", "base_url") if is_other else ()))
+
+    def _offer_to_follow(self, run: Recorded | None) -> None:
+        """Typing over the goal of a run that has a result begins a follow-up, once."""
+        if run and run.state.root.result and run.id != self._offered_to_follow:
+            self._offered_to_follow = run.id
+            self._followed = headline(run.state.goal) or "the last run"
+            self._setup.change(follows=run.id)
+
+    def _list_models(self) -> None:
+        menu, chosen = self._bar.model.menu(), self._setup.model
+        menu.clear()
+        for name in self._setup.known_models:
+            entry = menu.addAction(literal(name, 60))
+            entry.triggered.connect(partial(self._use_model, name))
+            entry.setCheckable(True)
+            entry.setChecked(bool(chosen and chosen.name == name))
+        menu.addSeparator()
+        menu.addAction("Model settings…", lambda: spawn(self.set_up_models()))
+
+    def _use_model(self, name: str, *_: object) -> None:
+        spawn(self._setup.use_model(name))
+
+    def _show(self) -> None:
+        bar, setup, model = self._bar, self._setup, self._setup.model
+        folder = setup.workspace
+        name = "Own folder" if setup.in_own_workspace else folder.name or str(folder)
+        say(bar.workspace, name, f"Agents work in {folder}")
+        name = model.name.rpartition("/")[2] if model else "Choose a model"
+        say(bar.model, name, model.name if model else "No model is set.")
+        bar.show_attached(setup.options.attach)
+        bar.show_follows(self._followed or "an earlier run" if setup.options.follows else "")

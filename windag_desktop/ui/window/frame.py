@@ -1,0 +1,96 @@
+"""The main window's outline. It imports little, so that it is painted before the rest is loaded."""
+
+import asyncio
+
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QPaintEvent
+from PySide6.QtWidgets import QFrame, QMainWindow, QSplitter, QTabWidget, QWidget
+
+from windag_desktop import storage
+from windag_desktop.ui.parts import column
+from windag_desktop.ui.window.top_bar import TopBar
+
+
+class Frame(QMainWindow):
+    close_requested = Signal()
+    """Whoever listens calls `dismiss`, once nothing would be lost."""
+    activated = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.painted = asyncio.Event()
+        self.dismissed = asyncio.Event()
+        self.is_guarded = False
+        """Closing only asks, through `close_requested`."""
+        self.top_bar = TopBar()
+        self.left, self.stage = QWidget(), QWidget()
+        self.right, self.bottom = _tabs("Details"), _tabs("Outcome")
+        self.left.setMinimumWidth(160)
+        self.right.setMinimumWidth(352)
+        self.stage.setMinimumSize(360, 200)
+        self.bottom.setMinimumHeight(120)
+        middle = _splitter(Qt.Orientation.Vertical, self.stage, self.stage, self.bottom)
+        across = _splitter(Qt.Orientation.Horizontal, middle, self.left, middle, self.right)
+        middle.setSizes([1, 216])
+        across.setSizes([200, 1, 360])
+        self._splitters = {"middle": middle, "across": across}
+        rule, body = QFrame(), QWidget()
+        rule.setProperty("role", "rule")
+        rule.setFixedHeight(1)
+        column(self.top_bar, rule, across, on=body, gap=0).setStretch(2, 1)
+        self.setCentralWidget(body)
+        self.setWindowTitle("Untitled — WinDAG")
+        self._restore()
+        self.top_bar.goal.setFocus()
+
+    def dismiss(self) -> None:
+        self.is_guarded = False
+        self.close()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        self.painted.set()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() is QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.activated.emit()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.is_guarded:
+            event.ignore()
+            self.close_requested.emit()
+            return
+        memory = _memory()
+        memory.setValue("geometry", self.saveGeometry())
+        for name, splitter in self._splitters.items():
+            memory.setValue(name, splitter.saveState())
+        self.dismissed.set()
+
+    def _restore(self) -> None:
+        memory = _memory()
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        parts = {name: splitter.restoreState for name, splitter in self._splitters.items()}
+        for name, restore in {"geometry": self.restoreGeometry, **parts}.items():
+            if isinstance(saved := memory.value(name), QByteArray):
+                restore(saved)
+
+
+def _memory() -> QSettings:
+    return QSettings(str(storage.folder("config") / "window.ini"), QSettings.Format.IniFormat)
+
+
+def _tabs(name: str) -> QTabWidget:
+    tabs = QTabWidget()
+    tabs.setAccessibleName(name)
+    tabs.tabBar().setAccessibleName(f"{name} tabs")
+    tabs.setStyleSheet("QTabWidget::tab-bar { left: 9px; }")
+    return tabs
+
+
+def _splitter(way: Qt.Orientation, growing: QWidget, *parts: QWidget) -> QSplitter:
+    splitter = QSplitter(way, childrenCollapsible=False)
+    for index, part in enumerate(parts):
+        splitter.addWidget(part)
+        splitter.setStretchFactor(index, int(part is growing))
+    return splitter

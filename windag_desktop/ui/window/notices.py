@@ -1,0 +1,116 @@
+"""Messages and offers that float over the top of the canvas, and block nothing."""
+
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
+
+from windag_desktop.ui import theme
+from windag_desktop.ui.forms.pieces import paragraph, shortened
+from windag_desktop.ui.parts import button, icon_button, row
+
+Offers = Mapping[str, Callable[[], object]]
+
+_WIDEST, _INSET = 720, 12
+_MOST_CHARACTERS, _MOST_LINES = 600, 8
+_ICONS = {"red": "warning-circle-fill", "amber": "warning-fill", "blue": "info-fill"}
+
+
+class Topic(Enum):
+    """A notice takes the place of the last one on its topic."""
+
+    MESSAGE = auto()
+    RUN = auto()
+    PROPOSAL = auto()
+
+
+class Notice(QFrame):
+    def __init__(
+        self, parent: QWidget, text: str, tone: str, offers: Offers, close: Callable[[], object]
+    ) -> None:
+        super().__init__(parent)
+        self.text = text
+        self.setProperty("role", "card")
+        self.setAccessibleName("Notice")
+        self.setAccessibleDescription(text)
+        self._words = paragraph(shortened(text, _MOST_CHARACTERS, _MOST_LINES))
+        self._words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        sign = QLabel()
+        sign.setPixmap(theme.icon(_ICONS[tone], tone).pixmap(18, 18))
+        self.buttons = buttons = [button(title, run) for title, run in offers.items()]
+        for each in buttons:
+            each.clicked.connect(lambda: close())
+        box = row(sign, self._words, *buttons, icon_button("x", "Dismiss", close), on=self)
+        box.setContentsMargins(12, 6, 6, 6)
+        box.setStretch(1, 1)
+
+    def fit(self, widest: int) -> None:
+        """As wide as its text needs, and then as tall."""
+        self._words.setWordWrap(False)
+        width = min(self.sizeHint().width() + 4, widest)
+        self._words.setWordWrap(True)
+        self.resize(width, self.heightForWidth(width))
+
+
+class Notices(QObject):
+    def __init__(self, over: QWidget) -> None:
+        super().__init__(over)
+        self._over = over
+        self.showing: dict[Topic, Notice] = {}
+        self._on_close: dict[Topic, Callable[[], object] | None] = {}
+        over.installEventFilter(self)
+
+    def show(
+        self,
+        topic: Topic,
+        text: str,
+        tone: str = "blue",
+        offers: Offers | None = None,
+        on_close: Callable[[], object] | None = None,
+    ) -> Notice:
+        self.clear(topic)
+        notice = Notice(self._over, text, tone, offers or {}, lambda: self._close(topic, notice))
+        self.showing[topic], self._on_close[topic] = notice, on_close
+        notice.show()
+        self._arrange()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(notice, text))
+        return notice
+
+    def error(self, text: str) -> None:
+        self.show(Topic.MESSAGE, text, "red")
+
+    def remark(self, text: str, tone: str = "blue") -> None:
+        """It goes by itself, after time enough to read it."""
+        notice = self.show(Topic.MESSAGE, text, tone)
+        QTimer.singleShot(
+            4000 + 50 * len(text), notice, partial(self._close, Topic.MESSAGE, notice)
+        )
+
+    def clear(self, *topics: Topic) -> None:
+        for topic in topics:
+            if notice := self.showing.pop(topic, None):
+                notice.hide()
+                notice.deleteLater()
+                if on_close := self._on_close.pop(topic):
+                    on_close()
+        self._arrange()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.Resize:
+            self._arrange()
+        return False
+
+    def _close(self, topic: Topic, notice: Notice) -> None:
+        if self.showing.get(topic) is notice:
+            self.clear(topic)
+
+    def _arrange(self) -> None:
+        top, room = _INSET, self._over.width()
+        for notice in self.showing.values():
+            notice.fit(min(_WIDEST, room - 2 * _INSET))
+            notice.move((room - notice.width()) // 2, top)
+            notice.raise_()
+            top += notice.height() + 8

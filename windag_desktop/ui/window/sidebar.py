@@ -1,0 +1,124 @@
+"""The left side: kinds of task, the team and skills to drag in, and recent runs."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
+from PySide6.QtGui import QDrag, QMouseEvent, QPainter
+from PySide6.QtWidgets import QApplication
+
+from windag_desktop.journal.store import Summary
+from windag_desktop.plan.model import Agent, TaskType
+from windag_desktop.ui import theme
+from windag_desktop.ui.canvas import drawing
+from windag_desktop.ui.canvas.view import TASK_MIME
+from windag_desktop.ui.dialogs.history import look_of, when
+from windag_desktop.ui.panels.rows import Row, Rows
+
+_MOST_SKILLS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """With nothing but a row, it is a heading."""
+
+    row: Row
+    fields: dict[str, Any] | None = None
+    """Of the task that dragging it in makes."""
+    run: Summary | None = None
+    command: str = ""
+
+    @property
+    def is_heading(self) -> bool:
+        return not (self.fields or self.run or self.command)
+
+
+class Sidebar(Rows[Entry]):
+    chosen = Signal(Entry)
+    """An Entry was clicked or entered."""
+
+    def __init__(self) -> None:
+        super().__init__("Sidebar", lambda entry: entry.row, 28)
+        self.setSelectionMode(self.SelectionMode.NoSelection)
+        self._team: Sequence[Agent] = ()
+        self._skills: Sequence[str] = ()
+        self._runs: Sequence[Summary] = ()
+        self._pressed: QPoint | None = None
+        self.entered_on.connect(self.chosen)
+        self.clicked.connect(lambda index: self.chosen.emit(self.items[index.row()]))
+        self._fill()
+
+    def show_team(self, team: Sequence[Agent]) -> None:
+        if team != self._team:
+            self._team = team
+            self._fill()
+
+    def show_skills(self, names: Sequence[str]) -> None:
+        self._skills = names
+        self._fill()
+
+    def show_runs(self, runs: Sequence[Summary]) -> None:
+        self._runs = runs
+        self._fill()
+
+    def entry_at(self, point: QPoint) -> Entry | None:
+        index = self.indexAt(point)
+        return self.items[index.row()] if index.isValid() else None
+
+    def is_plain(self, number: int) -> bool:
+        return self.items[number].is_heading
+
+    def paint_row(self, painter: QPainter, rect: QRectF, number: int) -> None:
+        if self.is_plain(number):
+            title = self.items[number].row.title
+            drawing.write(painter, title, 8, rect.bottom() - 9, 160, (10, 600), "faint")
+        else:
+            super().paint_row(painter, rect, number)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed = event.position().toPoint()
+        super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        start, is_held = self._pressed, event.buttons() & Qt.MouseButton.LeftButton
+        entry = self.entry_at(start) if start is not None and is_held else None
+        if start is None or not (entry and entry.fields):
+            super().mouseMoveEvent(event)
+        elif (event.position() - start).manhattanLength() >= QApplication.startDragDistance():
+            self._pressed = None
+            drag = QDrag(self)
+            drag.setMimeData(dragged(entry))
+            drag.setPixmap(theme.icon(entry.row.icon, "accent").pixmap(24, 24))
+            drag.exec(Qt.DropAction.CopyAction)
+
+    def _fill(self) -> None:
+        kinds = [
+            Entry(Row(look.word, look.icon), {"type": kind})
+            for kind, look in theme.TASK_TYPE.items()
+            if kind is not TaskType.COMPOSITE
+        ]
+        team = [Entry(Row(agent.name, "user"), {"assignee": agent.name}) for agent in self._team]
+        skills = [Entry(Row(name, "lightning"), {"skill": name}) for name in self._skills]
+        runs = [
+            Entry(Row(run.title, look_of(run).icon, look_of(run).tone, aside=when(run)), run=run)
+            for run in self._runs
+        ]
+        sections = {
+            "ADD": kinds,
+            "TEAM": [*team, _more("Edit the team…", "team")],
+            "SKILLS": [*skills[:_MOST_SKILLS], _more("All skills…", "skills")],
+            "RUNS": [*runs, _more("All runs…", "history")],
+        }
+        self.show_items([e for name, some in sections.items() for e in (Entry(Row(name)), *some)])
+
+
+def dragged(entry: Entry) -> QMimeData:
+    data = QMimeData()
+    data.setData(TASK_MIME, json.dumps(entry.fields).encode())
+    return data
+
+
+def _more(title: str, command: str) -> Entry:
+    return Entry(Row(title, "dots-three", "faint", ink="muted"), command=command)

@@ -1,0 +1,66 @@
+"""The middle of the window: the canvas, or a way to begin while there is nothing on it."""
+
+from PySide6.QtGui import QDragEnterEvent, QMouseEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from windag_desktop.ui.canvas.view import TASK_MIME, Canvas
+from windag_desktop.ui.control.setup import Setup
+from windag_desktop.ui.document import Document
+from windag_desktop.ui.forms.pieces import boxed
+from windag_desktop.ui.model_step import ModelStep
+from windag_desktop.ui.parts import STRETCH, button, column, row
+from windag_desktop.ui.welcome import Welcome
+
+
+class Stage(QStackedWidget):
+    def __init__(self, document: Document, setup: Setup) -> None:
+        super().__init__(acceptDrops=True)
+        self._document, self._setup = document, setup
+        self.canvas, self.welcome = Canvas(document), Welcome()
+        self.addWidget(self.canvas)
+        self.addWidget(self.welcome)
+        self._first_step = None if setup.model else self._ask_for_a_model()
+        self._is_drawing = False
+        document.changed.connect(self._follow)
+        setup.changed.connect(self._follow)
+        self._follow()
+
+    def draw(self) -> None:
+        """Show the canvas, even though it is empty."""
+        self._is_drawing = True
+        self._follow()
+        self.canvas.setFocus()
+
+    def begin_afresh(self) -> None:
+        self._is_drawing = False
+        self._follow()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if event.mimeData().hasFormat(TASK_MIME):
+            self.draw()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.currentWidget() is not self.canvas:
+            self.draw()
+            self.canvas.add(at=self.canvas.mapToScene(event.position().toPoint()))
+
+    def _ask_for_a_model(self) -> QWidget:
+        step = ModelStep(self._setup.models)
+        step.chosen.connect(lambda: self._setup.change())
+        skip = button("Not now", self._skip_model, role="quiet")
+        page = boxed(column(step, row(STRETCH, skip, STRETCH), margin=8))
+        self.addWidget(page)
+        return page
+
+    def _skip_model(self) -> None:
+        self._first_step = None
+        self._follow()
+
+    def _follow(self) -> None:
+        self._is_drawing |= bool(self._document.tasks)
+        if self._is_drawing or self._document.run:
+            self.setCurrentWidget(self.canvas)
+        elif self._first_step and not self._setup.model:
+            self.setCurrentWidget(self._first_step)
+        else:
+            self.setCurrentWidget(self.welcome)

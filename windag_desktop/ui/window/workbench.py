@@ -1,0 +1,244 @@
+"""Makes the window's parts, and connects them."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtWidgets import QApplication, QMenu
+
+from windag_desktop.models.client import Models
+from windag_desktop.plan.conflicts import Conflict
+from windag_desktop.runtime.options import Options
+from windag_desktop.ui.actions import ActionSet
+from windag_desktop.ui.control.controller import Activity, Controller, Recorded
+from windag_desktop.ui.control.forecast import Forecast
+from windag_desktop.ui.control.setup import Setup
+from windag_desktop.ui.dialogs.waiting import spawn
+from windag_desktop.ui.document import Document
+from windag_desktop.ui.palette import CommandPalette
+from windag_desktop.ui.parts import bind, column
+from windag_desktop.ui.plan_files import PlanFiles
+from windag_desktop.ui.window import commands
+from windag_desktop.ui.window.amending import Amender
+from windag_desktop.ui.window.attendance import Attendance
+from windag_desktop.ui.window.choosers import Choosers
+from windag_desktop.ui.window.frame import Frame
+from windag_desktop.ui.window.launching import Launcher
+from windag_desktop.ui.window.notices import Notices, Topic
+from windag_desktop.ui.window.panels import Panels
+from windag_desktop.ui.window.past import Past
+from windag_desktop.ui.window.sidebar import Entry, Sidebar
+from windag_desktop.ui.window.staffing import Staffing
+from windag_desktop.ui.window.stage import Stage
+from windag_desktop.ui.window.status_bar import StatusBar
+from windag_desktop.ui.window.steering import Steering
+
+
+class Workbench(QObject):
+    def __init__(self, frame: Frame, models: Models, options: Options) -> None:
+        super().__init__(frame)
+        self.frame = frame
+        self.document = document = Document(parent=self)
+        self.setup = setup = Setup(self, models, options)
+        self.controller = controller = Controller(self, document, models)
+        self.forecast = Forecast(controller)
+        self.files = PlanFiles(frame, document)
+        self.stage, self.sidebar = Stage(document, setup), Sidebar()
+        self.panels = Panels(frame, controller, partial(commands.fill_task_menu, self))
+        self.status = StatusBar(controller, self.forecast)
+        column(self.stage, on=frame.stage)
+        column(self.sidebar, on=frame.left).setContentsMargins(8, 4, 8, 4)
+        frame.setStatusBar(self.status)
+        self.notices = notices = Notices(frame.stage)
+        self.launcher = launcher = Launcher(frame, controller, setup, self.files, notices)
+        self.amender = Amender(self.stage.canvas, controller, setup, launcher, notices)
+        self.steering = Steering(frame, controller, launcher, self.amender)
+        self.attendance = Attendance(frame, controller)
+        self.past = Past(frame, controller, launcher, notices)
+        self.choosers = Choosers(frame.top_bar, controller, setup, notices)
+        inspector = self.panels.task.inspector
+        self.staffing = Staffing(document, setup, self.stage, self.sidebar, inspector)
+        self.palette = CommandPalette(frame, partial(commands.everything, self))
+        self.actions = ActionSet(frame, commands.actions(self))
+        self.file_actions = ActionSet(frame, self.files.actions)
+        commands.fill_menus(self)
+        self._goal_shown = ""
+        self._is_closing = False
+        self._connect_top_bar()
+        self._connect_the_rest()
+        self._refresh()
+        frame.is_guarded = True
+
+    async def begin(self, plan: Path | None) -> None:
+        """Open what was asked for, and offer what was left unfinished."""
+        self.past.refresh()
+        if plan:
+            await self.files.open(plan)
+        await self.past.offer_unfinished()
+        await self.files.offer_recovery()
+
+    async def close(self, *, ask: bool) -> None:
+        """Without `ask`, unsaved work is kept as a draft, to be offered at the next start."""
+        if self._is_closing and ask:
+            return
+        self._is_closing = True
+        try:
+            await self.controller.close()
+            if not ask:
+                self.files.keep_draft()
+            if not ask or await self.files.may_discard():
+                self.frame.dismiss()
+        finally:
+            self._is_closing = False
+
+    # Commands that involve several parts.
+
+    @property
+    def would_reuse(self) -> bool:
+        """Run means Run changed, and its button says so."""
+        stale = self.forecast.stale
+        is_partly = stale is not None and 0 < len(stale) < len(self.document.tasks)
+        return is_partly and not self.launcher.has_new_goal
+
+    def run(self) -> None:
+        if self.launcher.has_new_goal:
+            spawn(self.launcher.run_goal())
+        else:
+            spawn(self.launcher.run_plan(reuse=self.would_reuse))
+
+    def activate(self, task_id: str) -> None:
+        """Answer a task that waits, and otherwise show it."""
+        node = self.document.node(task_id)
+        if node and node.request:
+            spawn(self._answer(task_id))
+        else:
+            self.panels.turn_to(self.panels.task)
+
+    def go_to_waiting(self) -> None:
+        shown = self.controller.shown
+        if shown and (node := next(iter(shown.state.requests.values()), None)):
+            self.stage.canvas.reveal(node.id)
+            spawn(self._answer(node.id))
+
+    def go_to_goal(self) -> None:
+        self.frame.top_bar.goal.setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    async def edit_team(self) -> None:
+        if await self.launcher.edit_plan():
+            await self.staffing.edit_team()
+
+    async def _answer(self, task_id: str) -> None:
+        await self.controller.hold()
+        self.attendance.bring_up(task_id)
+
+    # Connections.
+
+    def _connect_top_bar(self) -> None:
+        bar, actions = self.frame.top_bar, self.actions
+        buttons = {"plan": bar.plan, "edit-plan": bar.edit, "run": bar.run}
+        buttons |= {"resume": bar.resume, "pause": bar.pause, "stop": bar.stop}
+        for name, button in buttons.items():
+            bind(button, actions[name])
+        bar.goal.returnPressed.connect(actions["run"].trigger)
+        bar.goal.textChanged.connect(self._refresh)
+
+    def _connect_the_rest(self) -> None:
+        document, controller, canvas = self.document, self.controller, self.stage.canvas
+        for signal in (
+            *(document.changed, document.selection_changed, document.history_changed),
+            *(controller.progressed, self.setup.changed, self.forecast.changed),
+        ):
+            signal.connect(self._refresh)
+        document.changed.connect(self._show_goal)
+        document.refused.connect(lambda text: self.notices.remark(text, "amber"))
+        controller.feed.wrote.connect(self._show_streams)
+        controller.ended.connect(self._show_ending)
+        self.forecast.changed.connect(lambda: canvas.set_stale(self.forecast.stale or ()))
+        canvas.activated.connect(self.activate)
+        canvas.ordering_activated.connect(self._show_conflict)
+        canvas.card_menu_opening.connect(lambda menu: commands.fill_task_menu(self, menu))
+        for action in canvas.commands:
+            if action.objectName().startswith("add"):
+                action.triggered.connect(self._show_new_task)
+        for panel in self.panels.by_name.values():
+            panel.task_picked.connect(canvas.reveal)
+        self.panels.task.told.connect(self.steering.tell)
+        self.panels.task.answer_wanted.connect(self.activate)
+        self.files.notice.connect(partial(self.notices.show, Topic.MESSAGE))
+        self.files.replaced.connect(self._begin_afresh)
+        self.stage.welcome.opened.connect(lambda path: spawn(self.files.open(path)))
+        self.past.listed.connect(self.sidebar.show_runs)
+        self.sidebar.chosen.connect(self._choose)
+        self.sidebar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.sidebar.customContextMenuRequested.connect(self._open_run_menu)
+        self.frame.close_requested.connect(lambda: spawn(self.close(ask=True)))
+        self.frame.activated.connect(self.past.refresh)
+
+    def _refresh(self) -> None:
+        self.actions.refresh()
+        self.file_actions.refresh()
+        document, controller, is_new = self.document, self.controller, self.launcher.has_new_goal
+        is_shown = self.actions["edit-plan"].isEnabled() and not is_new
+        self.frame.top_bar.show_buttons(
+            busy=bool(controller.activity),
+            pausable=controller.activity is Activity.RUNNING,
+            editable=is_shown,
+            resumable=controller.can_resume and not is_new,
+            run="Run changed" if self.would_reuse else "Run again" if is_shown else "Run",
+        )
+        self.frame.setWindowTitle(f"{'• ' * document.modified}{self.files.name} — WinDAG")
+
+    def _show_goal(self) -> None:
+        """The field follows the plan, but a goal that is being typed is not lost to an edit."""
+        field, goal = self.frame.top_bar.goal, self.document.plan.goal
+        if goal != self._goal_shown:
+            is_typed = field.text().strip() not in ("", self._goal_shown.strip())
+            self._goal_shown = goal
+            if (goal or not is_typed) and not (self.controller.activity and not goal):
+                field.setText(goal)
+                field.setCursorPosition(0)
+
+    def _show_streams(self, lines: dict[str, str]) -> None:
+        for task_id, line in lines.items():
+            self.stage.canvas.set_stream(task_id, line)
+
+    def _show_ending(self, run: Recorded) -> None:
+        if run.state.root.result:
+            self.panels.turn_to(self.panels.result)
+        QApplication.alert(self.frame)
+
+    def _show_conflict(self, conflict: object) -> None:
+        assert isinstance(conflict, Conflict)
+        self.panels.turn_to(self.panels.conflicts)
+        self.panels.conflicts.choose(conflict)
+
+    def _show_new_task(self) -> None:
+        self.stage.draw()
+        self.stage.canvas.title_field.setFocus()
+
+    def _begin_afresh(self) -> None:
+        self.controller.forget()
+        self.notices.clear(Topic.RUN)
+        self.setup.change(follows=None)
+        self.frame.top_bar.goal.setText(self.document.plan.goal)
+        self.stage.begin_afresh()
+
+    def _choose(self, entry: Entry) -> None:
+        if entry.run:
+            spawn(self.past.open(entry.run))
+        elif entry.fields:
+            spawn(self._place(entry.fields))
+        elif entry.command:
+            self.actions[entry.command].trigger()
+
+    async def _place(self, fields: dict[str, object]) -> None:
+        if not self.document.read_only or await self.launcher.edit_plan():
+            self.staffing.place(fields)
+
+    def _open_run_menu(self, point: QPoint) -> None:
+        if (entry := self.sidebar.entry_at(point)) and (run := entry.run):
+            menu = QMenu(self.sidebar)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            for title, deed in self.past.deeds.items():
+                menu.addAction(title, partial(lambda deed: spawn(deed(self.frame, run)), deed))
+            menu.popup(self.sidebar.viewport().mapToGlobal(point))
