@@ -70,6 +70,8 @@ def make_environment(extras: str) -> None:
         perform([sys.executable, "-m", "venv", "--clear", str(ENVIRONMENT)])
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     perform([*pip, "--constraint", str(CONSTRAINTS), "--editable", f".{extras}"])
+    # pip compiles every package but an editable one.
+    perform([str(PYTHON), "-m", "compileall", "-q", "windag_desktop"])
     for earlier in ENVIRONMENT.glob("installed-*"):
         earlier.unlink()
     stamp.write_text(extras)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from windag_desktop.agents.conversation import Conversation, tokens
 from windag_desktop.agents.desk import Desk
-from windag_desktop.agents.prompting import prompt, sections, system, user
+from windag_desktop.agents.prompting import paragraphs, prompt, sections, system, user
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.outputs import is_doubtful, output
 from windag_desktop.engine.state import Node, RunState
@@ -113,7 +113,12 @@ async def compose(
     if (room := talk.room) is not None:
         room -= reserve + tokens(instructions + sections([*before, *after]))
         inputs = await _fit(talk, inputs, room - sum(tokens(title) + 4 for title, _ in inputs))
-    body = sections([*before, ("Inputs", sections(inputs, 2)), *after])
+    if talk.traits.small:  # Shown a document with headings, a small model copies it out.
+        body = paragraphs(
+            *(f"{title}: {text}" for title, text in (*before, *inputs, *after) if text)
+        )
+    else:
+        body = sections([*before, ("Inputs", sections(inputs, 2)), *after])
     talk.say(system(instructions), user(body))
 
 

@@ -12,7 +12,7 @@ from windag_desktop.agents.desk import Desk, Shortfall
 from windag_desktop.agents.prompting import prompt, sections
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.outputs import output
-from windag_desktop.engine.state import is_gate
+from windag_desktop.engine.state import Node, is_gate
 from windag_desktop.engine.terms import BROKEN, SETTLED, Status
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import MAX_TASKS, Source
@@ -23,21 +23,27 @@ _BULLET = re.compile(r" ?(?:[-*•+]|\d+[.)]) +(.+)")
 
 
 async def synthesize(desk: Desk) -> ev.Succeeded:
-    tasks = desk.node.children
-    # A gate holds what it was given as the person left it, so it speaks for those tasks.
-    shown = [n for n in tasks if not any(is_gate(feed) and feed.result for feed in n.feeds)]
+    talk = await Conversation.open(desk, "synthesize")
+    tasks, small = desk.node.children, talk.traits.small
+
+    def speaks_for_its_inputs(node: Node) -> bool:
+        """A gate holds them as the person left them. A small model needs little to read."""
+        return node.result is not None and (small or is_gate(node))
+
+    shown = [node for node in tasks if not any(map(speaks_for_its_inputs, node.feeds))]
     broken = [
         f"- {node.title}: {ends(node.failure.error, 500) if node.failure else node.status}"
         for node in tasks
         if node.status in BROKEN
     ]
-    talk = await Conversation.open(desk, "synthesize")
     inputs = [*desk.state.background.items(), *briefing.results(shown)]
     after = [
         ("Tasks that did not complete", "\n".join(broken)),
         ("Your task", "Write the final answer."),
     ]
-    await briefing.compose(talk, prompt("synthesize"), inputs, after)
+    await briefing.compose(
+        talk, prompt("synthesize_small" if small else "synthesize"), inputs, after
+    )
     reply = await talk.reply()
     if not (answer := read_closing(reply.text).output):
         raise Shortfall("The answer was empty.")

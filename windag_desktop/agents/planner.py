@@ -122,7 +122,9 @@ async def brief(
     if talk.traits.small:
         talk.temperature = 0.2
         talk.say(system(prompt("planner_small")))
-        talk.say(user(prompt("example_goal")), assistant(prompt("example_plan")))
+        for example in prompt("planner_examples").split("\n\n"):
+            goal, answer = example.splitlines()
+            talk.say(user(goal), assistant(answer))
         talk.say(user(f"Goal: {subject}"))
         return talk
     library = await desk.run.library()

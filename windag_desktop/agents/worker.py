@@ -38,7 +38,7 @@ class ModelWorker:
         worker = cls(talk, agent, await toolbox_for(desk, agent, skill, talk.room))
         instructions = paragraphs(
             persona(desk, agent, skill, talk.room),
-            None if talk.traits.small else prompt("worker"),
+            prompt("worker_small" if talk.traits.small else "worker"),
             envelope.instructions(worker._specs) if worker._wrapped else None,
         )
         # Tools need room of their own, and so do their results.

@@ -57,20 +57,21 @@ def resolve(
     `keep_ids`, the ids as written serve only as references, and titles must not repeat.
     """
     ids = ids or Ids()
-    written = {t.id for t in walk(tasks) if t.id and ids.keep(t.id)} if keep_ids else None
+    written = {t.id: True for t in walk(tasks) if t.id and ids.keep(t.id)} if keep_ids else None
     return _resolve_level(tasks, ids, written, beside)
 
 
 def _resolve_level(
-    tasks: Sequence[Task], ids: Ids, written: set[str] | None, beside: Sequence[Task]
+    tasks: Sequence[Task], ids: Ids, written: dict[str, bool] | None, beside: Sequence[Task]
 ) -> tuple[Task, ...]:
+    """`written` has the ids that may be kept, and whether each is still free."""
     own_ids = []
     by_id: dict[str, str] = {}
     by_title: dict[str, str | None] = {title_key(task.title): task.id for task in beside}
     first_with: dict[str, Task] = {}
     for task in tasks:
-        if written and task.id in written:
-            written.remove(own := task.id)
+        if written and written.get(task.id):
+            own, written[task.id] = task.id, False
         else:
             own = ids.make(task.title)
         own_ids.append(own)
@@ -104,7 +105,9 @@ def _resolve_level(
             needs.append(find(task.over.task, task))
             changes["over"] = Source(task=needs[-1])
         if task.run_with:
-            changes["run_with"] = tuple(find(reference, task) for reference in task.run_with)
+            # Unlike a dependency, this may name a task at another level, by its id.
+            partners = (r if r in (written or ()) else find(r, task) for r in task.run_with)
+            changes["run_with"] = tuple(partners)
         if task.tasks:
             changes["tasks"] = _resolve_level(task.tasks, ids, written, ())
         resolved.append(task.replace(depends_on=tuple(dict.fromkeys(needs)), **changes))

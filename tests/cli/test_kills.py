@@ -1,0 +1,9 @@
+import pytest
+
+from tests.benchmarks import kills
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_a_killed_run_resumes_with_nothing_repeated_half_landed_or_left_running(windag, seed):
+    windag.server.script = kills.script
+    assert kills.kill_and_resume(seed, windag.folder, windag.server)

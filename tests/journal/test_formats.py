@@ -1,0 +1,54 @@
+"""What a release has stored keeps opening. The files in stored/ are never written again."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from windag_desktop import load_plan, storage
+from windag_desktop.journal.store import FORMAT, Journal, JournalError
+from windag_desktop.plan.files import VERSION
+from windag_desktop.runtime import history
+
+STORED = Path(__file__).parent / "stored"
+
+
+def holds(now, then):
+    """Whether all that was there is still there. A later release may add keys."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def restore(version):
+    with closing(sqlite3.connect(storage.folder("data") / "journal.sqlite3")) as database:
+        database.executescript((STORED / f"journal-{version}.sql").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_journal_of_each_version_gives_the_result_that_it_gave_then(version):
+    restore(version)
+    then = json.loads((STORED / f"result-{version}.json").read_text(encoding="utf-8"))
+    assert holds(history.result("last").as_json(), then)
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_plan_of_each_version_is_the_plan_that_its_run_began_with(version):
+    restore(1)
+    assert load_plan(STORED / f"plan-{version}.json") == history.load(history.find("last").id).plan
+
+
+def test_a_damaged_journal_is_named_and_left_alone():
+    (path := storage.folder("data") / "journal.sqlite3").write_bytes(b"not a database" * 100)
+    with pytest.raises(JournalError, match=r"journal\.sqlite3"):
+        Journal()
+    assert path.read_bytes() == b"not a database" * 100
+
+
+def test_only_its_owner_can_read_the_journal():
+    with Journal() as journal:
+        assert journal.path.stat().st_mode & 0o077 == 0
