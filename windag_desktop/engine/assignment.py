@@ -47,8 +47,7 @@ class Assigner:
             return node.agent
         if len(self._names) == 1:
             return self._names[0]
-        busy = Counter(attempt.agent for attempt in self._state.active.values())
-        name = min(self._names, key=lambda name: (busy[name], self._load[name]))
+        name = min(self._names, key=lambda name: (self._state.busy[name], self._load[name]))
         self._load[name] += 1
         return name
 

@@ -134,6 +134,7 @@ def _started(state: RunState, event: ev.Started) -> None:
     node.attempts.append(attempt)
     state.attempts.append(attempt)
     state.active[attempt.id] = attempt
+    state.busy[attempt.agent] += 1
     tree.move(state, node, Status.RUNNING)
 
 

@@ -30,10 +30,10 @@ class Machine:
         self._turn = Turn()
         self._at = 0.0
 
-    def handle(self, event: ev.Event, at: float) -> Turn:
-        state = self.state
-        turn, self._at = Turn(), at
-        self._turn = turn
+    def handle(self, event: ev.Event, at: float, turn: Turn | None = None) -> Turn:
+        """Pass a turn that has not been committed yet to have this event join it."""
+        state, self._at = self.state, at
+        self._turn = turn = turn or Turn()
         if self._is_stale(event):
             return turn
         self._record(event)

@@ -240,6 +240,8 @@ class RunState:
     attempts: list[Attempt] = field(default_factory=list)
     """Indexed by id."""
     active: dict[int, Attempt] = field(default_factory=dict)
+    busy: Counter[str | None] = field(default_factory=Counter)
+    """How many of the active attempts each agent has."""
     requests: dict[int, Node] = field(default_factory=dict)
     """The open ones."""
     requests_made: int = 0

@@ -99,6 +99,7 @@ def clear(state: RunState, parent: Node) -> None:
 
 def end(state: RunState, outcome: ev.Outcome) -> Node:
     attempt = state.active.pop(outcome.attempt)
+    state.busy[attempt.agent] -= 1
     attempt.outcome, attempt.ended_at = outcome, state.now
     attempt.changes_after = len(state.landings)
     node = attempt.node

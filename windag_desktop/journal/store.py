@@ -136,6 +136,10 @@ class Journal:
                 (*astuple(summary)[:-1], words.casefold().encode(errors="replace").decode()),
             )
 
+    def mark_running(self, run_id: str) -> None:
+        with self._trouble():
+            self._db.execute("UPDATE runs SET status = ? WHERE id = ?", (RunStatus.RUNNING, run_id))
+
     def append(self, run_id: str, at: float, events: Sequence[Event]) -> None:
         try:
             key = self._next_key.get(run_id) or self._first_free_key(run_id)

@@ -108,19 +108,29 @@ class Overlaps:
 
     def __init__(self) -> None:
         self._found: dict[str, list[str]] = {}
-        self._heads, self._tails = _Prefixes(), _Prefixes()
+        self._by_extension: dict[str, tuple[_Prefixes, _Prefixes]] = {}
+        """By their starts and by their ends. Under "" are those that could have any extension."""
 
     def of(self, pattern: str) -> list[str]:
         if pattern not in self._found:
             parsed = _parse(pattern)
             head, tail = parsed.head, parsed.tail[::-1]
-            candidates = _shorter(self._heads.near(head), self._tails.near(tail))
-            others = [other for other in candidates if overlap(pattern, other)]
+            extension = tail[: tail.find(".") + 1]
+            own = self._by_extension.setdefault(extension, (_Prefixes(), _Prefixes()))
+            indexes = (
+                (own, self._by_extension.get("")) if extension else self._by_extension.values()
+            )
+            others = [
+                other
+                for heads, tails in filter(None, indexes)
+                for other in _shorter(heads.near(head), tails.near(tail))
+                if overlap(pattern, other)
+            ]
             for other in others:
                 self._found[other].append(pattern)
             self._found[pattern] = [pattern, *others]
-            self._heads.add(head, pattern)
-            self._tails.add(tail, pattern)
+            own[0].add(head, pattern)
+            own[1].add(tail, pattern)
         return self._found[pattern]
 
 

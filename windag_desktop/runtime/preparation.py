@@ -144,16 +144,22 @@ def grants_needed(plan: Plan) -> dict[Grant, list[str]]:
     return {grant: reasons for grant, reasons in needs.items() if reasons}
 
 
-async def check_means(run: Resources, plan: Plan, mode: Mode, *, resuming: bool = False) -> None:
-    """Refuse a plan whose programs lack their grant, or whose models cannot be called."""
-    if not resuming and Grant.SHELL not in run.obtainable and (needs := programs(plan)):
+def check_programs(run: Resources, plan: Plan) -> None:
+    if Grant.SHELL not in run.obtainable and (needs := programs(plan)):
         raise Refusal(f'{needs[0]}\nThat needs the "shell" grant. Pass --allow shell.')
+
+
+async def check_models(run: Resources, tasks: Sequence[Task] | None) -> None:
+    """Refuse to start unless every model that these tasks need can be called.
+
+    None stands for tasks that are not planned yet, which could go to any agent.
+    """
     if run.worker:
         return
-    tasks = [task for task in walk(plan.tasks) if task.frozen is None]
-    kinds = {(t.model, t.tier, t.assignee): t for t in tasks if t.needs_agent}
+    plan = run.state.plan
+    tasks = [Task(title="Any")] if tasks is None else [t for t in tasks if t.frozen is None]
     by_name = {agent.name.casefold(): agent for agent in plan.agents}
-    for task in kinds.values() if mode is not Mode.GOAL else [Task(title="Any")]:
+    for task in {(t.model, t.tier, t.assignee): t for t in tasks if t.needs_agent}.values():
         named = by_name.get((task.assignee or "").strip().casefold())
         for agent in [named] if named else plan.agents:
             if not agent.backend:

@@ -1,0 +1,143 @@
+"""The loop of a run: events go through the machine and into the journal, and attempts follow."""
+
+import asyncio
+import time
+from collections import deque
+
+from windag_desktop.agents.resources import Resources
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.machine import Machine, Turn
+from windag_desktop.engine.scheduler import Duration
+from windag_desktop.engine.state import Attempt, RunState
+from windag_desktop.engine.terms import Cause, Job, RunStatus
+from windag_desktop.journal.store import Journal, JournalError
+from windag_desktop.runtime import jobs
+from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.host import Host
+from windag_desktop.runtime.reuse import Reuse
+
+_SECONDS_TO_WIND_DOWN = 5
+
+
+class Driver:
+    def __init__(
+        self,
+        run_id: str,
+        state: RunState,
+        host: Host,
+        journal: Journal,
+        fit: Fitter,
+        duration: Duration,
+    ) -> None:
+        self.reuse: Reuse | None = None
+        self.resources: Resources | None = None
+        """Set while the run is being driven."""
+        self.turns = 0
+        self._run_id, self._state, self._host, self._journal = run_id, state, host, journal
+        self._fit = fit
+        self._machine = Machine(state, fit, duration)
+        self._inbox: deque[ev.Event] = deque()
+        self._unwritten: deque[tuple[float, list[ev.Event]]] = deque()
+        self._busy = False
+        self._jobs: dict[int, asyncio.Task[None]] = {}
+        self._winding_down: set[asyncio.Task[None]] = set()
+        self._ended: asyncio.Future[None] | None = None
+
+    async def drive(self) -> None:
+        """Carry on from what has just been recorded, until the run ends or pauses."""
+        self._ended = asyncio.get_running_loop().create_future()
+        try:
+            self.record()
+            if self._state.status is RunStatus.RUNNING:
+                await self._ended
+        finally:
+            if self._state.status is RunStatus.RUNNING:
+                self.record(ev.Stopped())
+            self._ended = None
+            if self._winding_down:
+                await asyncio.wait(self._winding_down, timeout=_SECONDS_TO_WIND_DOWN)
+
+    def record(self, *events: ev.Event) -> None:
+        """Apply events, commit all that follows from them, and only then act on it."""
+        self._inbox += events
+        if self._busy:
+            return  # A watcher has answered at once. The loop below comes to its event next.
+        self._busy = True
+        try:
+            while self._inbox or self._note_ending():
+                self._take_turn()
+        finally:
+            self._busy = False
+
+    def catch_up(self) -> None:
+        """Commit whatever a full disk has held back. Raises JournalError if it is still full."""
+        while self._unwritten:
+            self._journal.append(self._run_id, *self._unwritten[0])
+            self._unwritten.popleft()
+
+    def _note_ending(self) -> bool:
+        if ending := self._ended and self._machine.ending():
+            self._inbox.append(ending)
+        return bool(ending)
+
+    def _take_turn(self) -> None:
+        at, turn = time.time(), Turn()
+        while self._inbox:
+            self._machine.handle(self._inbox.popleft(), at, turn)
+        if not turn.events:
+            return
+        self.turns += 1
+        self._unwritten.append((at, turn.events))
+        try:
+            self.catch_up()
+        except JournalError as error:
+            self._hold(error)
+        else:
+            for attempt in turn.start:
+                self._jobs[attempt.id] = asyncio.create_task(self._perform(attempt))
+        for attempt in turn.abandon:
+            self._abandon(attempt.id)
+        if self.resources and not self._state.drafting:
+            self.resources.validated.set()
+        if self.reuse:
+            asked = [event for event in turn.events if isinstance(event, ev.Asked)]
+            self._inbox += self.reuse.approvals(self._state, asked)
+        self._host.watcher.changed(turn.events, turn.changed)
+        if self._state.status is not RunStatus.RUNNING and self._ended and not self._ended.done():
+            self._ended.set_result(None)
+
+    def _hold(self, error: JournalError) -> None:
+        """Nothing may act on what is not committed, so the run pauses. It keeps what it has."""
+        if self._state.status is RunStatus.RUNNING and not self._state.pause:
+            self._inbox.append(ev.Paused(f"{error} Free some space, then resume."))
+        for attempt_id in self._state.active:
+            self._abandon(attempt_id)
+            self._inbox.append(ev.Interrupted(attempt_id))
+
+    async def _perform(self, attempt: Attempt) -> None:
+        assert self.resources
+        try:
+            outcome = await jobs.perform(self.resources, attempt, self.reuse)
+            if isinstance(outcome, ev.Planned) and attempt.job in (Job.PLAN, Job.EXPAND):
+                await asyncio.to_thread(self._fit.prepare, outcome.edit.put)
+        except asyncio.CancelledError:
+            if attempt.id not in self._jobs:
+                raise
+            # We did not abandon it, so it is a caller's worker that has cancelled itself.
+            outcome = ev.FellShort(attempt.id, ev.Failure("It was cancelled.", Cause.CANCELLED))
+        if self._jobs.pop(attempt.id, None):
+            self._inbox.append(outcome)
+            if self._jobs:
+                await asyncio.sleep(0)  # Attempts that end together then share one commit.
+            try:
+                self.record()
+            except Exception as bug:  # Left in this task, it would leave the run hanging.
+                if not self._ended or self._ended.done():
+                    raise
+                self._ended.set_exception(bug)
+
+    def _abandon(self, attempt_id: int) -> None:
+        if job := self._jobs.pop(attempt_id, None):
+            job.cancel()
+            self._winding_down.add(job)
+            job.add_done_callback(self._winding_down.discard)
