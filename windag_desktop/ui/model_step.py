@@ -85,7 +85,7 @@ class ModelStep(QWidget):
         self.offer.write(DEFAULT)
         self.offer.widget.setAccessibleName("Embedded model")
         self.download = Errand("Download", self._download, "download-simple", (self.offer.widget,))
-        about = "Runs inside WinDAG after one download from huggingface.co."
+        about = "One download, from huggingface.co."
         return card("cpu", "The embedded model", about, self.download)
 
     def _use_found(self, provider: Provider) -> None:
@@ -107,7 +107,8 @@ class ModelStep(QWidget):
         try:
             await asyncio.to_thread(keys.save, provider, key)
         except WindagError as error:
-            tell(self.window(), "The key works until WinDAG closes", str(error))
+            outermost = self.window().parentWidget() or self.window()  # A dialog is about to close.
+            tell(outermost, "The key works until WinDAG closes", str(error))
         else:
             set_variable(provider, key if earlier else None)
         await self._use(model, provider)

@@ -37,7 +37,7 @@ EXAMPLES = (
     Example("commands.yaml", "terminal-window", "Commands and a gate",
             "See a run from start to end. It needs no model."),
     Example("feature.yaml", "git-branch", "Add a feature",
-            "Code, tests and docs in your repository, checked and reviewed."),
+            "Code, tests and docs for your repository, reviewed."),
     Example("vendors.yaml", "scales", "Compare vendors",
             "From a folder of PDFs to a memo with sources, which you approve."),
     Example("reports.yaml", "table", "Reports to a table",

@@ -35,7 +35,7 @@ class InputsDialog(Sheet):
         editor = ed.prose(lines=1, submits=True)
         fields = [Field(name, name, editor, "Shift+Enter starts a new line.") for name in defaults]
         self.form = Draft(fields, {**defaults, **given}, self._complete)
-        self.fill(scrolled(self.form), 520, 180 + 68 * len(fields))
+        self.fill(scrolled(self.form), 520, 160 + 66 * len(fields))
         empty = (name for name in defaults if not self.form.values[name])
         self.form.reveal(next(empty, fields[0].name))
 

@@ -4,13 +4,20 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QTabWidget, QWidget
+from PySide6.QtGui import QHideEvent, QKeyEvent
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QProgressBar,
+    QPushButton,
+    QTabWidget,
+    QWidget,
+)
 
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import Progress
 from windag_desktop.ui.dialogs.waiting import alive, spawn
-from windag_desktop.ui.forms.pieces import Note, boxed, paragraph
+from windag_desktop.ui.forms.pieces import ENTER, Note, boxed, paragraph
 from windag_desktop.ui.parts import STRETCH, Item, button, column, row
 
 
@@ -23,7 +30,6 @@ class Sheet(QDialog):
         self.note = Note()
         self.body = column(gap=12)
         self.yes = button(yes, lambda: spawn(self._finish()), role="primary")
-        self.yes.setDefault(True)
         self.no = button("Cancel", self.reject)
         self._buttons = QDialogButtonBox()
         self._buttons.addButton(self.yes, QDialogButtonBox.ButtonRole.AcceptRole)
@@ -42,6 +48,13 @@ class Sheet(QDialog):
 
     async def save(self) -> None:
         """Keep what was entered."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ENTER:
+            focused = self.focusWidget()
+            (focused if isinstance(focused, QPushButton) else self.yes).click()
+        else:
+            super().keyPressEvent(event)
 
     async def _finish(self) -> None:
         self.yes.blockSignals(True)  # Disabling it would move the focus.

@@ -13,15 +13,14 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFileDialog,
-    QLabel,
-    QVBoxLayout,
+    QPushButton,
     QWidget,
 )
 from shiboken6 import isValid
 
 from windag_desktop.errors import WindagError
-from windag_desktop.ui import theme
-from windag_desktop.ui.forms.pieces import shortened
+from windag_desktop.ui.forms.pieces import paragraph, shortened
+from windag_desktop.ui.parts import button, column
 
 T = TypeVar("T")
 
@@ -65,35 +64,26 @@ class Question(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.title, self.text = title, text
-        column = QVBoxLayout(self)
-        column.setContentsMargins(24, 24, 24, 16)
-        column.setSpacing(8)
-        column.setSizeConstraint(QVBoxLayout.SizeConstraint.SetFixedSize)
-        for words, font in (
-            (title, theme.font(15, 600)),
-            (shortened(text, 1500, 20), theme.font()),
-        ):
-            label = QLabel(words, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-            label.setFont(font)
-            label.setFixedWidth(420)
-            label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            column.addWidget(label)
-        column.addSpacing(12)
-        buttons = QDialogButtonBox()
-        column.addWidget(buttons)
-        role = QDialogButtonBox.ButtonRole
-        for number, choice in enumerate(choices, 1):
-            first = number == 1
-            button = buttons.addButton(
-                choice.replace("&", "&&"), role.AcceptRole if first else role.DestructiveRole
-            )
-            button.clicked.connect(partial(self.done, number))
-            if first:
-                button.setProperty("primary", True)
-                button.setDefault(True)
-                button.setFocus()
+        texts = (
+            paragraph(shortened(title, 200, 3), role="heading"),
+            paragraph(shortened(text, 1500, 20)),
+        )
+        for part in texts:
+            part.setFixedWidth(420)
+            part.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        buttons, kind = QDialogButtonBox(), QDialogButtonBox.ButtonRole
+        layout = column(column(*texts), buttons, on=self, gap=20)
+        layout.setContentsMargins(24, 24, 24, 16)
+        layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
+        first = button(choices[0], partial(self.done, 1), role="primary")
+        buttons.addButton(first, kind.AcceptRole)
+        for number, choice in enumerate(choices[1:], 2):
+            buttons.addButton(button(choice, partial(self.done, number)), kind.DestructiveRole)
         if no:
-            buttons.addButton(no, role.RejectRole).clicked.connect(self.reject)
+            buttons.addButton(button(no, self.reject), kind.RejectRole)
+        for each in buttons.findChildren(QPushButton):
+            each.setAutoDefault(True)  # Enter presses the button that has the focus.
+        first.setFocus()
 
 
 async def choose(parent: QWidget | None, title: str, text: str, *choices: str) -> str | None:

@@ -64,7 +64,7 @@ def plainly() -> Iterator[None]:
         message = message.replace("Input should", "This should").replace(
             "valid integer", "whole number"
         )
-        message = "This is needed" if first["type"] == "missing" else message
+        message = "This is needed" if first["type"] in ("missing", "string_too_short") else message
         name = str(first["loc"][0]) if first["loc"] else ""
         raise Misfit(name, f"{message[0].upper()}{message[1:]}.") from None
 
@@ -100,7 +100,7 @@ class _Section(QWidget):
         self.opener = button(title, icon="caret-right", role="quiet")
         self.opener.setCheckable(True)
         self.opener.setStyleSheet(
-            "QPushButton { text-align: left; padding: 4px 2px; background: transparent; }"
+            "QPushButton { text-align: left; padding: 3px 0; background: transparent; }"
         )
         self.opener.toggled.connect(self._unfold)
         column(self.opener, self._body, on=self)

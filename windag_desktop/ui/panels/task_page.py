@@ -89,6 +89,7 @@ class TaskPage(QWidget):
             unused = task_fields.unused_by(value, whole)
             changes = {k: v for k, v in self._set_aside.items() if k not in unused} | changes
         changes = self._unapplied.get(self._id, {}) | changes
+        Task.model_validate(vars(task) | changes)  # The form words these faults without file keys.
         plan = self._with(changes)
         if name == "type":
             self._set_aside = unused

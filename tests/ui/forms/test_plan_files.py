@@ -1,0 +1,270 @@
+import asyncio
+import errno
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+
+from tests.ui.forms.person import Key, answer, click, click_row, key, pick, press, shown, until
+from windag_desktop import storage
+from windag_desktop.plan.files import load_plan, parse_plan, read_any, save_plan
+from windag_desktop.ui import recent
+from windag_desktop.ui.actions import ActionSet
+from windag_desktop.ui.dialogs.waiting import Question, spawn
+from windag_desktop.ui.document import Document
+from windag_desktop.ui.plan_files import PlanFiles
+from windag_desktop.ui.welcome import EXAMPLES, Welcome
+
+
+class Desk(QWidget):
+    """The least of a window."""
+
+    def __init__(self):
+        super().__init__()
+        self.document, self.notices = Document(parent=self), []
+        self.files = PlanFiles(self, self.document)
+        self.files.notice.connect(self.notices.append)
+        self.commands = ActionSet(self, self.files.actions)
+
+    def do(self, action):
+        self.commands.refresh()
+        self.commands[action].trigger()
+
+    def edit(self, goal="Edited"):
+        self.document.apply("Edit", self.document.plan.replace(goal=goal))
+
+    async def notice(self, words):
+        return await until(lambda: next((n for n in self.notices if words in n), None))
+
+
+@pytest.fixture
+def path(tmp_path):
+    tasks = [{"title": f"Task {number}", "type": "composite"} for number in range(12)]
+    save_plan(parse_plan(tasks), tmp_path / "plan.json")
+    return tmp_path / "plan.json"
+
+
+@pytest.fixture
+async def desk(show, path):
+    desk = await show(Desk())
+    assert await desk.files.open(path)
+    return desk
+
+
+def drafts():
+    return list(storage.folder("data", "drafts").glob("*.json"))
+
+
+async def test_a_plan_is_opened_edited_and_saved_by_its_shortcuts(show, path):
+    desk = await show(Desk())
+    key(desk, Key.Key_O, Qt.KeyboardModifier.ControlModifier)
+    await pick(path)
+    await until(lambda: desk.document.path == path)
+    desk.edit()
+    await until(drafts)
+    desk.activateWindow()
+    await until(desk.isActiveWindow)
+    key(desk, Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    await desk.notice("Saved")
+    assert load_plan(path).goal == "Edited"
+    assert not desk.document.modified
+    await until(lambda: not drafts())
+    assert not shown(Question)
+    assert desk.files.recent_menu().actions()[0].text().startswith("plan.json")
+
+
+@pytest.mark.parametrize(
+    ("choice", "leaves", "goal"),
+    [("Save", True, "Edited"), ("Don't save", True, ""), ("Cancel", False, "")],
+)
+async def test_leaving_unsaved_changes_asks(desk, path, choice, leaves, goal):
+    desk.edit()
+    desk.files.keep_draft()
+    asking = spawn(desk.files.may_discard())
+    await answer(choice)
+    assert (await asking, load_plan(path).goal, not drafts()) == (leaves, goal, leaves)
+
+
+async def test_a_full_disk_leaves_the_earlier_file_and_the_changes(desk, path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before = path.read_bytes()
+    desk.edit()
+    monkeypatch.setattr(os, "fsync", full)
+    asking = spawn(desk.files.may_discard())
+    await answer("Save")
+    assert "No space left" in await answer("OK")
+    assert not await asking
+    assert path.read_bytes() == before and desk.document.modified
+    assert list(path.parent.iterdir()) == [path]
+    await desk.notice("no recovery draft")
+
+
+async def test_an_edit_during_a_save_is_saved_too(desk, path, monkeypatch):
+    loop, fsync = asyncio.get_running_loop(), os.fsync
+
+    def edit_meanwhile(descriptor):
+        monkeypatch.setattr(os, "fsync", fsync)
+        loop.call_soon_threadsafe(desk.edit, "Later")
+
+    desk.edit()
+    monkeypatch.setattr(os, "fsync", edit_meanwhile)
+    assert await desk.files.save()
+    assert load_plan(path).goal == "Later"
+
+
+async def test_a_bad_file_is_explained_and_the_plan_stays(desk, path):
+    (bad := path.with_name("bad.json")).write_text('[\n{"titel": "A"}]')
+    assert not await desk.files.open(bad)
+    assert "line 2" in await answer("OK")
+    assert desk.document.path == path
+
+
+async def test_every_real_plan_and_team_opens_as_a_copy(desk, outside_data):
+    patterns = ("oma/*", "mcp/*", "crewai/*", "crewai/*/*", "subagents", "subagents/*")
+    paths = [path for pattern in patterns for path in (outside_data / "imports").glob(pattern)]
+    assert len(paths) == 21
+    for path in [*paths, *(example.path for example in EXAMPLES)]:
+        plan, warnings = read_any(path)
+        assert await desk.files.open(path)
+        assert (desk.document.plan, desk.document.path) == (plan, None)
+        if warnings:
+            assert warnings[0] in await answer("OK")
+
+
+async def test_save_never_writes_over_another_tools_file(desk, path):
+    text = json.dumps([{"title": "Theirs"}])
+    (theirs := path.with_name("tasks.json")).write_text(text)
+    await desk.files.open(theirs)
+    desk.edit()
+    desk.do("save")
+    dialog = await until(lambda: shown(QFileDialog))
+    key(dialog.findChild(QLineEdit, "fileNameEdit"), Key.Key_Return)
+    await desk.notice("Saved")
+    assert theirs.read_text() == text
+    assert desk.document.path == path.with_name("tasks-copy.json")
+
+
+async def test_comments_are_not_dropped_unasked(desk, path):
+    (path := path.with_suffix(".yaml")).write_text("goal: 'Fix #1'\ntasks: [{title: A}] # Mine\n")
+    await desk.files.open(path)
+    saving = spawn(desk.files.save())
+    assert "comments" in await answer("Replace")
+    assert await saving and await desk.files.save()
+
+
+async def test_an_import_joins_the_plan_as_one_undo_step(desk, path, outside_data):
+    before = desk.document.plan
+    desk.do("import")
+    await pick(outside_data / "imports" / "crewai" / "first_crew" / "tasks.yaml")
+    assert "2 tasks, 2 agents" in await desk.notice("Imported")
+    plan = desk.document.plan
+    assert (len(plan.tasks), plan.inputs, desk.document.path) == (14, {"topic": None}, path)
+    desk.document.undo()
+    assert desk.document.plan == before
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("mmd", b"flowchart")]
+)
+async def test_the_plan_is_exported(desk, path, suffix, start):
+    desk.do(f"export-{suffix}")
+    await pick(path.with_name("picture"))
+    await desk.notice("Exported")
+    assert path.with_name(f"picture.{suffix}").read_bytes().startswith(start)
+
+
+async def test_pinning_writes_a_copy_that_needs_no_planner(desk, path):
+    desk.do("pin")
+    await pick(pinned := path.with_name("pinned.json"))
+    await desk.notice("Pinned")
+    assert {task.type for task in load_plan(pinned).tasks} == {"atomic"}
+    assert {task.type for task in desk.document.plan.tasks} == {"composite"}
+
+
+async def test_a_change_on_disk_offers_a_reload_that_can_be_undone(desk, path):
+    desk.edit("Mine")
+    for goal in ("Theirs", "Theirs again"):
+        save_plan(load_plan(path).replace(goal=goal), path)
+        assert "changed on disk" in await answer("Reload")
+        await until(lambda: desk.document.plan.goal == goal)  # noqa: B023
+    assert not desk.document.modified
+    desk.document.undo()
+    desk.document.undo()
+    assert desk.document.plan.goal == "Mine"
+
+
+async def test_a_change_on_disk_is_not_saved_over_unasked(desk, path):
+    save_plan(load_plan(path).replace(goal="Theirs"), path)
+    await answer("Cancel")
+    saving = spawn(desk.files.save())
+    assert "Another program" in await answer("Cancel")
+    assert not await saving
+    assert load_plan(path).goal == "Theirs"
+
+
+DELETES_TEN = """
+import asyncio, sys
+from pathlib import Path
+from PySide6.QtWidgets import QApplication, QWidget
+from windag_desktop.plan import edits
+from windag_desktop.ui.application import new_loop
+from windag_desktop.ui.document import Document
+from windag_desktop.ui.plan_files import PlanFiles
+
+async def main():
+    window, document = QWidget(), Document()
+    files = PlanFiles(window, document)
+    await files.open(Path(sys.argv[1]))
+    document.apply("Delete", edits.remove(document.plan, list(document.tasks)[:10]))
+    await asyncio.sleep(60)
+
+app = QApplication([])
+new_loop().run_until_complete(main())
+"""
+
+
+async def test_after_a_force_quit_the_file_is_unchanged_and_the_draft_is_offered(show, path):
+    before, desk = path.read_bytes(), await show(Desk())
+    with subprocess.Popen([sys.executable, "-c", DELETES_TEN, path]) as process:
+        try:
+            await until(drafts)
+            assert not await desk.files.offer_recovery()  # Its window is still there.
+        finally:
+            process.kill()
+    assert path.read_bytes() == before
+    for choice, taken in (("Cancel", False), ("Recover", True)):
+        offer = spawn(desk.files.offer_recovery())
+        assert "2 tasks" in await answer(choice)
+        assert await offer is taken
+    document = desk.document
+    assert (len(document.tasks), document.path, document.modified) == (2, path, True)
+    assert len(drafts()) == 1
+    assert not await (await show(Desk())).files.offer_recovery()
+    assert await desk.files.save()
+    assert len(load_plan(path).tasks) == 2
+
+
+async def test_a_damaged_draft_is_set_aside(desk):
+    (storage.folder("data", "drafts") / "broken.json").write_text("{")
+    assert not await desk.files.offer_recovery()
+    await desk.notice("cannot be recovered")
+    assert not drafts()
+
+
+async def test_the_empty_window_offers_examples_and_recent_plans(show, path):
+    recent.add(path)
+    welcome, opened = await show(Welcome(), 760, 600), []
+    welcome.opened.connect(opened.append)
+    assert sum(tile.isVisible() for tile in welcome.tiles) == 3
+    key(welcome.tiles[0], Key.Key_Return)
+    press(welcome, "More examples")
+    click(welcome.tiles[4])
+    click_row(welcome.recent, 0)
+    key(welcome.recent, Key.Key_Return)
+    assert opened == [EXAMPLES[0].path, EXAMPLES[4].path, path, path]
