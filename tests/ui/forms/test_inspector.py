@@ -290,7 +290,8 @@ async def test_in_a_live_run_only_unstarted_tasks_change_and_only_on_apply(
     machine.handle(ev.Begun(document.plan), 0.0)
 
     def commit(before, after):
-        machine.handle(ev.Edited(tuple(live_edits.edits(state, before, after))), 1.0)
+        for edit in live_edits.edits(state, before, after):
+            machine.handle(ev.Edited(edit), 1.0)
 
     document.show_run(state, commit)
     document.select(["research"])
