@@ -29,6 +29,7 @@ from windag_desktop.ui.dialogs.waiting import (
     tell_warnings,
 )
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.picture import save_picture
 from windag_desktop.ui.recovery import Recovery, Unsaved
 
 _SETTLE_MS = 200
@@ -209,9 +210,7 @@ class PlanFiles(QObject):
         if suffix == "mmd":
             await asyncio.to_thread(lambda: write_whole(path, to_mermaid(plan)))
         else:
-            from windag_desktop.ui.canvas.export import export_image
-
-            export_image(plan, path)
+            await save_picture(plan, path)
         self.notice.emit(f"Exported {path.name}.")
 
     async def pin(self) -> None:

@@ -11,11 +11,13 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from tests.ui.forms.person import Key, answer, click, click_row, key, pick, press, shown, until
 from windag_desktop import storage
+from windag_desktop.errors import WindagError
 from windag_desktop.plan.files import load_plan, parse_plan, read_any, save_plan
 from windag_desktop.ui import recent
 from windag_desktop.ui.actions import ActionSet
 from windag_desktop.ui.dialogs.waiting import Question, spawn
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.picture import save_picture
 from windag_desktop.ui.plan_files import PlanFiles
 from windag_desktop.ui.welcome import EXAMPLES, Welcome
 
@@ -179,6 +181,11 @@ async def test_the_plan_is_exported(desk, path, suffix, start):
     assert path.with_name(f"picture.{suffix}").read_bytes().startswith(start)
 
 
+async def test_a_picture_that_cannot_be_written_says_why(desk, path):
+    with pytest.raises(WindagError, match=r"^Cannot write .*é\.png"):
+        await save_picture(desk.document.plan, path.with_name("gone") / "é.png")
+
+
 async def test_pinning_writes_a_copy_that_needs_no_planner(desk, path):
     desk.do("pin")
     await pick(pinned := path.with_name("pinned.json"))
@@ -215,6 +222,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 from windag_desktop.plan import edits
 from windag_desktop.ui.application import new_loop
 from windag_desktop.ui.document import Document
+from windag_desktop.errors import WindagError
+from windag_desktop.ui.picture import save_picture
 from windag_desktop.ui.plan_files import PlanFiles
 
 async def main():

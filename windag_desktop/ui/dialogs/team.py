@@ -161,11 +161,6 @@ class TeamDialog(Sheet):
                 "A run keeps the team that it began with. Go back to the plan to edit it.", "amber"
             )
 
-    def select(self, name: str) -> None:
-        names = [values["name"] for values in self.roster.values]
-        if name in names:
-            self.roster.list.setCurrentRow(names.index(name))
-
     async def save(self) -> None:
         agents, plan = tuple(self.roster.results()), self._document.plan
         renamed: dict[str, str | None] = {title_key(agent.name): None for agent in plan.agents}

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Mapping
 from math import ceil
 
 from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
-from PySide6.QtGui import QFontMetricsF, QKeyEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QFontMetricsF, QIcon, QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QComboBox,
     QCompleter,
     QLineEdit,
     QListWidgetItem,
     QPlainTextEdit,
+    QStyledItemDelegate,
     QWidget,
 )
 
@@ -39,7 +41,8 @@ class Line(QLineEdit):
             self.suggestions.setWidget(self)
             self.suggestions.activated.connect(self._pick)
             self.textEdited.connect(self._suggest)
-            arrow = self.addAction(theme.icon("caret-down"), self.ActionPosition.TrailingPosition)
+            as_on_menus = QIcon(str(theme.ICONS / "down.svg"))
+            arrow = self.addAction(as_on_menus, self.ActionPosition.TrailingPosition)
             arrow.setText("Suggestions")
             arrow.triggered.connect(lambda: self._suggest(""))
 
@@ -58,8 +61,18 @@ class Line(QLineEdit):
             self.setFocus()
             self._offered.setStringList(list(self._offer()))
             self.suggestions.setCompletionPrefix(typed)
-            popup.setStyleSheet(f"QListView {{ background: {theme.current.palette.raised}; }}")
+            self._dress(popup)
             self.suggestions.complete()
+
+    def _dress(self, popup: QAbstractItemView) -> None:
+        """Like a menu. The completer's own rows ignore the style sheet."""
+        if not isinstance(popup.itemDelegate(), QStyledItemDelegate):
+            popup.setItemDelegate(QStyledItemDelegate(popup))
+        tones = theme.current.palette
+        rule = f"background: {tones.raised}; border: 1px solid {tones.outline};"
+        popup.setStyleSheet(f"QListView {{ {rule} }}")
+        popup.ensurePolished()
+        popup.doItemsLayout()
 
     def _pick(self, text: str) -> None:
         self.setText(text)
