@@ -1,10 +1,13 @@
 """A test of the mechanism on TextCraft, with scripted players. It says nothing about models."""
 
+import pytest
+
 from tests.benchmarks.crafting import Game, OneLevel, play
 from tests.runtime.words import in_one_loop
 
 
 @in_one_loop
+@pytest.mark.timeout(400)
 async def test_one_level_players_solve_depth_three_by_expansion_and_never_without(stage):
     with Game().served() as game:
         stage.server.script = OneLevel(game)

@@ -206,3 +206,9 @@ async def test_a_feature_fails_its_tests_once_is_mended_and_is_undone_byte_for_b
         assert b"return a * b\r\n" in (stage.folder / "src/calc/__init__.py").read_bytes()
         await undo(run)
     assert tree(stage.folder) == before
+
+
+async def test_a_task_that_says_it_cannot_write_is_not_split_for_that(stage):
+    stage.script(work="TASK_FAILED: I have no tool to write report.md")
+    result = await stage.run([task("A", type="composite", produces="report.md")])
+    assert (result.status, result.waiting[0].grants) == ("paused", "write")

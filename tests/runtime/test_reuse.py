@@ -136,3 +136,17 @@ async def test_the_same_goal_reuses_its_plan_its_expansions_and_its_answer(stage
         True,
         [],
     )
+
+
+async def test_a_result_with_files_is_not_reused_where_they_cannot_be_brought(stage, tmp_path):
+    stage.script(work=turns(write("a.txt", "1"), "Done."))
+    await stage.run([task("A")], allow="write")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    await stage.run([task("A")], allow="write", reuse="last", workspace=elsewhere)
+    assert (elsewhere / "a.txt").read_text() == "1"
+
+
+async def test_a_task_that_is_no_longer_frozen_runs(stage):
+    first = await stage.run([task("A", frozen="By hand.")])
+    assert stale(plan_from([task("A")]), history.load(first.run_id)) == {"a"}
+    assert (await stage.run([task("A")], reuse="last")).output == "A done"

@@ -249,7 +249,7 @@ async def test_a_question_waits_for_a_person_while_the_rest_runs(stage):
 
 async def test_a_map_runs_over_a_list_files_or_an_output_and_retries_only_what_failed(stage):
     for name in ("b.txt", "a.txt"):
-        (stage.folder / name).touch()
+        (stage.folder / name).write_text(f"Inside {name}")
     stage.script({"List": "Here:\n- x\n- y", "Each: y": ["TASK_FAILED: no", "Second time."]})
     plan = [
         task("List"),
@@ -257,6 +257,7 @@ async def test_a_map_runs_over_a_list_files_or_an_output_and_retries_only_what_f
         task("Read {{item}}", over={"files": "*.txt"}),
     ]
     assert (await stage.run(plan)).status == "failed"
+    assert "Inside a.txt" in stage.calls("Read a.txt")[0].prompt
     stage.worked()
     result = await stage.resume()
     assert stage.worked() == ["Each: y"]

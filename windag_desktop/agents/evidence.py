@@ -54,7 +54,8 @@ async def examine(desk: Desk, work: Closing, revise: Revise | None = None) -> ev
                 )
                 continue
         if missing := [path for path in task.produces if not await desk.files.exists(path)]:
-            raise Shortfall(f"It did not produce {', '.join(missing)}.", work.output)
+            hint = "" if desk.run.obtainable - {Grant.WEB} else " Agents can only read here."
+            raise Shortfall(f"It did not produce {', '.join(missing)}.{hint}", work.output)
         checked = await _check(desk, f"check:{draft}", work.output)
         if not (task.verify and (objections := await _judge(desk, work.output))):
             break

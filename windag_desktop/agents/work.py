@@ -1,6 +1,7 @@
 """An attempt at a task, from its author's first word to the landing of its files."""
 
 import asyncio
+import re
 from collections.abc import Awaitable
 from typing import TypeVar
 
@@ -20,6 +21,8 @@ from windag_desktop.tools.grants import Grant
 from windag_desktop.workspace.changes import Change
 
 T = TypeVar("T")
+
+_CANNOT_WRITE = re.compile(r"\b(file_write|write|writing|save|permission|read-only)\b", re.I)
 
 
 async def work(desk: Desk) -> ev.Outcome:
@@ -125,5 +128,8 @@ def _blame_grants(desk: Desk, trouble: Shortfall | Question) -> Shortfall | Ques
         return trouble
     refused = {Grant(name) for step in desk.returned.values() for name in step.refused}
     why = trouble.text if isinstance(trouble, Question) else trouble.failure.error
+    # A tool that can never be had is not offered, so there may be no refused call to go by.
+    if desk.task.predicted_files and _CANNOT_WRITE.search(why):
+        refused |= {Grant.WRITE} - desk.run.obtainable
     refused -= desk.run.grants
     return lacking(refused, why) if refused else trouble

@@ -13,8 +13,8 @@ from windag_desktop.agents.equipment import call_tools, toolbox_for
 from windag_desktop.agents.prompting import paragraphs, prompt, user
 from windag_desktop.engine import events as ev
 from windag_desktop.models.calls import Model
-from windag_desktop.plan.inputs import fill
-from windag_desktop.plan.model import Agent
+from windag_desktop.plan.inputs import ITEM, fill
+from windag_desktop.plan.model import Agent, Source
 from windag_desktop.skills.skill import Skill
 from windag_desktop.tools.toolbox import Toolbox
 
@@ -43,7 +43,12 @@ class ModelWorker:
         )
         # Tools need room of their own, and so do their results.
         reserve = tokens(json.dumps(worker._specs)) if not worker._wrapped else 0
-        await briefing.compose(talk, instructions, briefing.material(desk), asked(desk), reserve)
+        inputs = briefing.material(desk)
+        if path := _file_to_work_on(desk):  # Every such item would begin by asking for it.
+            read = ("", "file_read", json.dumps({"path": path}))
+            (content,) = await call_tools(desk, worker._toolbox, 0, [read])
+            inputs.append((f"The file {path}", content))
+        await briefing.compose(talk, instructions, inputs, asked(desk), reserve)
         return worker
 
     async def answer(self, objection: str = "") -> Closing:
@@ -95,9 +100,15 @@ class ModelWorker:
     def _is_worth_offering_tools(self) -> bool:
         """A small model that is shown tools calls them at random, so it needs a reason."""
         task = self._desk.task
-        return not self._talk.traits.small or bool(
-            self._agent.tools or task.predicted_files or _NAMES_A_FILE.search(task.brief)
-        )
+        wants_a_file = _NAMES_A_FILE.search(task.brief) and not _file_to_work_on(self._desk)
+        reason = self._agent.tools or task.predicted_files or wants_a_file
+        return bool(reason) or not self._talk.traits.small
+
+
+def _file_to_work_on(desk: Desk) -> str | None:
+    """Its item, if it is one of a map over files."""
+    over = desk.node.parent.task.over if desk.node.parent else None
+    return desk.node.values[ITEM] if isinstance(over, Source) and over.files else None
 
 
 def persona(desk: Desk, agent: Agent, skill: Skill | None, room: int | None = None) -> str:

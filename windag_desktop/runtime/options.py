@@ -61,6 +61,12 @@ class Options(Record):
 
     def overridden_by(self, other: "Options") -> Self:
         given = {name: getattr(other, name) for name in other.model_fields_set}
+        inputs = given.pop("inputs", {})
+        if given.get("team", self.team) != self.team or not inputs.items() <= self.inputs.items():
+            raise Refusal(
+                "A run keeps the team and the inputs that it began with. "
+                "To change them, start a new run with --reuse."
+            )
         if other.model and "base_url" not in given and other.model != self.model:
             given["base_url"] = None  # The recorded endpoint belongs to the recorded model.
         return self.replace(**given)

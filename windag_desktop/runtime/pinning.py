@@ -57,7 +57,7 @@ def _pinned(parent: Node, generalise: Callable[[str], str], has_team: bool) -> t
             task = task.replace(
                 title=generalise(task.title), description=generalise(task.description)
             )
-        if has_team and task.needs_agent:
+        if has_team and (task.needs_agent or node.origin is Origin.PLANNED):
             task = task.replace(assignee=node.agent)
         if node.equipment and node.equipment.skill:
             task = task.replace(skill=node.equipment.skill)

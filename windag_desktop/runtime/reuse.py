@@ -1,7 +1,7 @@
 """Takes results from an earlier run where nothing that they rest on has changed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from windag_desktop.agents import briefing, work
 from windag_desktop.agents.desk import Desk
@@ -9,8 +9,8 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.authorship import as_written, without_inserted_gates
 from windag_desktop.engine.parents import changes_under
-from windag_desktop.engine.state import Node, RunState, is_gate
-from windag_desktop.engine.terms import SETTLED, Job, Mode, Need, Origin, Status, Verdict
+from windag_desktop.engine.state import Entry, Node, RunState, is_gate
+from windag_desktop.engine.terms import SETTLED, Job, Need, Origin, Status, Verdict
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.graph import waves
 from windag_desktop.plan.inputs import fill, fill_task, values_of
@@ -23,7 +23,6 @@ _BESIDE_THE_POINT = {
     *("id", "depends_on", "tasks", "assignee", "over", "run_with", "singleton", "max_retries"),
     *("timeout_seconds", "estimate_seconds", "breakpoint", "frozen"),
 }
-_LONGEST_CHAIN = 20
 
 
 def fingerprint(state: RunState, node: Node) -> str:
@@ -57,7 +56,8 @@ def stale(plan: Plan, earlier: RunState) -> set[str]:
         if then is None or task.frozen is not None:
             return then is None or task.frozen != outputs.output(then)
         return (
-            (then.result is None and then.status is not Status.SKIPPED)
+            then.task.frozen is not None
+            or (then.result is None and then.status is not Status.SKIPPED)
             or bool(task.command)
             or set(task.depends_on) != set(needs)
             or task.over != then.written.over
@@ -90,6 +90,32 @@ def _used(text: str, node: Node) -> list[str]:
     return [value for name, value in node.values.items() if name in text]
 
 
+@dataclass(slots=True)
+class _Twin:
+    """A task of an earlier run, with all that its result consists of."""
+
+    state: RunState
+    node: Node
+    changes: dict[str, ev.Landed] = field(default_factory=dict)
+    """Even those that have since been undone."""
+    notes: list[Entry] = field(default_factory=list)
+
+
+def _twins_in(state: RunState) -> list[_Twin]:
+    twins = {
+        node.id: _Twin(state, node)
+        for node in (state.root, *state.root.descendants())
+        if node.result and node.task.frozen is None
+    }
+    for landed in state.landings:
+        if twin := twins.get(landed.task):
+            twin.changes[landed.change] = landed
+    for key, entry in state.memory.items():
+        if key != entry.node.id and (twin := twins.get(entry.node.id)):
+            twin.notes.append(entry)
+    return list(twins.values())
+
+
 class Reuse:
     def __init__(self, run_id: str, rerun: Sequence[str] = ()) -> None:
         """Loads the earlier run, so it is not for the event loop."""
@@ -102,11 +128,9 @@ class Reuse:
                 self._earlier.append(history.load(last["reuse"]))
             except WindagError:
                 break
-        self._twins: dict[str, tuple[RunState, Node]] = {}
-        for state in reversed(self._earlier[:_LONGEST_CHAIN]):
-            for node in (state.root, *state.root.descendants()):
-                if node.result or (node.family and node.family.planned):
-                    self._twins[fingerprint(state, node)] = state, node
+        self._twins: dict[str, _Twin] = {}
+        for state in reversed(self._earlier):
+            self._twins.update((fingerprint(state, twin.node), twin) for twin in _twins_in(state))
 
     def keep_agents(self, plan: Plan) -> Plan:
         """Unassigned tasks keep their agents, so that one edit does not reshuffle the rest."""
@@ -127,20 +151,21 @@ class Reuse:
             return self._same_plan(desk)
         if node.round_start or node.notes or node.task.command or self._is_forced(desk.state, node):
             return None
-        state, twin = self._twins.get(fingerprint(desk.state, node), (None, None))
-        if state is None or twin is None:
+        if (twin := self._twins.get(fingerprint(desk.state, node))) is None:
             return None
+        then = twin.node
+        assert then.result
         match attempt.job:
-            case Job.WORK | Job.EXPAND if twin.family:
-                return _same_children(desk, state, twin)
+            case Job.WORK | Job.EXPAND if then.family:
+                return _same_children(desk, then)
             case Job.WORK if not node.round[:-1]:
-                return await _same_work(desk, state, twin)
-            case Job.CHOOSE if twin.family and twin.family.chosen:
-                return _same_choice(desk, twin, twin.family.chosen)
-            case Job.SYNTHESIZE if twin.result and state.plan.settings.synthesize:
-                return ev.Succeeded(attempt.id, replace(twin.result, reused=True))
-            case Job.CHECK if twin.result and _all_reused(node.children) and not node.task.check:
-                return ev.Succeeded(attempt.id, twin.result)
+                return await _same_work(desk, twin, then.result)
+            case Job.CHOOSE if then.family and then.family.chosen:
+                return _same_choice(desk, then, then.family.chosen)
+            case Job.SYNTHESIZE if twin.state.plan.settings.synthesize:
+                return ev.Succeeded(attempt.id, replace(then.result, reused=True))
+            case Job.CHECK if _all_reused(node.children) and not node.task.check:
+                return ev.Succeeded(attempt.id, then.result)
         return None
 
     def approvals(self, state: RunState, asked: Sequence[ev.Asked]) -> Iterator[ev.Decided]:
@@ -149,9 +174,9 @@ class Reuse:
             gate = state.nodes[request.task]
             if request.need is not Need.REVIEW or gate.round_start or self._is_forced(state, gate):
                 continue
-            _, twin = self._twins.get(fingerprint(state, gate), (None, None))
-            if twin and twin.result and _same_files(gate, twin):
-                yield ev.Decided(request.request, Verdict.APPROVE, twin.result.output)
+            twin = self._twins.get(fingerprint(state, gate))
+            if twin and _same_files(gate, twin.node):
+                yield ev.Decided(request.request, Verdict.APPROVE, outputs.output(twin.node))
 
     def _is_forced(self, state: RunState, node: Node) -> bool:
         if not self._rerun:
@@ -166,19 +191,15 @@ class Reuse:
 
     def _same_plan(self, desk: Desk) -> ev.Planned | None:
         now, then = desk.state, self._earlier[0]
-        same = (now.goal, now.plan.agents, now.background) == (
-            then.goal,
-            then.plan.agents,
-            then.background,
-        )
-        if not (same and then.mode is Mode.GOAL and then.root.family and then.root.family.planned):
-            return None
-        return _same_children(desk, then, then.root)
+        asked, asked_then = ((each.goal, each.plan.agents, each.background) for each in (now, then))
+        if asked == asked_then and then.root.family and then.root.family.planned:
+            return _same_children(desk, then.root)
+        return None
 
 
-def _same_children(desk: Desk, state: RunState, twin: Node) -> ev.Planned | None:
+def _same_children(desk: Desk, twin: Node) -> ev.Planned | None:
     assert twin.family
-    if twin.id != desk.node.id or (twin.parent and not twin.result) or desk.node.children:
+    if twin.id != desk.node.id or desk.node.children:
         return None
     if any(node.id in desk.state.nodes for node in twin.descendants()):
         return None
@@ -194,58 +215,52 @@ def _same_choice(desk: Desk, twin: Node, chosen: Node) -> ev.Outcome | None:
     return ev.Succeeded(desk.attempt.id, ev.Result(chosen.id))
 
 
-async def _same_work(desk: Desk, state: RunState, twin: Node) -> ev.Outcome | None:
-    if twin.result is None:
-        return None
-    run, then = desk.run, twin.equipment
+async def _same_work(desk: Desk, twin: _Twin, result: ev.Result) -> ev.Outcome | None:
+    run, attempts, then = desk.run, twin.node.attempts, twin.node.equipment
     now = None if run.worker else (await work.equip(desk))[0]
-    by_hand = not twin.attempts or (then is None and twin.task.frozen is not None)
-    if not by_hand and (then and replace(then, attempt=0)) != (now and replace(now, attempt=0)):
+    if attempts and (then and replace(then, attempt=0)) != (now and replace(now, attempt=0)):
         return None
-    steps = [s for a in twin.attempts[-1:] for s in a.steps if isinstance(s, ev.Returned)]
+    steps = [s for attempt in attempts[-1:] for s in attempt.steps if isinstance(s, ev.Returned)]
     reads = {question: answer for step in steps for question, answer in step.reads.items()}
-    # Those that have since been undone are part of the result too.
-    changes = {landed.change: landed for landed in state.landings if landed.task == twin.id}
-    if not await _reads_hold(desk, state, twin, reads, set(changes)):
-        return None
-    may_write = not run.grants.isdisjoint((Grant.WRITE, Grant.SHELL))
-    try:
-        for number, landed in enumerate(changes.values()):
-            again = run.workspace.reapply(
-                landed.change, f"{desk.key}/{number}", may_write=may_write
-            )
-            if await work.land(desk, again) is None:
-                run.record(ev.Landed(desk.node.id, landed.change, landed.files, inherited=True))
-    except WindagError:
-        return None  # Its changes no longer fit these files, so the work must be done afresh.
-    if not all([await desk.files.exists(path) for path in desk.task.produces]):
+    if not (await _reads_hold(desk, twin, reads) and await _bring_files(desk, twin)):
         return None
     if reads:
         run.record(ev.Returned(desk.attempt.id, "reused", "", reads=reads))
-    for key, entry in state.memory.items():
-        if entry.node is twin and key != twin.id:
-            run.record(ev.Remembered(desk.attempt.id, entry.key, entry.value))
-    return ev.Succeeded(desk.attempt.id, replace(twin.result, reused=True, replan=""))
+    for note in twin.notes:
+        run.record(ev.Remembered(desk.attempt.id, note.key, note.value))
+    return ev.Succeeded(desk.attempt.id, replace(result, reused=True, replan=""))
 
 
-async def _reads_hold(
-    desk: Desk, state: RunState, twin: Node, reads: dict[str, str], own: set[str]
-) -> bool:
-    recalled = {q for q in reads if q.startswith("memory:")}
-    if any(
-        briefing.memory_digest(desk.state, question) != reads[question] for question in recalled
-    ):
+async def _reads_hold(desk: Desk, twin: _Twin, reads: dict[str, str]) -> bool:
+    recalled = {question for question in reads if question.startswith("memory:")}
+    if any(briefing.memory_digest(desk.state, each) != reads[each] for each in recalled):
         return False
     files = {question: answer for question, answer in reads.items() if question not in recalled}
     if not files:
         return True
     # It may or may not have seen what landed while it ran. What landed later does not count.
-    attempt = twin.attempts[-1]
-    for moment in dict.fromkeys((attempt.changes_before, attempt.changes_after - len(own))):
-        later = [landed.change for landed in state.landings[moment:]]
-        if await desk.run.workspace.unchanged(files, list({*later, *own})):
+    attempt = twin.node.attempts[-1]
+    for moment in dict.fromkeys((attempt.changes_before, attempt.changes_after)):
+        later = {landed.change for landed in twin.state.landings[moment:]}
+        if await desk.run.workspace.unchanged(files, list(later | twin.changes.keys())):
             return True
     return False
+
+
+async def _bring_files(desk: Desk, twin: _Twin) -> bool:
+    """Whether its changes are in the workspace, after applying any that were missing."""
+    run = desk.run
+    may_write = not run.grants.isdisjoint((Grant.WRITE, Grant.SHELL))
+    try:
+        for number, landed in enumerate(twin.changes.values()):
+            key = f"{desk.key}/{number}"
+            if not await work.land(
+                desk, run.workspace.reapply(landed.change, key, may_write=may_write)
+            ):
+                run.record(ev.Landed(desk.node.id, landed.change, landed.files, inherited=True))
+    except WindagError:
+        return False  # They no longer fit these files, so the work must be done afresh.
+    return all([await desk.files.exists(path) for path in desk.task.produces])
 
 
 def _all_reused(nodes: Sequence[Node]) -> bool:
