@@ -17,9 +17,11 @@ from windag_desktop.ui.application import collect_garbage_here
 
 
 @pytest.fixture
-async def show(qapp, qtbot):
+async def show(qapp, qtbot, monkeypatch):
     """Shows a widget, gives it the keyboard, and clears everything away afterwards."""
 
+    # pytest-qt runs Qt's events between a test's phases, when no loop is there for our coroutines.
+    monkeypatch.setattr("pytestqt.plugin._process_events", lambda: None)
     theme.install(qapp)
     variables, thresholds, widgets = dict(os.environ), gc.get_threshold(), []
     collect_garbage_here(beat := QObject())
