@@ -37,7 +37,7 @@ def launch(plan_path: Path | None, goal: str | None, options: dict[str, Any]) ->
     frame.show()
     loop = new_loop()
     asyncio.set_event_loop(loop)
-    collect_garbage_here(app)
+    share_the_interpreter(app)
     try:
         return loop.run_until_complete(_serve(frame, plan_path, options))
     finally:
@@ -50,11 +50,13 @@ def new_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def collect_garbage_here(owner: QObject) -> None:
-    """Python collects on whichever thread allocates, and Qt's objects must end on their own.
+def share_the_interpreter(owner: QObject) -> None:
+    """Keep other threads from stalling the window, or from destroying its objects.
 
-    The same beat lets Python's signal handlers run while Qt waits for events.
+    Python collects garbage on whichever thread allocates, and Qt's objects must end on their own,
+    so a timer collects instead. It also lets signal handlers run while Qt waits for events.
     """
+    sys.setswitchinterval(0.0005)  # Each call into Qt may have to win the interpreter back.
     young, middle, old = gc.get_threshold()
 
     def collect() -> None:

@@ -220,11 +220,11 @@ class Controller(QObject):
         self.earlier, self._edited_live = self.shown, False
         self._behind_the_run(lambda: self.document.open(plan))
 
-    def forget(self) -> None:
-        """The draft has been replaced by one that has never run."""
-        self._release()
-        self.shown = self.earlier = None
+    async def forget(self) -> None:
+        """The draft has been replaced by one that has never run. A run is left to resume later."""
+        self.shown = self.earlier = self._arriving = None
         self._edited_live = False
+        await self.close()
         self.changed.emit()
 
     def _show(self, run: Recorded) -> None:
@@ -287,7 +287,7 @@ class Controller(QObject):
             self.feed.flush()
             if state.status is not RunStatus.PAUSED:
                 self._release()
-            if state.now != before:
+            if self.shown and state.now != before:
                 self._conclude(Recorded(run.id, state), drafted)
 
     def _conclude(self, run: Recorded, drafted: bool) -> None:

@@ -28,7 +28,7 @@ class Feed(QObject, Watcher):
         self._streams: dict[int, io.StringIO] = {}
         self._grown: set[Attempt] = set()
         self._progress: Progress | None = None
-        self._frame = QTimer(self, singleShot=True, interval=_FRAME_MS)
+        self._frame = QTimer(self, singleShot=True)
         self._frame.timeout.connect(self.flush)
 
     def stream(self, attempt: Attempt, start: int = 0) -> str:
@@ -47,6 +47,8 @@ class Feed(QObject, Watcher):
                 if isinstance(event, ev.Step | ev.Outcome):
                     self._streams.pop(event.attempt, None)
         self._soon()
+        if isinstance(next(iter(events), None), ev.Begun | ev.Resumed):
+            self._frame.start(0)  # Or an edit could reach the draft when it is meant for the run.
 
     def streamed(self, attempt: Attempt, text: str) -> None:
         if attempt.id not in self._streams:
@@ -81,4 +83,4 @@ class Feed(QObject, Watcher):
 
     def _soon(self) -> None:
         if not self._frame.isActive():
-            self._frame.start()
+            self._frame.start(_FRAME_MS)

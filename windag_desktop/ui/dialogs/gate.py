@@ -57,7 +57,7 @@ class GateDialog(Decision):
         fields = (self.reason, self.feeders, self.take_back)
         self._optional: tuple[QWidget, ...] = (self._later, self._back, *first, *second, *fields)
         self._review()
-        self.resize(720, min(560, self.screen().availableSize().height() - 64))
+        self.resize(640, 480)
 
     def _show_only(self, *parts: QWidget | None) -> None:
         self.note.say()

@@ -106,7 +106,8 @@ class ConflictsPanel(Panel):
             self.document.edit("Run together", lambda plan: edits.run_together(plan, first, second))
 
     def _describe_file(self, file: File) -> Row:
-        return Row(file.path, "file", pills=[file.look])
+        task = self.document.tasks.get(file.task)
+        return Row(file.path, "file", pills=[file.look], tip=task.title if task else "")
 
 
 def _ends(conflict: Conflict) -> tuple[str, str]:

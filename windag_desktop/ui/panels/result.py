@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from windag_desktop import storage
 from windag_desktop.engine.terms import Job, RunStatus
 from windag_desktop.runtime.result import final_output
+from windag_desktop.ui.canvas.faces import line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.dialogs.waiting import choose_file, spawn
 from windag_desktop.ui.panels.panel import Panel
@@ -35,8 +36,8 @@ class ResultPanel(Panel):
             return "The result of a run appears here."
         root = state.root
         errors = root.failure.error.split("\n") if root.failure else []
-        remarks = [Row(error, "x-circle-fill", "red") for error in errors]
-        remarks += (Row(warning, "warning-fill", "amber") for warning in state.warnings)
+        remarks = [_remark(error, "x-circle-fill", "red") for error in errors]
+        remarks += (_remark(warning, "warning-fill", "amber") for warning in state.warnings)
         self.remarks.show_items(remarks)
         in_view = min(len(remarks), _MOST_REMARKS_IN_VIEW)
         self.remarks.setFixedHeight(in_view * self.remarks.row_height)
@@ -62,3 +63,7 @@ class ResultPanel(Panel):
     def _follow_stream(self, lines: dict[str, str]) -> None:
         if self.controller.state and self.controller.state.root.id in lines:
             self.expire()
+
+
+def _remark(text: str, icon: str, tone: str) -> Row:
+    return Row(text, icon, tone, tip="" if line(text) == text else text)

@@ -39,6 +39,8 @@ class Row:
     aside: str = ""
     """Plain words at its right end."""
     ink: str = "text"
+    tip: str = ""
+    """More for its tooltip."""
 
     def __str__(self) -> str:
         words = joined(*(pill.word for pill in self.pills), self.aside)
@@ -54,7 +56,8 @@ class _Model(QAbstractListModel):
         if role == Qt.ItemDataRole.AccessibleTextRole:
             return str(self._view.row(index.row()))
         if role == Qt.ItemDataRole.ToolTipRole:
-            return theme.tooltip(str(self._view.row(index.row())))
+            row = self._view.row(index.row())
+            return theme.tooltip(f"{row}\n{row.tip[:2000]}".strip())
         return None
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008

@@ -108,6 +108,7 @@ class MarkdownText(QStackedWidget):
         self.plain, self.rich = LongText(name), QTextBrowser(openLinks=False)
         self.rich.setAccessibleName(name)
         self.rich.setTabChangesFocus(True)
+        self.rich.document().setIndentWidth(20)
         self.rich.anchorClicked.connect(_open_link)
         self.addWidget(self.rich)
         self.addWidget(self.plain)

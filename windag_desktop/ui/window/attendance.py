@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from PySide6.QtCore import QObject, QPoint
+from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from windag_desktop.engine import events as ev
@@ -90,9 +90,14 @@ class Attendance(QObject):
         return dialog
 
     def _present(self, dialog: QDialog) -> None:
+        """In the window's lower right corner, where it hides the least of the run."""
+        if not dialog.testAttribute(Qt.WidgetAttribute.WA_Resized):
+            dialog.adjustSize()
+        place = dialog.rect()
+        steps = QPoint(28, 28) * max(len(self.dialogs), 1) + QPoint(0, 32)
+        place.moveBottomRight(self._window.geometry().bottomRight() - steps)
+        dialog.move(place.topLeft())
         dialog.show()
-        if (beside := len(self.dialogs) - 1) > 0:
-            dialog.move(dialog.pos() + QPoint(28, 28) * beside)
         QApplication.alert(self._window)
 
     async def _result_of(self, dialog: QDialog) -> int:

@@ -1,20 +1,22 @@
 """The main window's outline. It imports little, so that it is painted before the rest is loaded."""
 
 import asyncio
+from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QPaintEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QFrame, QMainWindow, QSplitter, QTabWidget, QWidget
 
 from windag_desktop import storage
 from windag_desktop.ui.parts import column
-from windag_desktop.ui.window.top_bar import TopBar
+from windag_desktop.ui.window.top_bar import TopBar, files_in
 
 
 class Frame(QMainWindow):
     close_requested = Signal()
     """Whoever listens calls `dismiss`, once nothing would be lost."""
     activated = Signal()
+    file_dropped = Signal(Path)
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,7 +33,8 @@ class Frame(QMainWindow):
         self.bottom.setMinimumHeight(120)
         middle = _splitter(Qt.Orientation.Vertical, self.stage, self.stage, self.bottom)
         across = _splitter(Qt.Orientation.Horizontal, middle, self.left, middle, self.right)
-        middle.setSizes([1, 216])
+        self.bottom.hide()  # Until there is a run to tell of.
+        middle.setSizes([1, min(max(self.screen().availableSize().height() // 4, 160), 216)])
         across.setSizes([200, 1, 360])
         self._splitters = {"middle": middle, "across": across}
         rule, body = QFrame(), QWidget()
@@ -40,6 +43,7 @@ class Frame(QMainWindow):
         column(self.top_bar, rule, across, on=body, gap=0).setStretch(2, 1)
         self.setCentralWidget(body)
         self.setWindowTitle("Untitled — WinDAG")
+        self.setAcceptDrops(True)
         self._restore()
         self.top_bar.goal.setFocus()
 
@@ -50,6 +54,12 @@ class Frame(QMainWindow):
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         self.painted.set()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(len(files_in(event.mimeData())) == 1)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.file_dropped.emit(files_in(event.mimeData())[0])
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)

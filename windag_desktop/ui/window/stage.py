@@ -1,8 +1,9 @@
 """The middle of the window: the canvas, or a way to begin while there is nothing on it."""
 
-from PySide6.QtGui import QDragEnterEvent, QMouseEvent
+from PySide6.QtGui import QDragEnterEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from windag_desktop.ui import theme
 from windag_desktop.ui.canvas.view import TASK_MIME, Canvas
 from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.document import Document
@@ -35,9 +36,14 @@ class Stage(QStackedWidget):
         self._is_drawing = False
         self._follow()
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), theme.colour("canvas"))
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if event.mimeData().hasFormat(TASK_MIME):
             self.draw()
+        event.ignore()  # The canvas takes a task from here on, and the window a file.
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self.currentWidget() is not self.canvas:

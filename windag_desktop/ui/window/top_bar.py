@@ -25,20 +25,20 @@ class GoalField(QLineEdit):
         self.dragMoveEvent(event)
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
-        if _files(event.mimeData()):
+        if files_in(event.mimeData()):
             event.acceptProposedAction()
         else:
             super().dragMoveEvent(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        if files := _files(event.mimeData()):
+        if files := files_in(event.mimeData()):
             event.acceptProposedAction()
             self.files_dropped.emit(files)
         else:
             super().dropEvent(event)
 
 
-def _files(data: QMimeData) -> list[Path]:
+def files_in(data: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
 
 

@@ -63,7 +63,7 @@ class Workbench(QObject):
         self.file_actions = ActionSet(frame, self.files.actions)
         commands.fill_menus(self)
         self._goal_shown = ""
-        self._is_closing = False
+        self._is_closing = self._is_driving = False
         self._connect_top_bar()
         self._connect_the_rest()
         self._refresh()
@@ -152,6 +152,7 @@ class Workbench(QObject):
         document.changed.connect(self._show_goal)
         document.refused.connect(lambda text: self.notices.remark(text, "amber"))
         controller.feed.wrote.connect(self._show_streams)
+        controller.progressed.connect(self._show_progress)
         controller.ended.connect(self._show_ending)
         self.forecast.changed.connect(lambda: canvas.set_stale(self.forecast.stale or ()))
         canvas.activated.connect(self.activate)
@@ -166,7 +167,8 @@ class Workbench(QObject):
         self.panels.task.answer_wanted.connect(self.activate)
         self.files.notice.connect(partial(self.notices.show, Topic.MESSAGE))
         self.files.replaced.connect(self._begin_afresh)
-        self.stage.welcome.opened.connect(lambda path: spawn(self.files.open(path)))
+        for chosen in (self.stage.welcome.opened, self.frame.file_dropped):
+            chosen.connect(lambda path: spawn(self.files.open(path)))
         self.past.listed.connect(self.sidebar.show_runs)
         self.sidebar.chosen.connect(self._choose)
         self.sidebar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -186,6 +188,7 @@ class Workbench(QObject):
             resumable=controller.can_resume and not is_new,
             run="Run changed" if self.would_reuse else "Run again" if is_shown else "Run",
         )
+        self.frame.bottom.setVisible(bool(controller.latest))
         self.frame.setWindowTitle(f"{'• ' * document.modified}{self.files.name} — WinDAG")
 
     def _show_goal(self) -> None:
@@ -202,8 +205,15 @@ class Workbench(QObject):
         for task_id, line in lines.items():
             self.stage.canvas.set_stream(task_id, line)
 
+    def _show_progress(self) -> None:
+        """As a run gets going, the timeline has more to tell than a result that is not there."""
+        was_driving, self._is_driving = self._is_driving, self.controller.is_driving
+        has_begun = self._is_driving and not was_driving
+        if has_begun and self.frame.bottom.currentWidget() is self.panels.result:
+            self.panels.turn_to(self.panels.timeline)
+
     def _show_ending(self, run: Recorded) -> None:
-        if run.state.root.result:
+        if run.state.root.result or run.state.root.failure:
             self.panels.turn_to(self.panels.result)
         QApplication.alert(self.frame)
 
@@ -217,7 +227,7 @@ class Workbench(QObject):
         self.stage.canvas.title_field.setFocus()
 
     def _begin_afresh(self) -> None:
-        self.controller.forget()
+        spawn(self.controller.forget())
         self.notices.clear(Topic.RUN)
         self.setup.change(follows=None)
         self.frame.top_bar.goal.setText(self.document.plan.goal)
