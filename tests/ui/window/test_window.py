@@ -167,6 +167,19 @@ async def test_a_direct_run_offers_a_plan_and_a_follow_up_sees_its_result(open_w
     await user.until(lambda: user.document.run is None and len(user.document.tasks) == 3)
 
 
+async def test_inputs_are_asked_at_run_and_do_not_trouble_a_later_goal(open_window, server):
+    user = await open_window(
+        [{"title": "A", "description": "On {{topic}}."}], inputs={"topic": "owls"}
+    )
+    await user.click("Run")
+    await user.answer("Inputs", "Run")
+    await user.ending()
+    assert "On owls." in server.calls[0].prompt
+    user.type_goal("Name a number")
+    await user.click("Run")
+    await user.sees(**{"Name a number": "Completed"})
+
+
 async def test_the_choice_between_a_plan_and_one_agent_can_be_forced(open_window, server):
     user = await open_window()
     user.type_goal("Build a house")

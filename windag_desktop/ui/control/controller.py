@@ -217,7 +217,7 @@ class Controller(QObject):
         """Make the shown run's plan the draft, in place of whatever that was."""
         assert self.shown
         plan = self._laid_out(pinning.as_plan(self.shown.state))
-        self.earlier, self._edited_live = self.shown, False
+        self.earlier, self._edited_live, self._adopted = self.shown, False, plan
         self._behind_the_run(lambda: self.document.open(plan))
 
     async def forget(self) -> None:
@@ -294,8 +294,9 @@ class Controller(QObject):
         if drafted:
             self.earlier = run
         self._keep_live_edits()
-        is_blank = not self.document.draft.tasks and not self.document.modified
-        if not self.shows_draft and is_blank and not run.state.drafting:
+        draft = self.document.draft
+        is_spare = not self.document.modified and (not draft.tasks or draft is self._adopted)
+        if not self.shows_draft and is_spare and not run.state.drafting:
             self.adopt()
         self.ended.emit(run)
 

@@ -11,6 +11,8 @@ from windag_desktop.engine.state import Attempt, Node
 from windag_desktop.models.calls import Progress
 
 _FRAME_MS = 33
+_STREAM_MS = 100
+"""Nobody reads faster, and repainting fifty cards a frame would take half a core."""
 _TAIL = 400
 
 
@@ -48,7 +50,7 @@ class Feed(QObject, Watcher):
                     self._streams.pop(event.attempt, None)
         self._soon()
         if isinstance(next(iter(events), None), ev.Begun | ev.Resumed):
-            self._frame.start(0)  # Or an edit could reach the draft when it is meant for the run.
+            self._soon(0)  # Or an edit could reach the draft when it is meant for the run.
 
     def streamed(self, attempt: Attempt, text: str) -> None:
         if attempt.id not in self._streams:
@@ -57,7 +59,7 @@ class Feed(QObject, Watcher):
         stream.seek(0, io.SEEK_END)
         stream.write(text)
         self._grown.add(attempt)
-        self._soon()
+        self._soon(_STREAM_MS)
 
     def restarted(self, attempt: Attempt, why: str) -> None:
         self._streams.pop(attempt.id, None)
@@ -81,6 +83,6 @@ class Feed(QObject, Watcher):
         length = self._streams[attempt.id].seek(0, io.SEEK_END)
         return self.stream(attempt, max(length - _TAIL, 0)).rstrip().rpartition("\n")[2]
 
-    def _soon(self) -> None:
-        if not self._frame.isActive():
-            self._frame.start(_FRAME_MS)
+    def _soon(self, within_ms: int = _FRAME_MS) -> None:
+        if not self._frame.isActive() or self._frame.remainingTime() > within_ms:
+            self._frame.start(within_ms)

@@ -142,7 +142,8 @@ class MarkdownText(QStackedWidget):
 
 
 def _html(markdown: str) -> str:
-    return str(MarkdownIt("js-default").disable("image").render(markdown))
+    """That preset escapes all HTML. Line breaks stay, as a command's output needs them to."""
+    return str(MarkdownIt("js-default", {"breaks": True}).disable("image").render(markdown))
 
 
 def _open_link(url: QUrl) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog
 from windag_desktop.engine.terms import Mode, RunStatus
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import UnacceptedEndpoint
-from windag_desktop.plan.inputs import wanted
+from windag_desktop.plan.inputs import PLACEHOLDER, wanted
 from windag_desktop.plan.model import Plan, walk
 from windag_desktop.plan.team import with_team
 from windag_desktop.runtime.options import Options
@@ -52,14 +52,14 @@ class Launcher:
     async def plan(self) -> None:
         if await self.has_model() and await self._may_replace_draft():
             team = self._document.draft.agents
-            plan = partial(self._controller.plan, self.goal, self._setup.options, team)
+            plan = partial(self._controller.plan, self.goal, self._goal_options(), team)
             if (proposal := await self.attempt(plan)) and proposal.warnings:
                 self._notices.show(Topic.MESSAGE, "\n".join(proposal.warnings), "amber")
 
     async def run_goal(self, planning: bool | None = None) -> None:
         if not await self.has_model():
             return
-        options = self._setup.options.replace(allow=tuple(await self._setup.granted()))
+        options = self._goal_options().replace(allow=tuple(await self._setup.granted()))
         options = options if planning is None else options.replace(planning=planning)
         team = self._document.draft.agents
         await self.attempt(partial(self._controller.start, self.goal, options, team))
@@ -135,9 +135,18 @@ class Launcher:
     async def _may_replace_draft(self) -> bool:
         return self._controller.draft_is_expendable or await self._files.may_discard()
 
+    def _goal_options(self) -> Options:
+        plan = Plan(goal=self.goal, agents=self._document.draft.agents)
+        return self._setup.options.replace(inputs=self._known_inputs(plan))
+
+    def _known_inputs(self, plan: Plan) -> dict[str, str]:
+        """The values given so far, without those that were for another plan."""
+        prompts = "\n".join(agent.system_prompt for agent in plan.agents)
+        names = {*wanted(plan), *PLACEHOLDER.findall(prompts)}
+        return {name: value for name, value in self._setup.options.inputs.items() if name in names}
+
     async def _inputs(self, plan: Plan) -> dict[str, str] | None:
-        names, known = wanted(plan), self._setup.options.inputs
-        given = {name: value for name, value in known.items() if name in names}
+        names, known, given = wanted(plan), self._setup.options.inputs, self._known_inputs(plan)
         # An input that stands for its own braces is a model's text, and nothing to ask about.
         asked = [name for name, value in names.items() if value != "{{" + name + "}}"]
         if not asked:

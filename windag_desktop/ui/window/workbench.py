@@ -165,7 +165,7 @@ class Workbench(QObject):
             panel.task_picked.connect(canvas.reveal)
         self.panels.task.told.connect(self.steering.tell)
         self.panels.task.answer_wanted.connect(self.activate)
-        self.files.notice.connect(partial(self.notices.show, Topic.MESSAGE))
+        self.files.notice.connect(self.notices.remark)
         self.files.replaced.connect(self._begin_afresh)
         for chosen in (self.stage.welcome.opened, self.frame.file_dropped):
             chosen.connect(lambda path: spawn(self.files.open(path)))
