@@ -3,6 +3,7 @@ import asyncio
 import pytest
 import pytest_asyncio
 
+from tests.models.canned import CannedServer
 from tests.scripted import ScriptedServer
 from windag_desktop.models.calls import Model, Request
 from windag_desktop.models.client import Models
@@ -19,6 +20,12 @@ def server():
 @pytest.fixture
 def other_server():
     with ScriptedServer(lambda call: "From the other.") as server:
+        yield server
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def canned():
+    async with CannedServer() as server:
         yield server
 
 

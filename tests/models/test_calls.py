@@ -80,6 +80,11 @@ async def test_cost_is_the_listed_price_unknown_or_nothing(models, server, hello
     assert (await models.call(hello(name))).cost == pytest.approx(cost)
 
 
+async def test_a_column_of_equal_figures_is_no_outage(models, server, hello):
+    server.script = lambda call: Say(["0.00\n"] * 150)
+    assert (await models.call(hello())).text == "0.00\n" * 150
+
+
 async def test_tokens_that_a_server_does_not_report_are_estimated(models, server, hello):
     server.script = lambda call: Say("one two " * 50, usage=False)
     reply = await models.call(hello())

@@ -182,7 +182,9 @@ class Models:
                 timeout=_SECONDS_TO_SEARCH,
             )
         except Trouble as trouble:
-            raise ServiceError(f"{service.label} failed: {redact(trouble.detail)}") from None
+            barred = service.self_hosted and trouble.kind == "key"
+            reason = search.JSON_IS_OFF if barred else redact(trouble.detail)
+            raise ServiceError(f"{service.label} failed: {reason}") from None
         return list(found["pages"][: search.RESULTS])
 
     async def _persist(

@@ -1,6 +1,7 @@
 """Where a model's requests may go, and which key each place may be given."""
 
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from windag_desktop.errors import Refusal
 from windag_desktop.models import keys, urls
@@ -40,6 +41,8 @@ class Route:
         """The URL as litellm wants it. People add /v1 by habit, where it would be doubled."""
         if self.url and self.provider in (OLLAMA, PROVIDERS["anthropic"]):
             return self.place.removesuffix("/v1")
+        if self.url and self.provider is PROVIDERS["gemini"] and not urlsplit(self.place).path:
+            return f"{self.place}/v1beta"  # Google's own clients add this to a bare host.
         return self.url and self.place
 
     @property

@@ -5,6 +5,7 @@ from windag_desktop.models.providers import Provider
 from windag_desktop.plan.spelling import suggest
 
 RESULTS = 8
+JSON_IS_OFF = "it refused access. Check that search.formats in its settings.yml lists json."
 
 PROVIDERS = {
     provider.prefix: provider

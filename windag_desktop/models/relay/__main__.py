@@ -78,18 +78,21 @@ def _load_litellm() -> None:
     os.environ.update(
         LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
     )
+    # A column of equal figures is no outage. A model that loops ends at its limit on tokens.
+    os.environ["REPEATED_STREAMING_CHUNK_LIMIT"] = "200000"
     warnings.simplefilter("ignore")
     gc.disable()  # The import makes a great many objects, and all of them stay.
     import litellm
+    from litellm.litellm_core_utils import core_helpers
 
     gc.freeze()
     gc.enable()
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
-    # A column of equal figures is no outage. A model that loops ends at its limit on tokens.
-    litellm.REPEATED_STREAMING_CHUNK_LIMIT = 200_000
     litellm.drop_params = True  # A temperature, say, for a model that takes none.
     litellm.modify_params = True  # Anthropic wants tools declared if the history has any.
+    # DeepSeek ends an answer so when it is overloaded. An unlisted reason would count as "stop".
+    core_helpers._FINISH_REASON_MAP["insufficient_system_resource"] = "error"  # type: ignore[index]
 
 
 async def _serve() -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import litellm
+from litellm.responses.bridge_check import responses_api_bridge_check
 
 from windag_desktop.models import urls
 from windag_desktop.models.answer import Answer
@@ -24,6 +25,10 @@ _CONNECT_SECONDS = 3
 _MARKS_CACHE = ("anthropic/", "bedrock/", "vertex_ai/", "openrouter/")
 # Others take only part of JSON Schema, or imitate it with a tool call.
 _TAKES_SCHEMA = ("openai/", "gemini/")
+_BROKEN_OFF = (
+    *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE"),
+    *("UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
+)
 
 
 async def complete(
@@ -40,6 +45,8 @@ async def complete(
         _forbid_ollamas_cut(call, window)
     if "claude" in name and name.startswith(_MARKS_CACHE):
         _mark_for_caching(call)
+    if name.startswith("openai/") and _goes_by_responses(call):
+        _make_response_like_chat(call)
     if schema and (free or _takes(name, schema)):
         shape = {"name": "answer", "schema": schema}
         call["response_format"] = {"type": "json_schema", "json_schema": shape}
@@ -52,7 +59,9 @@ async def complete(
                 if not _is_only_text(chunk):
                     others.append(chunk)
                 for choice in chunk.choices:
-                    finish = choice.finish_reason or finish
+                    if choice.finish_reason:
+                        finish = choice.finish_reason
+                        _refuse_false_stop(choice)
                     if choice.delta.content:
                         texts.append(choice.delta.content)
                         answer.add(choice.delta.content)
@@ -65,17 +74,16 @@ async def complete(
     answer.finish(cut_off=finish == "length")
     on_growth(answer)
 
-    _renumber_tool_calls(others)
-    whole: Any = litellm.stream_chunk_builder(others, messages=call["messages"])
-    if whole is None:
-        raise Trouble("failing", "it sent no answer")
+    turn, usage = _joined(others, call["messages"])
+    # A model that reasons in its text needs that back in order to go on after a tool's result.
+    turn["content"] = ("".join(texts) or None) if turn.get("tool_calls") else answer.text
     return {
         "text": answer.text,
-        "message": _turn(whole.choices[0].message, "".join(texts), answer.text),
+        "message": turn,
         "cut_off": finish == "length",
-        "input_tokens": whole.usage.prompt_tokens,
-        "output_tokens": whole.usage.completion_tokens,
-        "cost": 0.0 if free else _cost(name, whole.usage),
+        "input_tokens": usage.prompt_tokens,
+        "output_tokens": usage.completion_tokens,
+        "cost": 0.0 if free else _cost(name, usage),
     }
 
 
@@ -136,6 +144,29 @@ def _mark_for_caching(call: Fields) -> None:
         message["cache_control"] = {"type": "ephemeral"}
 
 
+def _goes_by_responses(call: Fields) -> bool:
+    """Whether litellm will use OpenAI's Responses API, as it must for recent models with tools."""
+    model, tools, url = call["model"].partition("/")[2], call.get("tools"), call.get("api_base")
+    found, _ = responses_api_bridge_check(model, "openai", tools=tools, api_base=url)
+    return found.get("mode") == "responses"
+
+
+def _make_response_like_chat(call: Fields) -> None:
+    """By default that API stores the conversation, and may hold tools to strict schemas."""
+    call["store"] = False
+    if listed(call["model"]).get("supports_reasoning"):
+        call["include"] = ["reasoning.encrypted_content"]  # The history carries it instead.
+    for tool in call.get("tools", ()):
+        tool["function"]["strict"] = False
+
+
+def _refuse_false_stop(choice: Any) -> None:
+    """litellm says "stop" for a Gemini answer that broke off, and gives the real reason aside."""
+    aside = getattr(choice, "provider_specific_fields", None) or {}
+    if (reason := aside.get("native_finish_reason")) in _BROKEN_OFF:
+        raise Trouble("failing", f"the answer broke off with {reason}")
+
+
 def _takes(name: str, schema: Fields) -> bool:
     supported = name.startswith(_TAKES_SCHEMA) and listed(name).get("supports_response_schema")
     return bool(supported) and schema.get("type") == "object"
@@ -145,7 +176,11 @@ def _is_only_text(chunk: Any) -> bool:
     """Such chunks are most of a stream, and joining them ourselves is far cheaper than litellm."""
     if len(chunk.choices) != 1 or getattr(chunk, "usage", None) or chunk.choices[0].finish_reason:
         return False
-    return [name for name, value in chunk.choices[0].delta if value] == ["content"]
+    return _filled(chunk.choices[0]) == ["content"]
+
+
+def _filled(choice: Any) -> list[str]:
+    return [name for name, value in choice.delta if value]
 
 
 def _renumber_tool_calls(chunks: list[Any]) -> None:
@@ -162,16 +197,22 @@ def _renumber_tool_calls(chunks: list[Any]) -> None:
             part.index = known[0]
 
 
-def _turn(message: Any, raw: str, text: str) -> Message:
-    turn: Message = message.model_dump(exclude_none=True)
+def _joined(chunks: list[Any], messages: list[Message]) -> tuple[Message, Any]:
+    """The turn, apart from its text, and the usage. A plain answer needs no joining."""
+    if not chunks:
+        raise Trouble("failing", "it sent no answer")
+    filled = {name for chunk in chunks for choice in chunk.choices for name in _filled(choice)}
+    if filled <= {"role", "content"} and (usage := getattr(chunks[-1], "usage", None)):
+        return {"role": "assistant"}, usage
+    _renumber_tool_calls(chunks)
+    whole: Any = litellm.stream_chunk_builder(chunks, messages=messages)
+    turn: Message = whole.choices[0].message.model_dump(exclude_none=True)
     if "thinking_blocks" in turn:
         # This copy holds only the stream's last piece.
         turn.get("provider_specific_fields", {}).pop("thinking_blocks", None)
     if not turn.get("provider_specific_fields"):
         turn.pop("provider_specific_fields", None)
-    # A model that reasons in its text needs that back in order to go on after a tool's result.
-    turn["content"] = (raw or None) if turn.get("tool_calls") else text
-    return turn
+    return turn, whole.usage
 
 
 def _cost(name: str, usage: Any) -> float | None:

@@ -8,7 +8,7 @@ import litellm
 from litellm.exceptions import BadRequestError
 
 from windag_desktop.models.pipe import Fields
-from windag_desktop.models.providers import OLLAMA, VLLM
+from windag_desktop.models.providers import LM_STUDIO, OLLAMA, VLLM
 from windag_desktop.models.urls import is_loopback
 
 # Ollama's own default is as low as 4,096, and a model's full window may not fit in memory.
@@ -41,12 +41,12 @@ def listed(name: str) -> Fields:
 
 async def describe(name: str, url: str | None, login: str | None) -> Fields:
     provider, _, model = name.partition("/")
-    if url and provider in (OLLAMA.prefix, VLLM.prefix):
+    ways = {OLLAMA.prefix: _ask_ollama, LM_STUDIO.prefix: _ask_lm_studio, VLLM.prefix: _ask_vllm}
+    if url and (ask := ways.get(provider)):
         headers = {"Authorization": login} if login else {}
         client = httpx.AsyncClient(
             base_url=url, headers=headers, timeout=3, trust_env=not is_loopback(url)
         )
-        ask = _ask_ollama if provider == OLLAMA.prefix else _ask_vllm
         try:
             async with client:
                 return await ask(client, model)
@@ -71,6 +71,14 @@ async def _ask_ollama(client: httpx.AsyncClient, model: str) -> Fields:
         "tools": "tools" in shown.get("capabilities", ["tools"]),
         "parameters": info.get("general.parameter_count"),
     }
+
+
+async def _ask_lm_studio(client: httpx.AsyncClient, model: str) -> Fields:
+    """The window is chosen when a model is loaded, and is often a small part of its full one."""
+    listing = await client.get(client.base_url.join("../api/v1/models"))
+    cards = listing.raise_for_status().json()["models"]
+    loaded = {each["id"]: each["config"] for card in cards for each in card["loaded_instances"]}
+    return {"window": loaded[model]["context_length"]}
 
 
 async def _ask_vllm(client: httpx.AsyncClient, model: str) -> Fields:

@@ -18,6 +18,7 @@ _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -
 _MESSAGE = re.compile(r'"(?:message|error)": ?"((?:[^"\\]|\\.)+)"')
 _OVERFLOW = re.compile(r"exceeds? the (available )?context|context (length|size|window)", re.I)
 _BAD_KEY = re.compile(r"api[ _]key (is )?(not valid|invalid)|(incorrect|invalid) api key", re.I)
+_RETRY_DELAY = re.compile(r'"retryDelay": ?"([1-9][\d.]*)s"')
 _NO_CREDIT = re.compile(r"insufficient[ _](quota|balance)|credit balance is too low", re.I)
 
 
@@ -79,8 +80,9 @@ def _kind(error: Exception, text: str) -> Kind:
 
 
 def _retry_after(error: Exception) -> float | None:
-    """The header holds either seconds or a date."""
-    value = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
+    """The header holds either seconds or a date. Gemini sends none, and says it in the body."""
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    value = headers.get("retry-after") or next(iter(_RETRY_DELAY.findall(str(error))), "")
     try:
         seconds = float(value)
     except ValueError:
