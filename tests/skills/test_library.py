@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -151,8 +152,14 @@ def test_the_starter_set_answers_common_tasks(query, name):
 
 def test_the_starter_set_has_the_skills_that_runs_rely_on():
     library = Library([STARTER_SET])
-    assert all(skill.name == skill.folder.name for skill in library.all)
     assert {"general-purpose", "skill-architect"} <= {skill.name for skill in library.all}
+
+
+def test_the_starter_set_keeps_to_the_agent_skills_specification():
+    for skill in Library([STARTER_SET]).all:
+        assert skill.name == skill.folder.name and len(skill.name) <= 64
+        assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", skill.name)
+        assert 0 < len(skill.description) <= 1024
 
 
 @pytest.mark.hub

@@ -23,9 +23,11 @@ class Agent:
         self.folder = Path(cwd)
         return schema.NewSessionResponse(session_id="s")
 
-    async def say(self, text):
+    async def say(self, text, message_id=None):
         block = schema.TextContentBlock(type="text", text=text)
-        chunk = schema.AgentMessageChunk(session_update="agent_message_chunk", content=block)
+        chunk = schema.AgentMessageChunk(
+            session_update="agent_message_chunk", content=block, message_id=message_id
+        )
         await self.client.session_update(session_id="s", update=chunk)
 
     async def may(self, title, **call):
@@ -44,6 +46,10 @@ class Agent:
                 raise acp.RequestError.auth_required()
             case "refuse":
                 return schema.PromptResponse(stop_reason="refusal")
+            case "two messages":
+                for text, message_id in (("Let me think.", "1"), ("It is ", "2"), ("four.", "2")):
+                    await self.say(text, message_id)
+                return schema.PromptResponse(stop_reason="end_turn")
             case "hang":
                 child = await asyncio.create_subprocess_exec("sleep", "60")
                 await self.say("Waiting.")

@@ -1,11 +1,14 @@
 """An MCP server: over stdio, or over HTTP on a free loopback port, which it prints."""
 
+import asyncio
 import os
 import socket
 import sys
+from typing import Annotated
 
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
+from pydantic import WithJsonSchema
 
 server = MCPServer("test")
 
@@ -31,9 +34,16 @@ def crash() -> str:
     os._exit(1)
 
 
-if sys.argv[1:] == ["http"]:
+@server.tool()
+async def slow_count(things: Annotated[list, WithJsonSchema({"type": ["array", "null"]})]) -> int:
+    await asyncio.sleep(0.6)
+    return len(things)
+
+
+if sys.argv[1:]:
+    app = server.sse_app() if sys.argv[1] == "sse" else server.streamable_http_app()
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run([listener])
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 else:
     server.run()

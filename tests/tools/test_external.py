@@ -71,3 +71,7 @@ async def test_a_plain_program_gets_the_prompt_and_no_provider_key(
     monkeypatch.setenv("OPENAI_API_KEY", "sk-provider")
     backend = plain('cat; printf "|%s|%s" "$1" "$OPENAI_API_KEY"', input=given)
     assert await run_backend(backend, "$x 'y'", root, len, Person()) == expected
+
+
+async def test_an_acp_agents_answer_is_its_last_message_by_id(root):
+    assert await run_backend(ACP, "two messages", root, len, Person()) == "It is four."

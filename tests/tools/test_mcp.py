@@ -1,7 +1,9 @@
 import asyncio
 import os
+import re
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from tests.tools.boxes import Box
@@ -20,7 +22,7 @@ async def test_a_stdio_servers_tools_work_and_it_ends_with_the_run(workspace, ro
     async with mcp.connect({"calc": server}, root) as connected:
         family = set(descendants(os.getpid())) - others
         box = Box(workspace, extra=connected.tools, tools=["calc"])
-        add, _, variable, _ = box.names
+        add, _, variable, *_ = box.names
         assert (
             add == "calc__add" and variable.startswith("calc__env_get") and not connected.warnings
         )
@@ -32,24 +34,43 @@ async def test_a_stdio_servers_tools_work_and_it_ends_with_the_run(workspace, ro
     assert family and all(map(is_gone, family))
 
 
-async def test_an_http_server_gets_its_headers_and_its_death_is_a_tool_error(
-    workspace, root, monkeypatch
-):
-    monkeypatch.setenv("DOCS_API_KEY", "a-long-secret")
+@asynccontextmanager
+async def served(kind):
     process = await asyncio.create_subprocess_exec(
-        sys.executable, SCRIPT, "http", stdout=subprocess.PIPE
+        sys.executable, SCRIPT, kind, stdout=subprocess.PIPE
     )
     try:
-        url = f"http://127.0.0.1:{int(await process.stdout.readline())}/mcp"
-        server = McpServer(url=url, headers={"Authorization": "Bearer ${DOCS_API_KEY:-x}"})
-        async with mcp.connect({"docs": server}, root) as connected:
-            box = Box(workspace, extra=connected.tools)
-            assert await box("docs__header", name="authorization") == "Bearer ${DOCS_API_KEY}"
-            assert 'server "docs" failed' in await box("docs__crash")
+        yield f"http://127.0.0.1:{int(await process.stdout.readline())}/{kind}"
     finally:
         if process.returncode is None:
             process.kill()
         await process.wait()
+
+
+async def test_an_http_server_gets_its_headers_and_its_death_is_a_tool_error(
+    workspace, root, monkeypatch
+):
+    monkeypatch.setenv("DOCS_API_KEY", "a-long-secret")
+    monkeypatch.setattr("mcp.shared._httpx_utils.MCP_DEFAULT_SSE_READ_TIMEOUT", 0.3)
+    async with served("mcp") as url:
+        server = McpServer(url=url, headers={"Authorization": "Bearer ${DOCS_API_KEY:-x}"})
+        async with mcp.connect({"docs": server}, root) as connected:
+            box = Box(workspace, extra=connected.tools)
+            assert await box("docs__header", name="authorization") == "Bearer ${DOCS_API_KEY}"
+            assert await box("docs__slow_count", things=[]) == "0"  # Past the SDK's own patience.
+            assert 'server "docs" failed' in await box("docs__crash")
+
+
+async def test_an_sse_servers_tools_are_offered_in_a_form_that_providers_take(workspace, root):
+    async with (
+        served("sse") as url,
+        mcp.connect({"3D parts": McpServer(url=url, type="sse")}, root) as connected,
+    ):
+        box = Box(workspace, extra=connected.tools, tools=["3D parts"])
+        count = box.specs[-1]["function"]
+        assert re.fullmatch(r"[A-Za-z_][\w-]{0,63}", count["name"])
+        assert count["parameters"]["properties"]["things"]["items"] == {}
+        assert await box(count["name"], things=[1, "a"]) == "2"
 
 
 async def test_each_server_that_fails_is_a_warning_that_names_the_cause(root, monkeypatch):

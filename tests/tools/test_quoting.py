@@ -6,7 +6,6 @@ import pytest
 
 from windag_desktop.errors import WindagError
 from windag_desktop.tools.quoting import bind
-from windag_desktop.tools.shell import run_command
 
 AWKWARD = "two  words; echo $(echo run) `echo run` \"q\" 'q' * $HOME \\ {{other}} é\nEOF\nend"
 SHELLS = [shell for shell in ("sh", "bash") if shutil.which(shell)]
@@ -61,10 +60,10 @@ def test_a_place_where_a_value_cannot_stay_text_is_refused(command):
 
 
 async def test_a_command_task_gets_its_values(workspace, way):
-    result = await run_command(workspace.begin(), "printf %s {{item}}", {"item": AWKWARD})
+    result = await workspace.begin().run(*bind("printf %s {{item}}", {"item": AWKWARD}))
     assert result.stdout == AWKWARD
 
 
 async def test_a_value_too_long_for_the_system_is_a_clear_error(workspace):
     with pytest.raises(WindagError, match="too long"):
-        await run_command(workspace.begin(), "echo {{x}}", {"x": "x" * 3_000_000})
+        await workspace.begin().run(*bind("echo {{x}}", {"x": "x" * 3_000_000}))

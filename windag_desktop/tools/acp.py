@@ -27,12 +27,16 @@ class _Listener:
 
     def __init__(self, folder: Path, on_text: OnOutput, allow: Allow) -> None:
         self.said: list[list[str]] = [[]]
-        """What the agent said between one tool call and the next."""
+        """What the agent said between one tool call, or one message's start, and the next."""
+        self._message_id: str | None = None
         self._folder, self._on_text, self._allow = folder.resolve(), on_text, allow
         self._calls: dict[str, dict[str, Any]] = {}
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         if isinstance(update, schema.AgentMessageChunk):
+            if update.message_id not in (None, self._message_id):
+                self._message_id = update.message_id
+                self.said.append([])
             if isinstance(update.content, schema.TextContentBlock):
                 self.said[-1].append(update.content.text)
                 self._on_text(update.content.text)

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import math
 import re
 import shlex
 import tempfile
@@ -115,9 +116,11 @@ async def _open(server: McpServer, folder: Path, log: TextIO, stack: AsyncExitSt
         )
         transport = stdio_client(program, errlog=log)
     elif server.type == "sse":
-        transport = sse_client(expand(server.url or ""), headers)
+        # One stream carries every answer, and may be silent for as long as the run lasts.
+        transport = sse_client(expand(server.url or ""), headers, sse_read_timeout=math.inf)
     else:
         http = await stack.enter_async_context(create_mcp_http_client(headers))
+        http.timeout = CALL_SECONDS  # The SDK's own would end a call halfway to our limit.
         transport = streamable_http_client(
             expand(server.url or ""), http_client=http, keep_open_on_network_error=True
         )
@@ -148,13 +151,25 @@ def _tool(server_name: str, server: McpServer, client: "Client", listed: "Listed
         return text
 
     name = _acceptable(f"{server_name}__{listed.name}")
-    schema = {"type": "object", "properties": {}} | listed.input_schema
-    return Tool(name, (listed.description or "")[:1024], schema, run, outside=True)
+    schema = {"type": "object", "properties": {}} | _with_items(listed.input_schema)
+    description = (listed.description or "")[:1024]
+    return Tool(name, description, schema, run, outside=True, server=server_name)
+
+
+def _with_items(schema: Any) -> Any:
+    """OpenAI rejects a whole request if one array in one tool does not say what it holds."""
+    if isinstance(schema, list):
+        return list(map(_with_items, schema))
+    if not isinstance(schema, dict):
+        return schema
+    kinds = kind if isinstance(kind := schema.get("type"), list) else [kind]
+    anything: dict[str, Any] = {"items": {}} if "array" in kinds else {}
+    return anything | {key: _with_items(value) for key, value in schema.items()}
 
 
 def _acceptable(name: str) -> str:
     """A name that every provider takes, and that stays distinct."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    plain = re.sub(r"^[^A-Za-z]|[^A-Za-z0-9_-]", "_", name)  # Gemini wants no digit first.
     if plain == name and len(name) <= MAX_NAME:
         return name
     return f"{plain[: MAX_NAME - 7]}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"

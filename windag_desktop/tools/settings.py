@@ -17,7 +17,7 @@ class ToolSettings(Record):
     allowed_hosts: Names = ()
     """Private hosts that `web_fetch` may reach, as `host` or `host:port`."""
     search_provider: str | None = None
-    """One of litellm's search providers, such as `searxng`, `brave` or `tavily`."""
+    """One of `models.search.PROVIDERS`, such as `searxng`, `brave` or `tavily`."""
     search_url: str | None = None
     mcp_servers: dict[str, McpServer] = Field(default_factory=dict)
 

@@ -1,12 +1,10 @@
-"""Commands: the author's, with their `{{values}}`, and the `shell` tool."""
+"""The `shell` tool, and what a model or a person is told about a command."""
 
 import sys
-from collections.abc import Mapping
 
 from pydantic import Field
 
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.quoting import bind
 from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ends
 from windag_desktop.workspace.processes import CommandResult, OnOutput
 from windag_desktop.workspace.transaction import Transaction
@@ -15,17 +13,6 @@ from windag_desktop.workspace.transaction import Transaction
 class Shell(Arguments):
     command: str
     timeout_seconds: float = Field(default=300, gt=0, le=3600)
-
-
-async def run_command(
-    tx: Transaction,
-    command: str,
-    values: Mapping[str, str],
-    timeout: float | None = None,
-    on_output: OnOutput | None = None,
-) -> CommandResult:
-    """Run a command task's line or a `check`. Each `{{name}}` arrives as a single argument."""
-    return await tx.run(*bind(command, values), timeout, on_output)
 
 
 def report(result: CommandResult, limit: int = MAX_OUTPUT) -> str:

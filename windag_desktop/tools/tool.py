@@ -41,6 +41,8 @@ class Tool:
     """What a person is shown when asked for the grant."""
     outside: bool = False
     """It has effects that no transaction undoes, so it must not be repeated unasked."""
+    server: str | None = None
+    """The MCP server that it belongs to."""
 
     @property
     def spec(self) -> dict[str, Any]:

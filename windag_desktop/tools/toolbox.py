@@ -67,7 +67,7 @@ class Toolbox:
         self._tools = {
             tool.name: tool
             for tool in every
-            if tools is None or tool.name in tools or tool.name.partition("__")[0] in tools
+            if tools is None or tool.name in tools or tool.server in tools
         }
 
     @property
