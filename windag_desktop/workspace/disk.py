@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import stat
+import sys
 from pathlib import Path
 
 from windag_desktop.workspace.changes import FileError, Version
@@ -84,7 +85,7 @@ def draft(path: Path, mode: int, data: bytes, old: os.stat_result | None) -> Pat
         # Python trusts a .pyc whose source has the same size and the same whole second.
         if new.st_size == old.st_size and int(new.st_mtime) <= int(old.st_mtime):
             os.utime(ready, (new.st_atime, int(old.st_mtime) + 1))
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
+        if sys.platform != "win32" and os.geteuid() == 0:
             os.chown(ready, old.st_uid, old.st_gid)
             ready.chmod(stat.S_IMODE(mode))
     return ready

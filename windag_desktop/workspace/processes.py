@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from windag_desktop.errors import WindagError
 
@@ -133,7 +134,8 @@ async def started(
     with ExitStack() as ties:
         try:
             if sys.platform == "win32":
-                options = {"cwd": folder, "env": env, "creationflags": subprocess.CREATE_NO_WINDOW}
+                options: dict[str, Any] = {"cwd": folder, "env": env}
+                options["creationflags"] = subprocess.CREATE_NO_WINDOW
                 if isinstance(command, str):
                     transport, program = await loop.subprocess_shell(Program, command, **options)
                 else:
@@ -210,7 +212,7 @@ def shell(line: str) -> list[str] | str:
 
 if sys.platform == "win32":
 
-    def _job_for(pid: int):  # type: ignore[no-untyped-def]
+    def _job_for(pid: int) -> Any:
         """Windows ends every process in this job when its handle closes, as it does if we die."""
         import win32api
         import win32con
