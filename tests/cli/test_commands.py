@@ -165,3 +165,23 @@ def test_a_real_model_plans_a_goal_and_answers_it(windag):
     assert any(each["status"] == "completed" for each in result["tasks"])
     assert result["output"] == result["agentResults"]["coordinator"]["output"] != ""
     assert result["cost"] == 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_command_that_was_cut_short_is_repeated_only_once_a_person_agrees(windag, ending):
+    plan = windag.plan([task("Send", command="echo started; test -e go || sleep 60")])
+    process = windag.start("run", plan, "--allow", "shell")
+    wait_for(lambda: any(p.name() == "sleep" for p in psutil.Process(process.pid).children(True)))
+    process.send_signal(ending)
+    process.communicate()
+    (waiting,) = windag("resume", "last", "--json", status=3)["waiting"]
+    assert (waiting["title"], waiting["need"]) == ("Send", "go-ahead")
+    (windag.folder / "go").touch()
+    assert windag("resume", "last", "--approve", "Send") == "started\n"
+
+
+def test_words_on_the_command_line_survive_an_ascii_locale(windag, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    windag("run", windag.plan([task("审阅 {{what}}", type="gate")]), "--input", "what=é", status=3)
+    assert windag("resume", "last", "--edit", "审阅 é=好") == "好\n"

@@ -153,3 +153,19 @@ async def test_real_workflows_run_in_dependency_order_within_their_slots(outside
     for path in paths:
         assert (await run_plan(load_plan(path), worker=worker)).success
     assert max(peaks) == 5
+
+
+async def test_a_worker_hears_the_answer_to_its_question():
+    async def asking(task, inputs):
+        return "Teal." if "teal" in task.description else "TASK_BLOCKED: Which colour?"
+
+    await run_plan([task("Paint")], worker=asking)
+    assert (await resume("last", answer={"Paint": "teal"}, worker=asking)).output == "Teal."
+
+
+async def test_a_decision_that_cannot_apply_is_refused_before_the_run_goes_on():
+    await run_plan([task("Gate", type="gate")], worker=echo)
+    await resume("last", reject="Gate", worker=echo)
+    with pytest.raises(Refusal, match="no question"):
+        await resume("last", answer={"Gate": "Yes."}, worker=echo)
+    assert history.result("last").status == "failed"

@@ -203,3 +203,18 @@ async def test_a_journal_from_a_newer_version_is_refused_untouched(stage):
     with pytest.raises(Refusal, match="newer WinDAG"):
         history.runs()
     assert path.read_bytes() == backup.read_bytes()
+
+
+async def test_a_command_that_a_full_disk_cut_short_is_not_repeated_unasked(stage):
+    with await stage.new([task("Send", command="echo sent; sleep 60")], allow="shell") as run:
+
+        class Filler(Watcher):
+            def streamed(self, attempt, text):
+                run._journal._db.execute("PRAGMA max_page_count = 1")
+                run.record(ev.Warned("word " * 20_000))
+
+        run.host.watcher = Filler()
+        assert (await run.drive()).status == "paused"
+        run._journal._db.execute("PRAGMA max_page_count = 100000")
+        run.host.watcher = Watcher()
+        assert [each.need for each in (await run.drive()).waiting] == ["go-ahead"]

@@ -212,3 +212,18 @@ async def test_a_task_that_says_it_cannot_write_is_not_split_for_that(stage):
     stage.script(work="TASK_FAILED: I have no tool to write report.md")
     result = await stage.run([task("A", type="composite", produces="report.md")])
     assert (result.status, result.waiting[0].grants) == ("paused", "write")
+
+
+async def test_an_alternative_that_is_tried_again_redoes_the_work_whose_files_it_lost(stage):
+    step, failed = turns(write("half.txt", "1"), "Done."), "TASK_FAILED: no"
+    stage.script({"Step": step, "Stumble": [failed, "Done."], "Second": failed})
+    first = task("First", tasks=[task("Think"), task("Step"), task("Stumble", "Step")])
+    await stage.run([task("Either", logic="or", tasks=[first, task("Second")])], allow="write")
+    assert stage.files() == {}
+    assert (await stage.resume()).success
+    assert (stage.files(), len(stage.calls("Think"))) == ({"half.txt": "1"}, 1)
+
+
+async def test_the_grants_to_resume_with_include_those_that_the_run_has(stage):
+    stage.script(work=turns(write("a", "1"), "TASK_FAILED: refused"))
+    assert (await stage.run([task("A")], allow="shell")).waiting[0].grants == "shell,write"

@@ -185,3 +185,26 @@ async def test_a_pinned_run_keeps_what_it_learnt_and_calls_no_planner(stage):
     assert (await stage.run(pinned, inputs={"topic": "boilers"})).success
     assert {call.role for call in stage.server.calls} == {"work"}
     assert stage.worked() == ["First way", "Price boilers"]
+
+
+async def test_a_budget_that_ends_before_the_plan_validates_pauses_the_drafts_that_wait(stage):
+    finish = threading.Event()
+    stage.script(
+        {"Write": turns(write("a.txt", "x"), "Done.")},
+        plan=[Say(tasks(task("Write"), task("Bad", "Missing")), hold=finish), tasks(task("Write"))],
+        synthesize="Fine.",
+    )
+    with await stage.new(GOAL, allow="write", token_budget=20) as run:
+        driving = asyncio.create_task(run.drive())
+        await stage.until(lambda: run.state.spend.calls == 1)
+        finish.set()
+        assert (await asyncio.wait_for(driving, 10)).status == "paused"
+    assert (await stage.resume(token_budget=1_000)).success
+    assert (stage.worked(), stage.files()) == (["Write", "Write"], {"a.txt": "x"})
+
+
+async def test_pinning_keeps_the_assignee_in_a_team_of_one():
+    plan = plan_from(
+        {"agents": [{"name": "solo"}], "tasks": [task("A"), task("B", "A", assignee="solo")]}
+    )
+    assert pinning.pin_plan(plan).tasks[1].assignee == "solo"

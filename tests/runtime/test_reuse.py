@@ -150,3 +150,12 @@ async def test_a_task_that_is_no_longer_frozen_runs(stage):
     first = await stage.run([task("A", frozen="By hand.")])
     assert stale(plan_from([task("A")]), history.load(first.run_id)) == {"a"}
     assert (await stage.run([task("A")], reuse="last")).output == "A done"
+
+
+async def test_a_doubtful_result_is_reused_without_yet_another_approach(stage):
+    stage.script(work="A guess.\nCONFIDENCE: LOW")
+    await stage.run([task("A")])
+    assert stage.worked() == ["A", "A"]
+    result = await stage.run([task("A")], reuse="last")
+    assert (stage.worked(), result.tasks[0].reused) == ([], True)
+    assert "LOW" in result.warnings[0]

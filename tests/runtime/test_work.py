@@ -322,3 +322,60 @@ async def test_a_new_skill_is_kept_only_once_a_person_has_reviewed_it(stage, ver
     assert Library([own_folder()]).all == ()
     assert (await stage.resume(("A", verdict, None))).tasks[0].skill == used
     assert len(Library([own_folder()]).all) == (verdict is Verdict.APPROVE)
+
+
+@pytest.mark.parametrize(
+    "unclear", ['{"accepted": false, "objections": "a "b""}', "accepted: no", "Passable, but wrong"]
+)
+async def test_a_judges_garbled_objection_is_not_an_acceptance(stage, unclear):
+    stage.script(verify=unclear)
+    (judged,) = (await stage.run([task("A", verify=True)])).tasks
+    assert (judged.status, judged.checked) == ("failed", False)
+
+
+async def test_a_note_reaches_every_item_of_a_map_and_every_task_of_a_group(stage):
+    group = task("Group", tasks=[task("Draft"), task("Polish", "Draft")])
+    await stage.run(
+        [task("Each", over=["a", "b"]), group, task("Gate", "Each", "Group", type="gate")]
+    )
+    await stage.resume(("Gate", Verdict.SEND_BACK, "Shorter."))
+    for title in ("Each: a", "Each: b", "Draft", "Polish"):
+        prompt = stage.calls(title)[1].prompt
+        assert f"Your earlier output:\n{title} done\n" in prompt
+        assert "Shorter." in prompt
+
+
+async def test_a_map_whose_list_is_sent_back_with_it_gives_the_note_to_its_new_items(stage):
+    stage.script({"List": ['["a"]', '["b"]']})
+    each = task("Each", "List", over={"task": "List"})
+    await stage.run([task("List"), each, task("Gate", "List", "Each", type="gate")])
+    await stage.resume(("Gate", Verdict.SEND_BACK, "Shorter."))
+    assert "Shorter." in stage.calls("Each: b")[0].prompt
+
+
+async def test_a_gate_that_opens_a_group_can_send_back_what_came_in_to_the_group(stage):
+    stage.script({"A": ["First.", "Second."]})
+    await stage.run([task("A"), task("Group", "A", tasks=[task("Gate", type="gate")])])
+    assert (await stage.resume(("Gate", Verdict.SEND_BACK, "Again."))).status == "paused"
+    assert (await stage.resume(("Gate", Verdict.APPROVE, None))).output == "Second."
+
+
+async def test_a_commands_lines_are_still_a_list_after_a_gate(stage):
+    each = task("Each", "Gate", over={"task": "Gate"})
+    plan = [task("List", command="echo a; echo b"), task("Gate", "List", type="gate"), each]
+    await stage.run(plan, allow="shell")
+    assert (await stage.resume(("Gate", Verdict.APPROVE, None))).success
+    assert stage.worked() == ["Each: a", "Each: b"]
+
+
+async def test_a_tasks_time_limit_starts_once_its_model_has(stage, monkeypatch):
+    traits, started = stage.models.traits, []
+
+    async def slow_to_start(model):
+        await asyncio.sleep(0.1)
+        started.append(model)
+        return await traits(model)
+
+    monkeypatch.setattr(stage.models, "traits", slow_to_start)
+    await stage.run([task("A", timeoutSeconds=0.01)])
+    assert started

@@ -13,6 +13,7 @@ from windag_desktop.agents.prompting import prompt, sections
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.outputs import output
 from windag_desktop.engine.state import Node, is_gate
+from windag_desktop.engine.steering import authors
 from windag_desktop.engine.terms import BROKEN, SETTLED, Status
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import MAX_TASKS, Source
@@ -97,9 +98,8 @@ async def list_items(desk: Desk) -> ev.Listed:
     else:
         source = desk.state.nodes[over.task or ""]
         skipped = source.status is Status.SKIPPED
-        items = (
-            [] if skipped else _read_list(output(source), source.title, bool(source.task.command))
-        )
+        printed = any(n.task.command for n in (authors(source) if is_gate(source) else [source]))
+        items = [] if skipped else _read_list(output(source), source.title, printed)
     if len(items) + len(desk.state.nodes) - 1 > MAX_TASKS:
         raise Shortfall(
             f"Its {len(items):,} items take the run past its limit of {MAX_TASKS:,} tasks."

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import cached_property
 
-from windag_desktop.agents.resources import Resources
+from windag_desktop.agents.resources import Halted, Resources
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt
 from windag_desktop.engine.terms import Topic
@@ -25,13 +25,9 @@ class Question(Exception):
         self.text, self.topic, self.draft = text, topic, draft
 
 
-class Halted(Exception):
-    """The run is pausing. The attempt goes on later, from its last recorded step."""
-
-
 def lacking(grants: set[Grant], why: str) -> Question:
     names = ",".join(sorted(grants))
-    return Question(f'{why} That needs the "{names}" grant (--allow {names}).', Topic.GRANT, names)
+    return Question(f'{why} That needs the "{names}" grant.', Topic.GRANT, names)
 
 
 class Desk:
@@ -86,7 +82,7 @@ class Desk:
         if call in self.returned:
             return self.returned[call]
         if launches:
-            await self.run.validated.wait()
+            await self.run.validated()
             self.proceed()
             self.run.record(ev.Launched(self.attempt.id, call, launches))
             await self.run.sync()

@@ -26,13 +26,13 @@ async def toolbox_for(desk: Desk, agent: Agent, skill: Skill | None, room: int |
     limit = min(MAX_OUTPUT, room or MAX_OUTPUT)
 
     async def memory_read(key: str) -> str | None:
-        await run.validated.wait()
+        await run.validated()
         question = f"memory:{key}"
         desk.recalled[question] = briefing.memory_digest(run.state, question)
         return briefing.recall(run.state, key)
 
     async def memory_write(key: str, value: str) -> None:
-        await run.validated.wait()
+        await run.validated()
         run.record(ev.Remembered(desk.attempt.id, key, value))
 
     async def search(query: str) -> list[dict[str, str]]:

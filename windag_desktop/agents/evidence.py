@@ -31,8 +31,11 @@ _VERDICT = {
     "required": ["objections", "accepted"],
     "additionalProperties": False,
 }
+# A word accepts only as a sentence of its own: `"accepted": false` begins with it too.
 _SPOKEN_VERDICT = re.compile(
-    r"\W*(?:(accept|approve|pass)|reject|revise|fail)\w*\W*", re.IGNORECASE
+    r"[\s#*_`]*(?:(accept(?:ed)?|approved?|pass(?:ed)?)[*_`]* *(?:[.!\n]|$)"
+    r"|(?:reject|revise|fail)\w*\W*)",
+    re.IGNORECASE,
 )
 
 

@@ -27,6 +27,10 @@ Worker = Callable[[Task, dict[str, str]], Awaitable[str]]
 """Does a task in a model's place, given its inputs by title."""
 
 
+class Halted(Exception):
+    """The run is pausing. The attempt goes on later, from its last recorded step."""
+
+
 class Person(Protocol):
     """Whoever is there while a run goes on."""
 
@@ -66,8 +70,8 @@ class Resources:
     grants: set[Grant] = field(default_factory=set)
     person: Person | None = None
     worker: Worker | None = None
-    validated: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set once there is no draft plan any more."""
+    turned: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set whenever the state has changed."""
     windows: dict[Model, int] = field(default_factory=dict)
     """Limits that models have shown by refusing a prompt."""
     closing: AsyncExitStack = field(default_factory=AsyncExitStack)
@@ -132,8 +136,16 @@ class Resources:
         grants = set(Grant) if self.person else set(self.grants)
         return grants - {Grant.WEB} if self.models.settings.local_only else grants
 
+    async def validated(self) -> None:
+        """Wait for the plan to validate, since a task of a draft only reads."""
+        while self.state.drafting:
+            if self.state.halt:  # The planner may need another turn, which it will not get.
+                raise Halted
+            self.turned.clear()
+            await self.turned.wait()
+
     async def allow(self, grant: Grant, detail: str, task: str) -> bool:
-        await self.validated.wait()  # A task of a draft plan only reads.
+        await self.validated()
         if grant not in self.obtainable:
             return False
         return grant in self.grants or bool(

@@ -9,6 +9,7 @@ from windag_desktop.agents import briefing, commands, evidence, sources
 from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.delegation import delegate
 from windag_desktop.agents.desk import Desk, Question, Shortfall, lacking
+from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.agents.resources import Worker
 from windag_desktop.agents.skill_choice import skill_for
 from windag_desktop.agents.worker import ModelWorker, accept
@@ -26,6 +27,8 @@ _CANNOT_WRITE = re.compile(r"\b(file_write|write|writing|save|permission|read-on
 
 
 async def work(desk: Desk) -> ev.Outcome:
+    if desk.task.timeout_seconds:
+        await _wait_for_model(desk)
     result = await _in_time(desk, _produce(desk))
     if desk.changed:
         if outputs.is_doubtful(result) and has_another_approach(desk.state, desk.node):
@@ -75,6 +78,13 @@ async def seen_through(act: Awaitable[T]) -> T:
         raise
 
 
+async def _wait_for_model(desk: Desk) -> None:
+    """The seconds that a model takes to start are not the task's."""
+    run, agent = desk.run, desk.run.agent(desk.attempt.agent)
+    if not (desk.task.command or run.worker or agent.backend):
+        await run.models.traits(await run.model_for(desk.task, agent))
+
+
 async def _in_time(desk: Desk, producing: Awaitable[T]) -> T:
     seconds = desk.task.timeout_seconds
     if seconds is None:
@@ -113,6 +123,8 @@ async def _call(desk: Desk, worker: Worker) -> str:
     task, agent = desk.task, desk.attempt.agent
     if agent and agent != task.assignee:
         task = task.replace(assignee=agent)
+    if desk.node.notes:
+        task = task.replace(description=paragraphs(task.brief, *desk.node.notes))
     try:
         answer = await worker(task, briefing.inputs_by_title(desk.node))
     except Exception as error:  # It is the caller's code, so anything may come out of it.

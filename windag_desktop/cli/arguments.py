@@ -21,7 +21,7 @@ def parse(argv: Sequence[str]) -> Namespace:
         prog="windag", add_help=False, epilog="`windag --help` lists the commands."
     )
     window.add_argument("plan", nargs="?", type=Path, metavar="PLAN")
-    window.add_argument("--goal", metavar="TEXT")
+    window.add_argument("--goal", type=_text, metavar="TEXT")
     window.add_argument("-h", "--help", action="help")
     window.add_argument("--version", action="store_true")
     _run_options(window, new=True)
@@ -62,11 +62,11 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     run = command("run", "run a plan or a goal without a window", "running.run")
     subject = run.add_mutually_exclusive_group(required=True)
     subject.add_argument("plan", nargs="?", type=Path, metavar="PLAN")
-    subject.add_argument("--goal", metavar="TEXT")
+    subject.add_argument("--goal", type=_text, metavar="TEXT")
     _run_options(run, new=True)
 
     plan = command("plan", "plan a goal, and run nothing", "running.plan")
-    plan.add_argument("--goal", metavar="TEXT", required=True)
+    plan.add_argument("--goal", type=_text, metavar="TEXT", required=True)
     writes(plan)
     _run_options(plan, new=True)
 
@@ -81,7 +81,9 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
         ("--skip", "go on without a task"),
         ("--split", "plan a task that has not run as smaller ones"),
     ):
-        resume.add_argument(flag, action="append", default=[], metavar="TASK", help=does)
+        resume.add_argument(
+            flag, action="append", default=[], type=_text, metavar="TASK", help=does
+        )
     for flag, what, does in (
         ("--send-back", "NOTE", "have the work before a gate redone"),
         ("--answer", "TEXT", "answer a blocked task's question"),
@@ -93,7 +95,9 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     _run_options(resume, new=False)
 
     runs = command("runs", "list past runs", "past.runs")
-    runs.add_argument("search", nargs="*", metavar="WORD", help="only runs with all these words")
+    runs.add_argument(
+        "search", nargs="*", type=_text, metavar="WORD", help="only runs with all these words"
+    )
     takes_run(command("show", "print a run's result", "past.show"))
     writes(takes_run(command("pin", "write a run, or a plan file, as a pinned plan", "past.pin")))
     writes(
@@ -102,12 +106,12 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     )
     undo = takes_run(command("undo", "take back a run's file changes", "past.undo"))
     scope = undo.add_mutually_exclusive_group()
-    scope.add_argument("--task", metavar="TASK", help="only this task's changes")
+    scope.add_argument("--task", type=_text, metavar="TASK", help="only this task's changes")
     scope.add_argument("--redo", action="store_true", help="bring back what was last undone")
     fork = takes_run(
         command("fork", "make a paused run from the moment before a task", "past.fork")
     )
-    fork.add_argument("task", metavar="TASK")
+    fork.add_argument("task", type=_text, metavar="TASK")
     takes_run(command("delete", "delete a run, and free its space", "past.delete", json=False))
 
     export = command(
@@ -117,7 +121,7 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     writes(export, required=True)
 
     skills = command("skills", "list skills, or rank them for each query", "skills.skills")
-    skills.add_argument("queries", nargs="*", metavar="QUERY")
+    skills.add_argument("queries", nargs="*", type=_text, metavar="QUERY")
     skills.add_argument("--skills", action="append", type=Path, metavar="DIR")
     skills.add_argument("--workspace", type=Path, metavar="DIR")
     return parser, list(commands.choices)
@@ -157,11 +161,12 @@ def _run_options(parser: ArgumentParser, *, new: bool) -> None:
         add(
             "--from",
             dest="rerun",
+            type=_text,
             action="append",
             metavar="TASK",
             help="with --reuse: redo this and what follows",
         )
-        add("--until", metavar="TASK", help="run only this task and what it needs")
+        add("--until", type=_text, metavar="TASK", help="run only this task and what it needs")
         add(
             "--attach",
             action="append",
@@ -187,8 +192,13 @@ def _run_options(parser: ArgumentParser, *, new: bool) -> None:
         )
 
 
+def _text(argument: str) -> str:
+    """Bytes that the locale could not decode are taken as UTF-8."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
+    name, equals, value = _text(text).partition("=")
     if not (name.strip() and equals):
         raise ArgumentTypeError(f'"{text}" is not of the form NAME=VALUE')
-    return name.strip(), value.encode(errors="replace").decode()
+    return name.strip(), value

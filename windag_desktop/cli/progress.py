@@ -146,13 +146,16 @@ def _preparation(progress: Progress) -> str:
 
 
 def _lines(state: RunState, event: ev.Event) -> Iterator[Line]:
+    # Opening a run that was killed records events before its state is known here.
+    if hasattr(event, "task") and event.task not in state.nodes:
+        return
     match event:
         case ev.Started(attempt=number):
             attempt = state.attempts[number]
             doing = _DOINGS.get(attempt.job) or attempt.agent or attempt.node.task.type
             again = attempt.job is Job.WORK and len(attempt.node.round) > 1
             yield "blue", f"▶ {attempt.node.title} ({doing}{', again' * again})"
-        case ev.Completed(task=task) if task and (node := state.nodes.get(task)) and node.result:
+        case ev.Completed(task=task) if task and (node := state.nodes[task]).result:
             result = node.result
             facts = (
                 figures.duration(seconds_of(node)) if node.attempts and not node.family else "",
@@ -170,7 +173,7 @@ def _lines(state: RunState, event: ev.Event) -> Iterator[Line]:
             yield "yellow", f"! {state.nodes[task].title}: {headline(why, 200)}"
         case ev.Failed(task=task) if task:  # The reasons are given together, at the end.
             yield "red", f"✗ {state.nodes[task].title} failed"
-        case ev.Moved(task=task, status=Status.BLOCKED | Status.SKIPPED) if task in state.nodes:
+        case ev.Moved(task=task, status=Status.BLOCKED | Status.SKIPPED):
             yield "dim", f"– {state.nodes[task].title} {event.status}"
         case ev.Asked(task=task):
             yield "yellow", f"? {state.nodes[task].title} is waiting for a person"

@@ -161,7 +161,9 @@ async def _edited(text: str) -> str:
         path = Path(folder, "review.md")
         storage.write_whole(path, text)
         try:
-            await asyncio.to_thread(subprocess.run, [*command, str(path)], stdout=sys.stderr, check=True)
+            await asyncio.to_thread(
+                subprocess.run, [*command, str(path)], stdout=sys.stderr, check=True
+            )
         except (OSError, subprocess.CalledProcessError) as error:
             raise WindagError(
                 f"The editor failed: {error}. Set EDITOR to one that works."

@@ -22,8 +22,6 @@ class Assigner:
     def ahead(self, family: Family) -> dict[str, str]:
         """Agents for the children that have none, so that their cards can show them early."""
         open_nodes = [n for n in family.children if n.agent is None and n.task.needs_agent]
-        if len(self._names) < 2:
-            return {}
         agents = {
             node.id: name
             for node in open_nodes
@@ -31,7 +29,7 @@ class Assigner:
         }
         self._load.update(agents.values())
         strategy = self._state.plan.settings.strategy
-        if strategy is Strategy.LEAST_BUSY:
+        if strategy is Strategy.LEAST_BUSY or len(self._names) < 2:
             return agents
         open_nodes = [node for node in open_nodes if node.id not in agents]
         if strategy is Strategy.DEPENDENCY_FIRST and open_nodes:

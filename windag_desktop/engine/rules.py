@@ -70,6 +70,8 @@ def _advance(state: RunState, node: Node) -> Events:
     elif node.ask_first:
         yield ev.Asked(node.id, state.requests_made, Need.GO_AHEAD, node.ask_first)
     elif node.family and node.status is Status.PENDING:
+        if node.parent and node.parent.family and node.parent.family.logic is Logic.OR:
+            yield from steering.redo_taken_back(state, node)
         yield ev.Moved(node.id, Status.RUNNING)
     elif last and isinstance(last.outcome, ev.Interrupted):
         yield last.order
@@ -90,7 +92,8 @@ def _advance(state: RunState, node: Node) -> Events:
 def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
     match attempt.outcome:
         case ev.Succeeded(result=result):
-            if outputs.is_doubtful(result) and has_another_approach(state, node):
+            doubtful = outputs.is_doubtful(result) and not result.reused  # That has had its chance.
+            if doubtful and has_another_approach(state, node):
                 yield ev.Queued(node.id, Job.WORK, ANOTHER_APPROACH)
             else:
                 yield from complete(state, node, result, own=True)

@@ -17,11 +17,11 @@ def follow(state: RunState, event: ev.Event) -> Events:
         case ev.Begun(skip=skip):
             yield from (ev.Moved(task, Status.SKIPPED) for task in skip)
         case ev.Stopped() if state.root.status not in SETTLED:
-            yield from abandon(state.root)
+            yield from map(cut_short, list(state.active.values()))
             yield ev.Moved(ev.ROOT, Status.CANCELLED)
         case ev.Paused(after_crash=True):
             for attempt in list(state.active.values()):
-                yield ev.Interrupted(attempt.id, _question_after_crash(attempt))
+                yield cut_short(attempt)
         case ev.Resumed():
             yield from _revive(state.root, event.retry_failed, event.reopen_rejected)
         case ev.Steered(task=task, action=action):
@@ -44,12 +44,14 @@ def abandon(node: Node) -> Events:
         yield ev.Interrupted(node.active.id)
 
 
-def _question_after_crash(attempt: Attempt) -> str:
+def cut_short(attempt: Attempt) -> ev.Interrupted:
+    """It will be resumed, but what it had launched is not repeated unasked."""
     returned = {step.call for step in attempt.steps if isinstance(step, ev.Returned)}
     for step in attempt.steps:
         if isinstance(step, ev.Launched) and step.call not in returned:
-            return f"This was started, and how it ended is unknown: {step.what}\nRun it again?"
-    return ""
+            ask = f"This was started, and how it ended is unknown: {step.what}\nRun it again?"
+            return ev.Interrupted(attempt.id, ask)
+    return ev.Interrupted(attempt.id)
 
 
 def _revive(node: Node, retry_failed: bool = True, reopen_rejected: bool = True) -> Events:
@@ -96,23 +98,35 @@ def _steer(node: Node, action: Action) -> Events:
 
 def send_back(gate: Node, decision: ev.Decided) -> Events:
     chosen = [node for node in authors(gate) if not decision.tasks or node.id in decision.tasks]
-    redone = set(chosen)
-    yield from _make_stale(
-        later for node in chosen for later in node.downstream() if later not in redone
-    )
+    stale = dict.fromkeys(later for node in chosen for later in node.downstream())
+    note = f"A reviewer sent your work back with this note:\n{decision.text}"
     for node in chosen:
-        note = f"A reviewer sent your work back with this note:\n{decision.text}"
-        if output := outputs.output(node):
-            note = f"Your earlier output:\n{output}\n\n{note}"
-        yield from _start_over(node, note, asked_for=True)
+        if node.task.type is TaskType.MAP and node not in stale:
+            yield ev.Reset(node.id, note)  # Its list stands, so each item revises its own work.
+            for item in node.children:
+                yield from _start_over(item, note, asked_for=True)
+        else:
+            yield from _start_over(node, note, asked_for=True)
+        stale.pop(node, None)
+    yield from _make_stale(stale)
     if gate.decision:  # Nothing fed it, so it simply opens again.
         yield ev.Reset(gate.id)
 
 
 def authors(gate: Node) -> list[Node]:
     """The tasks whose work a gate shows, looking through any gates before it."""
-    found = (a for need in gate.needs for a in (authors(need) if is_gate(need) else [need]))
-    return [node for node in dict.fromkeys(found) if node.result]
+    shown = outputs.reviewed(gate)
+    return list(dict.fromkeys(a for n in shown for a in (authors(n) if is_gate(n) else [n])))
+
+
+def redo_taken_back(state: RunState, alternative: Node) -> Events:
+    """An abandoned alternative gets another go, so the work whose files it lost is done again."""
+    undone = {landed.task for gone in state.taken_back.values() for landed in gone}
+    for node in list(alternative.descendants()):
+        lost = node.result and node.id in undone and not (node.changes or node.replaced)
+        if lost and not any(above.failure for above in node.lineage()):
+            yield from _reopen_after(node)
+            yield from _start_over(node)
 
 
 def _reopen_after(node: Node) -> Events:
@@ -135,7 +149,7 @@ def _reopen_after(node: Node) -> Events:
 
 def _make_stale(nodes: Iterable[Node]) -> Events:
     for node in dict.fromkeys(nodes):
-        if not node.untouched:
+        if not (node.untouched or node.replaced):
             yield from _start_over(node)
 
 
@@ -144,7 +158,10 @@ def _start_over(node: Node, note: str = "", *, asked_for: bool = False) -> Event
     ask = BREAKPOINT if node.task.breakpoint else ""
     if node.task.command and node.attempts and not asked_for:
         ask = f"What it was given has changed. Run it again?\n{node.task.command}"
-    yield ev.Reset(node.id, note, stale=True, ask=ask)
+    told = note
+    if note and node.task.type is not TaskType.MAP and (output := outputs.output(node)):
+        told = f"Your earlier output:\n{output}\n\n{note}"
+    yield ev.Reset(node.id, told, stale=True, ask=ask)
     if node.task.type is TaskType.GROUP:
         for child in node.children:
-            yield from _start_over(child, note if not child.feeds else "", asked_for=asked_for)
+            yield from _start_over(child, note, asked_for=asked_for)

@@ -85,7 +85,7 @@ def add_items(state: RunState, parent: Node, items: Sequence[str]) -> None:
         title = fill(template.title, {**values, ITEM: label})
         title = f"{title}: {label}" if title == parent.title else title
         node.task = node.task.replace(title=title, description=node.task.brief)
-        node.agent = parent.agent
+        node.agent, node.notes = parent.agent, parent.notes
     _link(state, parent)
 
 

@@ -31,14 +31,18 @@ def decision(
     request = node.request
     if request is None or node.decision:
         raise Refusal(f'"{node.title}" is {node.status}, and is not waiting for a person.')
+    _check(node, request.need, verdict, text)
+    return ev.Decided(request.request, verdict, text, tuple(tasks))
+
+
+def _check(node: Node, need: Need, verdict: Verdict, text: str | None) -> None:
     if verdict is Verdict.SEND_BACK:
-        if request.need is not Need.REVIEW or not steering.authors(node):
+        if need is not Need.REVIEW or not steering.authors(node):
             raise Refusal(f'"{node.title}" has no work before it to send back.')
         if not (text and text.strip()):
             raise Refusal("Say what should change, so that the work can be done differently.")
-    if verdict is Verdict.ANSWER and request.need is not Need.ANSWER:
+    if verdict is Verdict.ANSWER and need is not Need.ANSWER:
         raise Refusal(f'"{node.title}" has asked no question. Approve it or reject it.')
-    return ev.Decided(request.request, verdict, text, tuple(tasks))
 
 
 def decider(state: RunState, said: Sequence[Said]) -> Callable[[], list[ev.Decided]] | None:
@@ -49,6 +53,9 @@ def decider(state: RunState, said: Sequence[Said]) -> Callable[[], list[ev.Decid
     for node, verdict, text in named:
         if node.request or not _may_wait_again(node):
             decision(node, verdict, text)
+        else:  # Once the run is going again, it is too late to refuse.
+            need = Need.REVIEW if is_gate(node) else Need.ANSWER
+            _check(node, Need.GO_AHEAD if node.ask_first else need, verdict, text)
     if not named:
         return None
     return lambda: [decision(node, verdict, text) for node, verdict, text in named if node.request]

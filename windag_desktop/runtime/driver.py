@@ -9,6 +9,7 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine.machine import Machine, Turn
 from windag_desktop.engine.scheduler import Duration
 from windag_desktop.engine.state import Attempt, RunState
+from windag_desktop.engine.steering import cut_short
 from windag_desktop.engine.terms import Cause, Job, RunStatus
 from windag_desktop.journal.store import Journal, JournalError
 from windag_desktop.runtime import jobs
@@ -97,8 +98,8 @@ class Driver:
                 self._jobs[attempt.id] = asyncio.create_task(self._perform(attempt))
         for attempt in turn.abandon:
             self._abandon(attempt.id)
-        if self.resources and not self._state.drafting:
-            self.resources.validated.set()
+        if self.resources:
+            self.resources.turned.set()
         if self.reuse:
             asked = [event for event in turn.events if isinstance(event, ev.Asked)]
             self._inbox += self.reuse.approvals(self._state, asked)
@@ -110,9 +111,9 @@ class Driver:
         """Nothing may act on what is not committed, so the run pauses. It keeps what it has."""
         if self._state.status is RunStatus.RUNNING and not self._state.pause:
             self._inbox.append(ev.Paused(f"{error} Free some space, then resume."))
-        for attempt_id in self._state.active:
-            self._abandon(attempt_id)
-            self._inbox.append(ev.Interrupted(attempt_id))
+        for attempt in self._state.active.values():
+            self._abandon(attempt.id)
+            self._inbox.append(cut_short(attempt))
 
     async def _perform(self, attempt: Attempt) -> None:
         assert self.resources

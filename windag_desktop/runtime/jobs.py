@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 
 from windag_desktop.agents import coordinator, planner, work
 from windag_desktop.agents.conversation import WindowLearnt
-from windag_desktop.agents.desk import Desk, Halted, Question, Shortfall
-from windag_desktop.agents.resources import Resources
+from windag_desktop.agents.desk import Desk, Question, Shortfall
+from windag_desktop.agents.resources import Halted, Resources
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Attempt

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from windag_desktop.agents import amendments, planner
 from windag_desktop.agents.conversation import Unusable, WindowLearnt
-from windag_desktop.agents.desk import Desk, Halted
+from windag_desktop.agents.desk import Desk
+from windag_desktop.agents.resources import Halted
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.machine import Machine

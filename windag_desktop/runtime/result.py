@@ -119,7 +119,7 @@ def result_of(run_id: str, state: RunState, *, interrupted: bool = False) -> Run
         total_token_usage=_usage(state.spend),
         cost=state.spend.cost,
         seconds=round(state.seconds, 3),
-        waiting=[_waiting(node, node.request) for node in state.requests.values() if node.request],
+        waiting=[_waiting(state, n, n.request) for n in state.requests.values() if n.request],
         agent_results=_by_agent(state, nodes),
         tasks=list(map(_task, nodes)),
     )
@@ -136,8 +136,12 @@ def seconds_of(node: Node) -> float:
     return sum(a.ended_at - a.started_at for a in node.attempts if a.ended_at is not None)
 
 
-def _waiting(node: Node, request: Asked) -> Waiting:
-    grants = request.draft if request.topic is Topic.GRANT else None
+def _waiting(state: RunState, node: Node, request: Asked) -> Waiting:
+    grants = None
+    if (
+        request.topic is Topic.GRANT
+    ):  # `--allow` replaces the recorded grants, so they are named too.
+        grants = ",".join(sorted({*request.draft.split(","), *state.options.get("allow", ())}))
     return Waiting(node.id, node.title, request.need, request.question, grants)
 
 
