@@ -110,3 +110,15 @@ def test_after_a_crash_a_command_with_no_recorded_result_is_not_repeated_unasked
     bench.resume()
     assert (bench.state.status, bench.running) == (RunStatus.PAUSED, [])
     assert "./deploy" in bench["deploy"].request.question
+
+
+def test_a_reopened_gate_waits_for_the_work_whose_files_were_taken_back():
+    bench = Bench([task("A"), gate("G", "A")], attended=True)
+    bench.send(ev.Landed("a", "change", ("f",)))
+    bench.finish("A")
+    bench.send(ev.TookBack(("change",), "reverse"))
+    bench.decide("G", Verdict.REJECT)
+    bench.resume()
+    assert bench.statuses() == {"A": "running", "G": "pending"}
+    bench.finish("A")
+    assert bench["G"].status is Status.WAITING

@@ -23,9 +23,9 @@ def follow(state: RunState, event: ev.Event) -> Events:
             for attempt in list(state.active.values()):
                 yield cut_short(attempt)
         case ev.Resumed():
-            yield from _revive(state.root, event.retry_failed, event.reopen_rejected)
+            yield from _revive(state, state.root, event.retry_failed, event.reopen_rejected)
         case ev.Steered(task=task, action=action):
-            yield from _steer(state.nodes[task], action)
+            yield from _steer(state, state.nodes[task], action)
         case ev.Edited(edit=edit, origin=Origin.DRAWN) if edit.put:
             edited = [state.nodes[task.id] for task in edit.put]
             yield from _reopen_after(edited[0])
@@ -54,7 +54,9 @@ def cut_short(attempt: Attempt) -> ev.Interrupted:
     return ev.Interrupted(attempt.id)
 
 
-def _revive(node: Node, retry_failed: bool = True, reopen_rejected: bool = True) -> Events:
+def _revive(
+    state: RunState, node: Node, retry_failed: bool = True, reopen_rejected: bool = True
+) -> Events:
     """Give what was cancelled, and what failed, another go. Finished work stays."""
     if node.status in DONE:
         return
@@ -64,11 +66,13 @@ def _revive(node: Node, retry_failed: bool = True, reopen_rejected: bool = True)
         if not (reopen_rejected if rejected else retry_failed):
             return
         yield ev.Reset(node.id, ask=node.ask_first)
+        for author in authors(node) if is_gate(node) else ():
+            yield from redo_taken_back(state, author)
     elif node.status is Status.CANCELLED:
         yield ev.Moved(node.id, Status.PENDING)
     for child in node.children:
         if not (recovering and child.failure):
-            yield from _revive(child, retry_failed, reopen_rejected)
+            yield from _revive(state, child, retry_failed, reopen_rejected)
 
 
 def _is_recovering(parent: Node) -> bool:
@@ -78,7 +82,7 @@ def _is_recovering(parent: Node) -> bool:
     return bool(parent.intent and parent.intent.job is Job.REPAIR)
 
 
-def _steer(node: Node, action: Action) -> Events:
+def _steer(state: RunState, node: Node, action: Action) -> Events:
     if action is Action.CANCEL:
         if node.status not in SETTLED:
             yield from abandon(node)
@@ -90,7 +94,7 @@ def _steer(node: Node, action: Action) -> Events:
             yield ev.Moved(node.id, Status.SKIPPED)
     elif node.failure or node.status is Status.CANCELLED:
         yield from _reopen_after(node)
-        yield from _revive(node)
+        yield from _revive(state, node)
     elif not node.untouched:
         yield from _reopen_after(node)
         yield from _start_over(node, asked_for=True)
@@ -119,10 +123,10 @@ def authors(gate: Node) -> list[Node]:
     return list(dict.fromkeys(a for n in shown for a in (authors(n) if is_gate(n) else [n])))
 
 
-def redo_taken_back(state: RunState, alternative: Node) -> Events:
-    """An abandoned alternative gets another go, so the work whose files it lost is done again."""
+def redo_taken_back(state: RunState, work: Node) -> Events:
+    """Work that was given up gets another go, so whatever lost its files then is done again."""
     undone = {landed.task for gone in state.taken_back.values() for landed in gone}
-    for node in list(alternative.descendants()):
+    for node in [work, *work.descendants()]:
         lost = node.result and node.id in undone and not (node.changes or node.replaced)
         if lost and not any(above.failure for above in node.lineage()):
             yield from _reopen_after(node)

@@ -202,3 +202,21 @@ async def test_stopping_withdraws_what_was_being_asked(open_window, server, tmp_
     await user.click("Stop")
     await user.ending("Stopped")
     assert not user.dialogs()
+
+
+async def test_the_grant_dialog_shows_commands_with_their_values(open_window):
+    plan = [{"title": "Greet", "command": "echo {{who}}"}]
+    user = await started(open_window, plan, inputs={"who": "a b"})
+    await user.answer("Inputs", "Run")
+    dialog = await user.dialog("Allow this run")
+    assert "echo 'a b'" in dialog.findChild(QPlainTextEdit).toPlainText()
+
+
+async def test_a_task_that_has_not_started_can_be_split_while_the_rest_runs(open_window, server):
+    go = threading.Event()
+    server.script = lambda c: '[{"title": "Part"}]' if c.role == "expand" else Say("Done.", hold=go)
+    user = await started(open_window, [{"title": "A"}, {"title": "B", "dependsOn": "A"}])
+    await user.sees(A="Running")
+    await user.from_card_menu("B", "Split into smaller tasks")
+    go.set()
+    await user.sees(Part="Completed", B="Completed")

@@ -24,6 +24,7 @@ class GateDialog(Decision):
         self.content.show_text(outputs.passed_on(gate))
         self.editor = QPlainTextEdit(tabChangesFocus=True)
         self.editor.setAccessibleName("What is passed on")
+        self._unedited: str | None = None
         self._content = QStackedWidget()
         self._content.addWidget(self.content)
         self._content.addWidget(self.editor)
@@ -71,8 +72,9 @@ class GateDialog(Decision):
         self.content.currentWidget().setFocus()
 
     def _begin_editing(self) -> None:
-        if not self.editor.document().isModified():
+        if self._unedited is None:
             self.editor.setPlainText(self.content.text)
+            self._unedited = self.editor.toPlainText()
         self._show_only(self._back, self._approve_edited)
         self._tabs.setCurrentIndex(0)
         self._content.setCurrentWidget(self.editor)
@@ -91,8 +93,8 @@ class GateDialog(Decision):
         self.reason.setFocus()
 
     def _pass_on_edited(self) -> None:
-        is_edited = self.editor.document().isModified()
-        self.decide(Verdict.APPROVE, self.editor.toPlainText() if is_edited else None)
+        text = self.editor.toPlainText()
+        self.decide(Verdict.APPROVE, None if text == self._unedited else text)
 
     def _send(self) -> None:
         ticks = (self.feeders.item(n).checkState() for n in range(self.feeders.count()))

@@ -79,7 +79,7 @@ class Frame(QMainWindow):
 
     def _restore(self) -> None:
         memory = _memory()
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        self.resize((self.screen().availableSize() * 0.94).boundedTo(QSize(1440, 900)))
         parts = {name: splitter.restoreState for name, splitter in self._splitters.items()}
         for name, restore in {"geometry": self.restoreGeometry, **parts}.items():
             if isinstance(saved := memory.value(name), QByteArray):

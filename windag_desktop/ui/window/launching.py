@@ -1,6 +1,7 @@
 """From a press of Plan, Run or Resume to the controller, with the questions that come between."""
 
 import asyncio
+import shlex
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QDialog
 from windag_desktop.engine.terms import Mode, RunStatus
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import UnacceptedEndpoint
-from windag_desktop.plan.inputs import PLACEHOLDER, wanted
+from windag_desktop.plan.inputs import PLACEHOLDER, fill, values_of, wanted
 from windag_desktop.plan.model import Plan, walk
 from windag_desktop.plan.team import with_team
 from windag_desktop.runtime.options import Options
@@ -78,7 +79,7 @@ class Launcher:
         if _needs_our_model(whole) and not await self.has_model():
             return
         inputs = await self._inputs(whole)
-        if inputs is None or (allowed := await self._grants(whole)) is None:
+        if inputs is None or (allowed := await self._grants(whole, inputs)) is None:
             return
         reused = earlier.id if reuse and earlier else options.reuse
         options = options.replace(inputs=inputs, allow=tuple(allowed), reuse=reused, **reach)
@@ -155,9 +156,14 @@ class Launcher:
             self._setup.change(inputs=known | inputs)
         return inputs
 
-    async def _grants(self, plan: Plan) -> set[Grant] | None:
+    async def _grants(self, plan: Plan, inputs: dict[str, str]) -> set[Grant] | None:
         granted, workspace = await self._setup.granted(), self._setup.workspace
-        needs = {grant: why for grant, why in grants_needed(plan).items() if grant not in granted}
+        values = {name: shlex.quote(value) for name, value in (values_of(plan) | inputs).items()}
+        needs = {
+            grant: [fill(reason, values) for reason in reasons]
+            for grant, reasons in grants_needed(plan).items()
+            if grant not in granted
+        }
         if not needs:
             return granted
         dialog = GrantsDialog(self._frame, needs, workspace)
