@@ -227,3 +227,13 @@ async def test_an_alternative_that_is_tried_again_redoes_the_work_whose_files_it
 async def test_the_grants_to_resume_with_include_those_that_the_run_has(stage):
     stage.script(work=turns(write("a", "1"), "TASK_FAILED: refused"))
     assert (await stage.run([task("A")], allow="shell")).waiting[0].grants == "shell,write"
+
+
+async def test_the_time_that_a_person_takes_does_not_count_against_a_task(stage):
+    class Slow:
+        async def allow(self, grant, detail, task):
+            await asyncio.sleep(2.1)
+            return True
+
+    stage.person = Slow()
+    assert (await stage.run([task("A", command="echo hi", timeoutSeconds=2)])).output == "hi"

@@ -379,3 +379,13 @@ async def test_a_tasks_time_limit_starts_once_its_model_has(stage, monkeypatch):
     monkeypatch.setattr(stage.models, "traits", slow_to_start)
     await stage.run([task("A", timeoutSeconds=0.01)])
     assert started
+
+
+async def test_the_envelope_holds_an_answer_to_the_tasks_own_schema(stage):
+    stage.server.ollama_info["capabilities"] = ["completion"]
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}}
+    stage.script(work=json.dumps({"tool": "answer", "arguments": {"text": {"n": 1}}}))
+    model = {"model": "ollama_chat/scripted", "base_url": stage.server.ollama_url}
+    assert (await stage.run([task("A", outputSchema=schema)], **model)).output == '{"n": 1}'
+    answer = stage.calls()[0].body["format"]["anyOf"][-1]
+    assert answer["properties"]["arguments"]["properties"]["text"] == schema

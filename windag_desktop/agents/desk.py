@@ -1,6 +1,8 @@
 """One attempt's place of work, and the ways in which it can end early."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from windag_desktop.agents.resources import Halted, Resources
@@ -40,6 +42,7 @@ class Desk:
         self.returned = {s.call: s for s in attempt.steps if isinstance(s, ev.Returned)}
         self.recalled: dict[str, str] = {}
         """Digests of what it has read from shared memory."""
+        self.deadline: asyncio.Timeout | None = None
         self.replies_used: dict[str, int] = {}
         """By role. Those that the attempt has on record are not asked for again."""
 
@@ -65,7 +68,20 @@ class Desk:
         self.run.watcher.streamed(self.attempt, text)
 
     async def allow(self, grant: Grant, detail: str) -> bool:
-        return await self.run.allow(grant, detail, self.node.title)
+        with self._off_the_clock():
+            return await self.run.allow(grant, detail, self.node.title)
+
+    @contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        """The time that a person takes to answer is not the task's."""
+        deadline, now = self.deadline, asyncio.get_running_loop().time
+        if not deadline or deadline.expired() or (when := deadline.when()) is None:
+            yield
+            return
+        left = when - now()
+        deadline.reschedule(None)
+        yield
+        deadline.reschedule(now() + left)
 
     def proceed(self) -> None:
         if self.state.halt:

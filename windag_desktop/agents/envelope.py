@@ -12,10 +12,7 @@ from windag_desktop.errors import Refusal
 
 Specs = Sequence[dict[str, Any]]
 
-_ANSWER = {
-    "name": "answer",
-    "parameters": {"properties": {"text": {"type": "string"}}, "required": ["text"]},
-}
+_ANSWER = "answer"
 
 
 def instructions(specs: Specs) -> str:
@@ -27,7 +24,11 @@ def instructions(specs: Specs) -> str:
     return prompt("envelope", tools="\n".join(lines))
 
 
-def schema(specs: Specs) -> dict[str, Any]:
+def schema(specs: Specs, output: dict[str, Any] | None) -> dict[str, Any]:
+    """`output` is the task's own schema. One with references cannot be put inside another."""
+    text = {"type": "string"} if output is None or "$ref" in json.dumps(output) else output
+    answer = {"name": _ANSWER, "parameters": {"properties": {"text": text}, "required": ["text"]}}
+
     def one(function: dict[str, Any]) -> dict[str, Any]:
         arguments = {"type": "object", "additionalProperties": False} | function["parameters"]
         return {
@@ -37,7 +38,7 @@ def schema(specs: Specs) -> dict[str, Any]:
             "additionalProperties": False,
         }
 
-    return {"anyOf": [one(function) for function in (*(s["function"] for s in specs), _ANSWER)]}
+    return {"anyOf": [one(function) for function in (*(s["function"] for s in specs), answer)]}
 
 
 def unwrap(reply: ev.Replied) -> ev.Replied:
@@ -46,7 +47,7 @@ def unwrap(reply: ev.Replied) -> ev.Replied:
         call = find_json(reply.text, _is_call)
     except Refusal:
         return reply
-    if call["tool"] == _ANSWER["name"]:
+    if call["tool"] == _ANSWER:
         text = call["arguments"].get("text", "")
         return replace(reply, text=text if isinstance(text, str) else json.dumps(text))
     arguments = json.dumps(call["arguments"], ensure_ascii=False)

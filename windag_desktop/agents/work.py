@@ -90,7 +90,8 @@ async def _in_time(desk: Desk, producing: Awaitable[T]) -> T:
     if seconds is None:
         return await producing
     try:
-        return await asyncio.wait_for(producing, seconds)
+        async with asyncio.timeout(seconds) as desk.deadline:
+            return await producing
     except TimeoutError:
         raise Shortfall(f"It timed out after {seconds:g} s.") from None
 

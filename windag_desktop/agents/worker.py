@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from typing import Any, Self
+from typing import Self
 
 from windag_desktop.agents import briefing, envelope
 from windag_desktop.agents.closing import Closing, read_answer
@@ -68,10 +68,10 @@ class ModelWorker:
         raise Shortfall(f"It did not finish within its {self._agent.max_turns} turns.")
 
     async def _reply(self) -> ev.Replied:
+        talk, output = self._talk, self._desk.task.output_schema
         if self._wrapped:
-            return envelope.unwrap(await self._talk.reply(schema=envelope.schema(self._specs)))
-        schema: Any = self._desk.task.output_schema if self._talk.traits.small else None
-        return await self._talk.reply(self._specs, schema)
+            return envelope.unwrap(await talk.reply(schema=envelope.schema(self._specs, output)))
+        return await talk.reply(self._specs, output if talk.traits.small else None)
 
     async def _use_tools(self, reply: ev.Replied) -> None:
         outputs = await call_tools(self._desk, self._toolbox, self._turn, reply.tool_calls)
@@ -100,8 +100,8 @@ class ModelWorker:
     def _is_worth_offering_tools(self) -> bool:
         """A small model that is shown tools calls them at random, so it needs a reason."""
         task = self._desk.task
-        wants_a_file = _NAMES_A_FILE.search(task.brief) and not _file_to_work_on(self._desk)
-        reason = self._agent.tools or task.predicted_files or wants_a_file
+        wants_to_look = self._agent.tools or _NAMES_A_FILE.search(task.brief)
+        reason = task.predicted_files or (wants_to_look and not _file_to_work_on(self._desk))
         return bool(reason) or not self._talk.traits.small
 
 
