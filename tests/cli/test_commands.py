@@ -99,6 +99,13 @@ def test_a_gate_pauses_and_is_decided_after_the_process_has_ended(windag):
     assert not (windag.folder / "out.txt").exists()
 
 
+def test_a_second_run_begins_with_an_estimate(windag):
+    plan = windag.plan([task("Wait", command="sleep 0.05")])
+    for has_run in (False, True):
+        windag("run", plan, "--allow", "shell")
+        assert ("Last time, this task took" in windag.err) is has_run
+
+
 def test_at_a_terminal_gates_and_grants_are_asked_there(windag):
     plan = windag.plan([task("Make", command="echo draft"), task("Review", "Make", type="gate")])
     ours, theirs = pty.openpty()

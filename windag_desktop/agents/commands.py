@@ -38,7 +38,7 @@ async def run_line(desk: Desk, call: str, command: str, output: str | None = Non
         with tempfile.TemporaryDirectory(prefix="windag-") as folder:
             for name, text in handed.items():
                 path = Path(folder, name.lower())
-                await asyncio.to_thread(path.write_text, text, "utf-8", "replace")
+                await asyncio.to_thread(path.write_bytes, text.encode(errors="replace"))
                 variables[name] = str(path)
             line, values = bind(command, desk.node.values)
             ran = await desk.files.run(line, values | variables, None, desk.stream)

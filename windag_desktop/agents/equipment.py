@@ -61,7 +61,8 @@ async def _skill_reader(skill: Skill, limit: int) -> list[Tool]:
     if not names and len(skill.body) <= limit:
         return []
     listed = ", ".join(["SKILL.md", *names[:_SKILL_FILES_LISTED]])
-    return [Tool("skill_read", f"Read one of your skill's files: {listed}", SkillFile, skill_read)]
+    does = f"Read one of your skill's files: {listed}. To run one, find it in {skill.folder}"
+    return [Tool("skill_read", does, SkillFile, skill_read)]
 
 
 async def call_tools(

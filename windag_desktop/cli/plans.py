@@ -44,7 +44,7 @@ def check(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     path: Path = arguments.output
     suffix = path.suffix.lower()
-    if suffix not in (".json", *YAML_SUFFIXES, ".mmd", ".png", ".svg"):
+    if suffix not in (".json", ".windag", *YAML_SUFFIXES, ".mmd", ".png", ".svg"):
         raise Refusal(f"Cannot export to {path.name}. Use .json, .yaml, .png, .svg or .mmd.")
     check_destination(path)
     plan, warnings = read_plan(arguments.plan)

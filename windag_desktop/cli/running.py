@@ -13,7 +13,7 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine.terms import Action, Verdict
 from windag_desktop.models.client import Models
 from windag_desktop.plan.files import read_plan
-from windag_desktop.runtime import controls, proposals
+from windag_desktop.runtime import controls, history, proposals
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.result import RunResult, result_of
@@ -27,6 +27,8 @@ async def run(arguments: Namespace) -> int:
     )
     async with Models() as models:
         with await Run.new(subject, options, _host(models), warnings=warnings) as new:
+            if estimate := history.estimate(new.state.plan):
+                printing.note(f"{estimate}.")
             return await _see_through(new, new.drive(), arguments)
 
 

@@ -15,6 +15,7 @@ from windag_desktop.errors import Refusal
 from windag_desktop.journal.store import Journal, Summary, Usual
 from windag_desktop.plan.inputs import fill, fill_task, values_of
 from windag_desktop.plan.model import Plan, Task, walk
+from windag_desktop.runtime import figures
 from windag_desktop.runtime.result import RunResult, final_output, result_of, seconds_of
 from windag_desktop.workspace.workspace import Workspace
 
@@ -32,6 +33,14 @@ class Estimate:
     seconds: float
     tokens: int
     cost: float | None
+
+    def __str__(self) -> str:
+        parts = [f"{figures.duration(self.seconds)} of work"]
+        if self.tokens:
+            parts += f"{self.tokens:,} tokens", figures.cost(self.cost)
+        known = "all" if self.tasks_known >= self.tasks else f"{self.tasks_known:,} of"
+        whose = f"{known} {self.tasks:,} tasks" if self.tasks > 1 else "this task"
+        return f"Last time, {whose} took {' · '.join(parts)}"
 
 
 def runs(search: str = "", limit: int = -1) -> list[Summary]:
