@@ -201,3 +201,52 @@ async def test_lm_studios_window_is_the_one_that_the_model_was_loaded_with(model
     model = Model("lm_studio/google/gemma", f"{canned.url}/v1")
     assert [(await models.traits(model)).context_tokens for _ in range(3)] == [None, 4096, 4096]
     assert [asked.path for asked in canned.asked] == ["/api/v1/models"] * 2
+
+
+@pytest.mark.parametrize("name", ["openai/whole", "hosted_vllm/whole", "lm_studio/whole"])
+async def test_a_server_that_ignores_stream_is_understood(models, canned, hello, name):
+    def answer(finish, **message):
+        choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish}
+        usage = {"prompt_tokens": 30, "completion_tokens": 7, "total_tokens": 37}
+        return {"id": "c", "object": "chat.completion", "choices": [choice], "usage": usage}
+
+    request, shown = hello(name, f"{canned.url}/v1", tools=[READ]), []
+    if not name.startswith("openai"):
+        canned.will_send({}, status=404)  # These are first asked about their window.
+    canned.will_send(answer("length", content="Hi there"))
+    canned.will_send(answer("length", content="Hi there"))
+    reply = await models.call(request, shown.append)
+    assert (reply.text, "".join(shown), reply.cut_off) == ("Hi there", "Hi there", True)
+    assert (reply.input_tokens, reply.output_tokens) == (30, 7)
+
+    if not name.startswith("openai"):
+        canned.will_send({}, status=404)
+    read = {"id": "1", "type": "function", "function": {"name": "read", "arguments": "{}"}}
+    canned.will_send(answer("tool_calls", tool_calls=[read, read | {"id": "2"}]))
+    reply = await models.call(request)
+    assert [(call.id, call.arguments) for call in reply.tool_calls] == [("1", "{}"), ("2", "{}")]
+    streamed = [bool(asked.body.get("stream")) for asked in canned.asked if asked.body]
+    assert streamed == [True, False, False]
+
+
+async def test_a_body_that_is_no_answer_is_an_error_not_an_empty_success(models, canned, hello):
+    for _ in range(10):
+        canned.will_send({"status": "Welcome"})
+    with pytest.raises(ServiceError, match="openai/scripted at"):
+        await models.call(hello(url=canned.url))
+
+
+async def test_a_stream_with_nothing_in_it_is_tried_again_as_a_stream(models, canned, hello):
+    canned.will_stream()
+    canned.will_stream(
+        {"choices": [{"index": 0, "delta": {"content": "Hi"}, "finish_reason": "stop"}]}
+    )
+    assert (await models.call(hello(url=canned.url))).text == "Hi"
+    assert [asked.body["stream"] for asked in canned.asked] == [True, True]
+
+
+@pytest.mark.parametrize("name", ["openai/scripted", "anthropic/scripted", "ollama_chat/scripted"])
+async def test_an_answer_that_really_is_empty_is_asked_for_once(models, server, hello, name):
+    server.script = lambda call: ""
+    assert (await models.call(hello(name))).text == ""
+    assert len(server.calls) == 1

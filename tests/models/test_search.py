@@ -27,6 +27,15 @@ async def test_a_result_without_a_snippet_is_kept(models, canned):
     assert [page["snippet"] for page in await models.search("q", "searxng", canned.url)] == ["", ""]
 
 
+async def test_a_null_in_one_result_does_not_fail_the_search(models, canned):
+    results = [result(0) | {"content": None, "title": None}, result(1) | {"url": None}, result(2)]
+    canned.will_send({"results": results})
+    assert await models.search("q", "searxng", canned.url) == [
+        {"title": "", "url": "https://example.org/0", "snippet": ""},
+        {"title": "Page 2", "url": "https://example.org/2", "snippet": "Text"},
+    ]
+
+
 async def test_searxng_with_json_turned_off_says_how_to_turn_it_on(models, canned):
     canned.will_send("Forbidden", status=403)
     with pytest.raises(ServiceError, match=r"search\.formats"):

@@ -43,7 +43,7 @@ class Relay:
                     result = await _search(arguments)
                 case "identify":
                     result = facts.identify(**arguments)
-                case _:
+                case "warm":  # Loading litellm was all that it asked for.
                     result = {}
         except Exception as error:
             result = {"trouble": failures.classify(error)}
@@ -68,9 +68,12 @@ async def _search(arguments: Fields) -> Fields:
     import litellm
 
     found = await litellm.asearch(**arguments)
-    return {
-        "pages": [page.model_dump(include={"title", "url", "snippet"}) for page in found.results]
-    }
+    pages = [
+        {"title": page.title or "", "url": page.url, "snippet": page.snippet or ""}
+        for page in found.results
+        if page.url
+    ]
+    return {"pages": pages}
 
 
 def _load_litellm() -> None:
@@ -78,12 +81,14 @@ def _load_litellm() -> None:
     os.environ.update(
         LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
     )
-    # A column of equal figures is no outage. A model that loops ends at its limit on tokens.
+    # litellm takes many equal chunks in a row for an outage, but a table of figures has them too.
+    # A model that really loops still ends at its limit on tokens.
     os.environ["REPEATED_STREAMING_CHUNK_LIMIT"] = "200000"
     warnings.simplefilter("ignore")
     gc.disable()  # The import makes a great many objects, and all of them stay.
     import litellm
     from litellm.litellm_core_utils import core_helpers
+    from litellm.llms.base_llm.search.transformation import SearchResult
 
     gc.freeze()
     gc.enable()
@@ -93,6 +98,10 @@ def _load_litellm() -> None:
     litellm.modify_params = True  # Anthropic wants tools declared if the history has any.
     # DeepSeek ends an answer so when it is overloaded. An unlisted reason would count as "stop".
     core_helpers._FINISH_REASON_MAP["insufficient_system_resource"] = "error"  # type: ignore[index]
+    # Search services send null for what a page lacks, and one such page would fail the search.
+    for field in SearchResult.model_fields.values():
+        field.annotation = str | None
+    SearchResult.model_rebuild(force=True)
 
 
 async def _serve() -> None:

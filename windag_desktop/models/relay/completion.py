@@ -5,11 +5,12 @@ import contextlib
 import json
 import secrets
 import urllib.request
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from typing import Any
 from urllib.parse import urlsplit
 
 import litellm
+from litellm.llms.base_llm.base_model_iterator import convert_model_response_to_streaming
 from litellm.responses.bridge_check import responses_api_bridge_check
 
 from windag_desktop.models import urls
@@ -29,6 +30,9 @@ _BROKEN_OFF = (
     *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE"),
     *("UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
 )
+
+_cannot_stream: set[tuple[str, str | None]] = set()
+"""The models, each with its endpoint, that answered a request for a stream with one JSON body."""
 
 
 async def complete(
@@ -53,8 +57,7 @@ async def complete(
 
     answer, texts, others, finish = Answer(), [], [], None
     async with asyncio.timeout(seconds):
-        stream = await _open(call)
-        async with contextlib.aclosing(stream):
+        async with contextlib.aclosing(_chunks(call)) as stream:
             async for chunk in stream:
                 if not _is_only_text(chunk):
                     others.append(chunk)
@@ -87,14 +90,37 @@ async def complete(
     }
 
 
-async def _open(call: Fields) -> Any:
-    """Start the stream. A host that drops packets must not get the patience of a slow model."""
+async def _chunks(call: Fields) -> AsyncGenerator[Any, None]:
+    """The answer in pieces; in one piece from a server that ignores `stream`."""
+    if (place := (call["model"], call.get("api_base"))) not in _cannot_stream:
+        stream = await _open(call, stream=True, stream_options={"include_usage": True})
+        headers = stream._hidden_params["additional_headers"]
+        is_json = headers.get("llm_provider-content-type", "").startswith("application/json")
+        is_blank = True
+        async with contextlib.aclosing(stream):
+            async for chunk in stream:
+                is_blank = is_blank and all(_filled(c) in ([], ["role"]) for c in chunk.choices)
+                # The type alone does not tell: some servers call their streams JSON too.
+                if not (is_blank and is_json):
+                    yield chunk
+        # litellm makes up a last chunk that says "stop" where the server sent none.
+        has_ended = stream.received_finish_reason or stream.received_any_finish_reason
+        if not is_blank or (has_ended and not is_json):
+            return
+        if not is_json:
+            raise Trouble("failing", "it sent no answer")
+    # litellm reads a body that is no stream as an empty answer, so it must be asked for again.
+    whole = await _open(call)
+    _cannot_stream.add(place)
+    yield convert_model_response_to_streaming(whole)
+
+
+async def _open(call: Fields, **streaming: Any) -> Any:
+    """Send the request. A host that drops packets must not get the patience of a slow model."""
     async with asyncio.timeout(None) as deadline:
         watch = asyncio.create_task(_expire_unless_reachable(call.get("api_base"), deadline))
         try:
-            return await litellm.acompletion(
-                **call, stream=True, stream_options={"include_usage": True}, max_retries=0
-            )
+            return await litellm.acompletion(**call, **streaming, max_retries=0)
         except asyncio.CancelledError:
             if deadline.expired():
                 raise Trouble("unreachable", "it does not accept connections") from None
