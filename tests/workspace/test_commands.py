@@ -145,6 +145,28 @@ async def test_keys_reach_neither_a_commands_environment_nor_the_store(
 
 
 @both_ways
+async def test_a_command_gets_its_text_in_utf8_whatever_the_locale(root, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setenv("PYTHONUTF8", "0")
+    line, values = 'echo héllo "$GIVEN"', {"GIVEN": "调研"}
+    script = [f"print(ascii((await workspace.begin().run({line!a}, {values!a})).stdout))"]
+    printed, _ = await (await python(script, root)).communicate()
+    assert printed.decode().strip() == ascii("héllo 调研\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, names do not follow the locale")
+async def test_a_name_that_the_locale_cannot_spell_gets_advice(root, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setenv("PYTHONUTF8", "0")
+    script = [
+        f"try: await workspace.begin().read({'é.txt'!a})",
+        "except Exception as e: print(ascii(e))",
+    ]
+    printed, _ = await (await python(script, root)).communicate()
+    assert printed.startswith(b"FileError(") and b"PYTHONUTF8=1" in printed
+
+
+@both_ways
 async def test_the_apps_own_folder_inside_the_workspace_is_left_alone(root, monkeypatch):
     monkeypatch.setenv("WINDAG_HOME", str(root / "app"))
     tx = Workspace(root).begin()

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shlex
 import shutil
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import Backend, BackendKind, PromptInput
 from windag_desktop.tools.grants import Allow
-from windag_desktop.tools.variables import conceal, expand
+from windag_desktop.tools.variables import command_line, conceal, expand
 from windag_desktop.workspace import processes
 from windag_desktop.workspace.environment import command_environment
 from windag_desktop.workspace.processes import OnOutput
@@ -22,8 +21,7 @@ class BackendError(WindagError):
 
 def describe(backend: Backend) -> str:
     """All that would be run, for asking the user first."""
-    variables = (f"{name}={shlex.quote(value)}" for name, value in backend.env.items())
-    return " ".join([*variables, shlex.join([backend.command, *backend.args])])
+    return command_line(backend.env, backend.command, *backend.args)
 
 
 async def run_backend(
@@ -62,7 +60,8 @@ async def _run_plainly(
     if backend.input is PromptInput.ARGUMENT:
         if command[0].lower().endswith((".bat", ".cmd")):
             raise WindagError('A batch file would run its argument. Set "input" to "stdin".')
-        command = [*command, f" {prompt}" if prompt.startswith("-") else prompt]  # Not an option.
+        # The space keeps the program from reading the prompt as an option.
+        command = [*command, processes.as_utf8(f" {prompt}" if prompt.startswith("-") else prompt)]
     stdin = prompt if backend.input is PromptInput.STDIN else ""
     result = await processes.run(command, folder, env, stdin=stdin, on_stdout=on_text)
     if not result.ok:

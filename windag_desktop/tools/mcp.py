@@ -5,7 +5,6 @@ import hashlib
 import json
 import math
 import re
-import shlex
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -17,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TextIO, cast
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import McpServer
 from windag_desktop.tools.tool import Tool, ToolError
-from windag_desktop.tools.variables import conceal, expand
+from windag_desktop.tools.variables import command_line, conceal, expand
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -40,8 +39,7 @@ def describe(server: McpServer) -> str:
     """All that connecting would run or send, for asking the user first."""
     if server.url:
         return "\n".join([server.url, *(f"{k}: {v}" for k, v in server.headers.items())])
-    variables = (f"{name}={shlex.quote(value)}" for name, value in server.env.items())
-    return " ".join([*variables, shlex.join([server.command or "", *server.args])])
+    return command_line(server.env, server.command or "", *server.args)
 
 
 @asynccontextmanager

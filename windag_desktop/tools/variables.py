@@ -2,11 +2,19 @@
 
 import os
 import re
+import shlex
+from collections.abc import Mapping
 
 from windag_desktop.tools.tool import ToolError
 from windag_desktop.workspace.environment import is_provider_key
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+def command_line(env: Mapping[str, str], *command: str) -> str:
+    """A program and its variables as a person would type them, with `${NAME}` left as it is."""
+    variables = (f"{name}={shlex.quote(value)}" for name, value in env.items())
+    return " ".join([*variables, shlex.join(command)])
 
 
 def expand(text: str) -> str:

@@ -47,6 +47,13 @@ def resolve(root: Path, written: str, link_at: Callable[[str], str | None]) -> s
     """The path that `written` leads to, through the links that `link_at` reports."""
     if re.search("[\0\ud800-\udc7f\udd00-\udfff]", written):
         raise FileError("A path cannot hold a NUL character or half of a surrogate pair.")
+    try:
+        os.fsencode(written)
+    except UnicodeEncodeError as error:
+        raise FileError(
+            f"{written} cannot be spelled in this locale's encoding, {error.encoding}. "
+            "Start WinDAG in a UTF-8 locale, or with PYTHONUTF8=1."
+        ) from None
     outside = FileError(f"{written} is outside the workspace. Use a path inside it.")
 
     def steps(text: str) -> list[str]:

@@ -19,8 +19,8 @@ MAX_STDERR = 16 * 2**10
 BUFFER_BYTES = 2**20
 DRAIN_SECONDS = 0.3
 
-# Only we can write to the pipe, so it closes when we die, however that happens. The reader that
-# this leaves in the program's process group then ends the group.
+# Leaves a background shell in the program's process group, waiting on a pipe that only WinDAG
+# holds open. When WinDAG ends, even by a kill, the pipe closes and that shell kills the group.
 _WATCHDOG = '( (read _ <"/dev/fd/$0"; kill -KILL 0) >/dev/null 2>&1 & ); exec "$@"'
 
 OnOutput = Callable[[str], object]
@@ -207,7 +207,15 @@ async def run(
 def shell(line: str) -> list[str] | str:
     if sys.platform == "win32":
         return line
-    return ["/bin/sh", "-c", line]
+    return ["/bin/sh", "-c", as_utf8(line)]
+
+
+def as_utf8(text: str) -> str:
+    """Spelled so that it reaches a program as UTF-8, in which its output is read, in any locale."""
+    try:
+        return os.fsdecode(text.encode(errors="surrogateescape"))
+    except UnicodeEncodeError:
+        raise WindagError("Cannot start the command: it holds half of a character.") from None
 
 
 if sys.platform == "win32":

@@ -139,11 +139,12 @@ class Transaction:
     ) -> CommandResult:
         """Run a shell line on this attempt's files, with `values` added to its environment."""
         line = processes.shell(command)
+        given = {name: processes.as_utf8(value) for name, value in (values or {}).items()}
         async with self._stage() as stage, stage.at_real_path() as wrapper:
             return await processes.run(
                 [*wrapper, *line] if wrapper else line,
                 self.root,
-                command_environment(self.root) | dict(values or {}),
+                command_environment(self.root) | given,
                 timeout=timeout,
                 on_stdout=on_output,
                 on_stderr=on_output,
