@@ -8,6 +8,7 @@ from windag_desktop.models.discovery import discover
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, VLLM
 from windag_desktop.models.redaction import redact, without_credentials
 from windag_desktop.models.settings import Endpoint, ModelSettings
+from windag_desktop.workspace.environment import command_environment
 
 
 def test_settings_survive_saving_and_hold_no_key():
@@ -19,6 +20,16 @@ def test_settings_survive_saving_and_hold_no_key():
     settings.save()
     assert ModelSettings.load() == settings
     assert settings.accepted_endpoints == ["https://gateway.invalid/v1"]
+
+
+def test_an_endpoints_key_variable_is_kept_from_commands(monkeypatch, tmp_path):
+    monkeypatch.setenv("OUR_GATEWAY_LOGIN", "secret")
+    assert "OUR_GATEWAY_LOGIN" in command_environment(tmp_path)
+    ModelSettings.path().write_text(
+        '{"endpoints": {"m": [{"url": "http://gpu:1", "keyVariable": "OUR_GATEWAY_LOGIN"}]}}'
+    )
+    ModelSettings.load()
+    assert "OUR_GATEWAY_LOGIN" not in command_environment(tmp_path)
 
 
 def test_an_endpoint_with_a_key_in_its_url_is_not_stored():
@@ -54,6 +65,11 @@ def test_a_broken_settings_file_is_refused_with_its_cause(text, cause):
 )
 def test_a_stored_url_has_no_credentials(url, stored):
     assert without_credentials(url) == stored
+
+
+@pytest.mark.parametrize("start", ["ghp_", "xoxb-", "tvly-", "AKIA", "hf_", "sk-proj-****"])
+def test_redaction_knows_every_shape_of_key_that_a_plan_is_cleared_of(start):
+    assert redact(f"It refused {start}{'A1' * 10}.") == "It refused [key]."
 
 
 def test_redaction_knows_keys_by_variable_and_by_shape(monkeypatch):

@@ -4,6 +4,8 @@ import os
 import re
 from urllib.parse import unquote
 
+from windag_desktop.plan.key_shapes import KEY_SHAPE
+
 _SHORTEST_KEY = 8  # Shorter values are placeholders such as "none", which also occur as words.
 _KEY_VARIABLE = re.compile(r"(_API_KEY|_TOKEN|_SECRET|_ACCESS_KEY)$")
 _USER = re.compile(r"(?<=://)([^/\s]+)@")
@@ -11,7 +13,7 @@ _PARAMETER = re.compile(
     r"(?<=[?&])[\w-]{0,40}(?:key|token|secret|password|signature|sig|auth|code)=([^&#\s\"']*)&?",
     re.IGNORECASE,
 )
-_KEY_SHAPE = re.compile(r"\b(?:sk-|gsk_|xai-|hf_|AIza)[\w*-]{20,}|(?<=Bearer )[\w.~+/=-]{20,}")
+_KEY = re.compile(KEY_SHAPE.pattern + r"|(?<=Bearer )[\w.~+/=-]{20,}")
 
 _seen: set[str] = set()
 
@@ -37,7 +39,7 @@ def redact(text: str) -> str:
     for key in sorted(keys, key=len, reverse=True):
         if len(key) >= _SHORTEST_KEY:
             text = text.replace(key, "[key]")
-    return _KEY_SHAPE.sub("[key]", _PARAMETER.sub("", _USER.sub("", text)))
+    return _KEY.sub("[key]", _PARAMETER.sub("", _USER.sub("", text)))
 
 
 def without_credentials(url: str) -> str:

@@ -10,7 +10,6 @@ from pydantic import (
     Field,
     PositiveInt,
     StringConstraints,
-    ValidationError,
 )
 from pydantic.alias_generators import to_camel
 
@@ -19,6 +18,8 @@ from windag_desktop.errors import Refusal
 from windag_desktop.models import urls
 from windag_desktop.models.calls import Tier
 from windag_desktop.models.redaction import redact, without_credentials
+from windag_desktop.plan.settings_file import read_settings
+from windag_desktop.workspace.environment import withhold
 
 
 def _storable(url: str) -> str:
@@ -74,19 +75,22 @@ class ModelSettings(_Part):
 
     @classmethod
     def load(cls) -> Self:
-        path = cls.path()
         try:
-            return cls.model_validate_json(storage.read_text(path)) if path.exists() else cls()
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ", ".join([str(path), *map(str, problem["loc"])])
-            what = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            if (problem["loc"], problem["type"]) == (("version",), "less_than_equal"):
-                what = "A newer WinDAG wrote this"
-            raise Refusal(redact(f"{where}: {what}. Correct the file, or delete it.")) from None
+            settings = read_settings(cls, cls.path())
+        except Refusal as refusal:  # It names keys of the file, and one may be a URL with a login.
+            raise Refusal(redact(str(refusal))) from None
+        settings._withhold_keys()
+        return settings
 
     def save(self) -> None:
         storage.write_whole(self.path(), self.model_dump_json(by_alias=True, indent=2) + "\n")
+        self._withhold_keys()
+
+    def _withhold_keys(self) -> None:
+        for endpoints in self.endpoints.values():
+            for endpoint in endpoints:
+                if endpoint.key_variable:
+                    withhold(endpoint.key_variable)
 
     def accept(self, url: str) -> None:
         """Let files name this endpoint. It lasts beyond this process once saved."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from windag_desktop.plan.key_shapes import KEY_SHAPE
 from windag_desktop.plan.model import Agent, McpServer, Plan
 
 WHERE_KEYS_GO = "Keep keys in the model settings or the environment."
@@ -12,16 +13,15 @@ _SECRET_NAME = re.compile(
     r"|(\b|_)(auth|pass|pwd|pat|sig|jwt|bearer|session))(_?(id|value|string|base|json|\d+))?$",
     re.IGNORECASE,
 )
-_KNOWN_SHAPE = re.compile(
-    r"\b(?:(?:sk|pk|rk|xox[a-z]|xai|glpat|tvly)-|(?:sk|gh[opsur]|github_pat|hf|ntn|gsk)_|AKIA|AIza|eyJ)"
-    r"(?=[\w.-]{0,200}[0-9A-Z])[\w.-]{16,}"
-)
 _SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
 _REFERENCE = re.compile(r"\$\{[\w:]+\}|\$[A-Z_]+")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):-.*\}")
+# Under a telling name, these are still harmless: nothing, a switch, or the path of a file.
 _NO_SECRET = re.compile(r"(?i)|true|false|none|(~|\.{0,2})/[\w.@ -]+/[\w./@ -]+|[a-z]:\\.*")
 _SETTING = re.compile(r"([\w-]{1,80})(=|: *)(.+)", re.DOTALL)
+# The password after "user:", or a user name so long that it is a token.
 _URL_USER = re.compile(r"(?<=://)(?:([^/?#\s:@]*+:)([^/?#\s]+)|([^/?#\s:@]{16,}+))(?=@)")
+# A long step of a path with a UUID in it, or a run of 20 letters and digits that has a digit.
 _URL_SEGMENT = re.compile(
     r"(?<=[^/]/)(?=[\w=-]{0,500}?(?:(?=[A-Za-z]{0,19}\d)[A-Za-z\d]{20}|-[a-f\d]{4}-[a-f\d]{12}))"
     r"[\w=-]{24,}+(?![^/?])"
@@ -53,7 +53,7 @@ def _bare_endpoint(url: str) -> str:
     url = re.sub(r"^(\w+://)?[^/?#]*@", r"\1", url)
     address, _, query = url.partition("?")
     kept = [pair for pair in query.split("&") if not _is_secret(*pair.partition("=")[::2])]
-    return _KNOWN_SHAPE.sub("", f"{address}?{'&'.join(kept)}" if query and kept else address)
+    return KEY_SHAPE.sub("", f"{address}?{'&'.join(kept)}" if query and kept else address)
 
 
 def _is_secret(name: str, value: str) -> bool:
@@ -118,7 +118,7 @@ class _Hider:
             lambda m: m[1] + m[2] + self.setting(m[1], m[3]) if _is_secret(m[1], m[3]) else m[0],
             text,
         )
-        return _KNOWN_SHAPE.sub(lambda found: self._refer("key", found[0]), text)
+        return KEY_SHAPE.sub(lambda found: self._refer("key", found[0]), text)
 
     def _refer(self, name: str, secret: str, variable: str = "") -> str:
         if not secret or _REFERENCE.fullmatch(secret):

@@ -1,7 +1,7 @@
 """The user's tool settings. The file never holds a key."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -9,11 +9,12 @@ from windag_desktop import storage
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.credentials import without_credentials
 from windag_desktop.plan.model import McpServer, Names, Plan
+from windag_desktop.plan.settings_file import first_fault, read_settings
 from windag_desktop.plan.spelling import Record
 
 
 class ToolSettings(Record):
-    version: Literal[1] = 1
+    version: int = Field(default=1, ge=1, le=1)
     allowed_hosts: Names = ()
     """Private hosts that `web_fetch` may reach, as `host` or `host:port`."""
     search_provider: str | None = None
@@ -38,20 +39,13 @@ def settings_file() -> Path:
 
 
 def load_settings() -> ToolSettings:
-    path = settings_file()
-    return _checked(storage.read_text(path), str(path)) if path.exists() else ToolSettings()
+    return read_settings(ToolSettings, settings_file())
 
 
 def save_settings(settings: ToolSettings) -> None:
     text = settings.model_dump_json(indent=2, exclude_none=True) + "\n"
-    _checked(text, "Tool settings")  # `replace` makes copies without validating them.
-    storage.write_whole(settings_file(), text)
-
-
-def _checked(text: str, where: str) -> ToolSettings:
     try:
-        return ToolSettings.model_validate_json(text)
+        ToolSettings.model_validate_json(text)  # `replace` makes copies without validating them.
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = "".join(f", {step}" for step in fault["loc"])
-        raise Refusal(f"{where}{place}: {fault['msg'].removeprefix('Value error, ')}") from None
+        raise Refusal(first_fault(error, "Tool settings")) from None
+    storage.write_whole(settings_file(), text)

@@ -15,9 +15,16 @@ _PROVIDER_KEY = re.compile(
     re.IGNORECASE,
 )
 
+_withheld: set[str] = set()
+
+
+def withhold(name: str) -> None:
+    """Count a variable among the providers' keys, whatever it is called."""
+    _withheld.add(name)
+
 
 def is_provider_key(name: str) -> bool:
-    return _PROVIDER_KEY.fullmatch(name) is not None
+    return name in _withheld or _PROVIDER_KEY.fullmatch(name) is not None
 
 
 def command_environment(folder: Path) -> dict[str, str]:
