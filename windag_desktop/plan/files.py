@@ -42,10 +42,16 @@ def read_plan(path: Path) -> tuple[Plan, list[str]]:
 
 def read_team(path: Path) -> tuple[tuple[Agent, ...], list[str]]:
     """The agents in a file, or in a folder of Claude Code agent files, and warnings."""
+    plan, warnings = read_team_file(path)
+    return plan.agents, warnings
+
+
+def read_team_file(path: Path) -> tuple[Plan, list[str]]:
+    """A team together with the settings, inputs and MCP servers that its file holds."""
     plan, warnings = read_any(path)
     if not plan.agents:
         raise Refusal(f'{path} has no agents. A team file looks like {{"agents": [...]}}.')
-    return plan.agents, warnings
+    return plan, warnings
 
 
 def read_any(path: Path) -> tuple[Plan, list[str]]:
@@ -131,7 +137,7 @@ def _check_version(version: Any) -> None:
     major = str(version).removesuffix(".0")
     if version is None or major == str(VERSION):
         return
-    if major.isascii() and major.isdigit() and major.strip("0") and major[0] != "0":
+    if major.isascii() and major.isdigit() and major[0] != "0":
         message = f"This plan is of version {major}, and this WinDAG reads version {VERSION}."
         raise Fault(f"{message} Open it in a newer WinDAG.", ("version",))
     raise Fault(f'"version" must be {VERSION}, not {quote(version)}.', ("version",))

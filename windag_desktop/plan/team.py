@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import read_any
+from windag_desktop.plan.files import read_team_file
 from windag_desktop.plan.model import Agent, Plan
 
 GENERAL_PURPOSE = Agent(
@@ -47,9 +46,7 @@ def with_team(plan: Plan, path: Path | None) -> tuple[Plan, list[str]]:
     """
     if path is None:
         return plan, []
-    team, warnings = read_any(path)
-    if not team.agents:
-        raise Refusal(f'{path} has no agents. A team file looks like {{"agents": [...]}}.')
+    team, warnings = read_team_file(path)
     agents = {agent.name.casefold(): agent for agent in (*plan.agents, *team.agents)}
     own = {name: getattr(plan.settings, name) for name in plan.settings.model_fields_set}
     return plan.replace(

@@ -10,6 +10,8 @@ from windag_desktop.tools.tool import ToolError
 MAX_SECONDS = 60
 MAX_XML_BYTES = 64 * 2**20
 
+_WORD_MARKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
+
 
 def document_text(name: str, data: bytes) -> str | None:
     """None for a file of any other kind."""
@@ -68,6 +70,4 @@ def _word_text(element: ElementTree.Element) -> str:
         return inner.strip().replace("\n", " ") + "\t"
     if tag == "tr":
         return inner.removesuffix("\t") + "\n"
-    return inner + {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}.get(
-        tag, ""
-    )
+    return inner + _WORD_MARKS.get(tag, "")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -51,18 +52,14 @@ class Tool:
         return {"type": "function", "function": function}
 
 
-_schemas: dict[type[BaseModel], dict[str, Any]] = {}
-
-
+@cache
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
     """Without the titles that pydantic adds, which every request would pay for."""
-    if model not in _schemas:
-        schema = model.model_json_schema()
-        for part in (schema, *schema["properties"].values()):
-            part.pop("title", None)
-        schema.pop("description", None)
-        _schemas[model] = schema
-    return _schemas[model]
+    schema = model.model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)
+    schema.pop("description", None)
+    return schema
 
 
 def page(text: str, offset: int, limit: int) -> str:

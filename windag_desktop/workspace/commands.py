@@ -100,7 +100,7 @@ class Stage:
         landed: Mapping[str, Version | None] = {edit.path: edit.before for edit in merged.edits}
         for path, shown, after in made:
             if path in merged.collisions and path in self.edits:
-                base = self.edits[path].before  # It collided before, so it still must.
+                base = self.edits[path].before  # The old base keeps the collision for landing.
             else:
                 base = landed.get(path, shown)
             self.edits[path] = Edit(path, base, after)

@@ -22,6 +22,7 @@ from windag_desktop.workspace.store import Store
 
 TRIES = 5
 _OPAQUE = Version(0, IGNORED)
+"""Stands for content that cannot be kept, and so equals no version that an edit has."""
 
 
 class Overtaken(Collision):
@@ -164,10 +165,9 @@ def _replace(store: Store, path: str, before: Version | None, after: Version) ->
     target = store.root / path
     draft = disk.draft(target, after.mode, store.objects.get(after.blob), disk.status(target))
     found = disk.status(target)
-    # The second look narrows the moment in which a save could be missed to two system calls.
-    if store.capture(target, found) != before or disk.stamp(disk.status(target)) != disk.stamp(
-        found
-    ):
+    held = store.capture(target, found)
+    # Reading the file takes time, so look again for a save that came meanwhile.
+    if held != before or disk.stamp(disk.status(target)) != disk.stamp(found):
         draft.unlink()
         raise Overtaken([path])
     draft.replace(target)

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable
 from functools import cache
+from os.path import realpath
 from pathlib import Path
 
 from windag_desktop import storage
@@ -35,8 +36,8 @@ def wrapper(root: Path, checkout: Path, unwatched: Iterable[str]) -> list[str]:
     """The arguments to put before a command's own."""
     writable = {"/tmp", "/var/tmp", tempfile.gettempdir(), os.environ.get("XDG_CACHE_HOME")}
     writable |= {str(Path.home() / name) for name in _CACHES}
-    mounts = [("--bind-try", path, path) for path in sorted(map(_real, filter(None, writable)))]
-    own = [_real(storage.folder("config")), _real(storage.folder("data"))]
+    mounts = [("--bind-try", path, path) for path in sorted(map(realpath, filter(None, writable)))]
+    own = [realpath(storage.folder("config")), realpath(storage.folder("data"))]
     mounts += [("--ro-bind", path, path) for path in own]
     mounts.append(("--bind", str(checkout), str(root)))
     for path in sorted(unwatched):
@@ -45,7 +46,3 @@ def wrapper(root: Path, checkout: Path, unwatched: Iterable[str]) -> list[str]:
         mounts.append((kind, str(root / path), str(root / path)))
     arguments = [argument for mount in mounts for argument in mount]
     return ["bwrap", *_ISOLATION, *arguments, "--chdir", str(root), "--"]
-
-
-def _real(path: str | Path) -> str:
-    return os.path.realpath(path)
