@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import os
+import sys
 
 import keyring
 import keyring.backend
@@ -13,7 +14,7 @@ from tests.ui.forms.person import until
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.ui import theme
-from windag_desktop.ui.application import collect_garbage_here
+from windag_desktop.ui.application import share_the_interpreter
 
 
 @pytest.fixture
@@ -24,7 +25,8 @@ async def show(qapp, qtbot, monkeypatch):
     monkeypatch.setattr("pytestqt.plugin._process_events", lambda: None)
     theme.install(qapp)
     variables, thresholds, widgets = dict(os.environ), gc.get_threshold(), []
-    collect_garbage_here(beat := QObject())
+    interval = sys.getswitchinterval()
+    share_the_interpreter(beat := QObject())
 
     async def show(widget, *size):
         widgets.append(widget)
@@ -44,6 +46,7 @@ async def show(qapp, qtbot, monkeypatch):
     if others := asyncio.all_tasks() - {asyncio.current_task()}:
         await asyncio.wait(others, timeout=1)
     gc.set_threshold(*thresholds)
+    sys.setswitchinterval(interval)
     for name in os.environ.keys() - variables.keys():  # A pasted key may have gone there.
         if name.endswith("_API_KEY"):
             del os.environ[name]
