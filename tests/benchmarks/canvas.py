@@ -170,7 +170,7 @@ def edits_of(size):
             beats.append(time.perf_counter())
             if len(beats) == 2:
                 action()
-            elif canvas.picture.settled:
+            elif canvas.picture.settled and not canvas.editor.clipboard.busy:
                 quiet.append(None)
                 if len(quiet) > 20:
                     app.exit()

@@ -3,6 +3,7 @@
     python -m tests.benchmarks.window [ROUNDS]
 
 Each measurement has a process of its own, on Qt's offscreen platform unless another is set.
+Those with a target are the median of ROUNDS. Other jobs are measured once, most at two sizes.
 """
 
 import asyncio
@@ -14,8 +15,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import asynccontextmanager, contextmanager
-from itertools import pairwise
+from collections import defaultdict
+from contextlib import contextmanager
+from itertools import cycle, pairwise
 from pathlib import Path
 
 STREAMS, CHUNKS, CHUNKS_A_SECOND, NODES = 50, 200, 100, 1000
@@ -53,19 +55,59 @@ def ms_to_paint(code):
 
 
 @contextmanager
-def stalls():
-    """Prints the longest gap between the beats of a timer, and how long the block took."""
+def stalls(what):
+    """Prints the longest gap between a timer's beats, then the most CPU in a gap, then totals."""
     from PySide6.QtCore import Qt, QTimer
 
-    beats = [time.perf_counter()]
-    timer = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    def beat():
+        beats.append((1000 * time.perf_counter(), 1000 * time.process_time()))
+
+    beats, timer = [], QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(beat)
+    beat()
     timer.start()
     yield
     timer.stop()
-    beats.append(time.perf_counter())
-    longest = max(after - before for before, after in pairwise(beats))
-    print(json.dumps([1000 * longest, beats[-1] - beats[0]]))
+    beat()
+    clocks = list(zip(*beats, strict=True))
+    longest = [max(after - before for before, after in pairwise(clock)) for clock in clocks]
+    print(json.dumps([what, [*longest, *(clock[-1] - clock[0] for clock in clocks)]]))
+
+
+def layered(size):
+    return [
+        {
+            "title": f"Task {n}",
+            "dependsOn": [f"Task {n - d}" for d in (25, 26)[: 1 + n % 2] if n >= d],
+        }
+        for n in range(size)
+    ]
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.005)
+
+
+async def load(bench, tasks, worker=None):
+    """Opens a plan. A `worker` stands in for the model."""
+    from windag_desktop.plan.files import plan_from
+
+    bench.controller.host.worker = worker
+    await bench.controller.forget()
+    bench.document.open(plan_from(tasks))
+    await until(lambda: bench.stage.canvas.picture.settled)
+    await asyncio.sleep(0.3)
+
+
+async def show(bench, panel):
+    bench.panels.turn_to(panel)
+    await asyncio.sleep(0.25)
+
+
+async def briefly(task, inputs):
+    await asyncio.sleep(0.05)
+    return "Done."
 
 
 async def litellm_on_the_loop(url):
@@ -83,44 +125,122 @@ async def litellm_on_the_loop(url):
             pass
 
     await stream()
-    with stalls():
+    with stalls(f"Baseline: {STREAMS} streams, litellm on the loop"):
         await asyncio.gather(*(stream() for _ in range(STREAMS)))
 
 
-async def streaming(url):
-    from windag_desktop.plan.files import plan_from
-
-    async with window(url) as bench:
-        bench.document.open(plan_from([{"title": "Warm up"}]))
+async def streaming(bench):
+    await load(bench, [{"title": f"Task {n}"} for n in range(STREAMS)])
+    with stalls(f"{STREAMS} tasks stream"):
         await bench.launcher.run_plan()
-        bench.document.open(plan_from([{"title": f"Task {n}"} for n in range(STREAMS)]))
-        await bench.controller.forget()
-        await asyncio.sleep(0.5)
-        with stalls():
+    assert bench.controller.state.counts["completed"] == STREAMS
+
+
+async def opening(bench):
+    (path := Path(os.environ["WINDAG_HOME"], "large.json")).write_text(json.dumps(layered(NODES)))
+    picture = bench.stage.canvas.picture
+    with stalls(f"{NODES:,} nodes open"):
+        await bench.files.open(path)
+        await until(lambda: picture.settled and len(picture.diagram.cards) == NODES)
+        await asyncio.sleep(0.3)
+
+
+async def dragging(bench):
+    from PySide6.QtCore import QPoint, Qt
+    from PySide6.QtTest import QTest
+
+    await load(bench, layered(300))
+    bench.setup.change(max_concurrency=10)
+    running = asyncio.create_task(bench.launcher.run_plan())
+    await until(lambda: bench.document.run and bench.document.run.counts["running"] == 10)
+    canvas, held = bench.stage.canvas, list(bench.document.tasks)[30]
+    canvas.reveal(held)
+    await asyncio.sleep(0.2)
+    start = canvas.mapFromScene(canvas.picture.diagram.cards[held].rect.center())
+    with stalls("A drag among 300 nodes while ten stream"):
+        QTest.mousePress(canvas.viewport(), Qt.MouseButton.LeftButton, pos=start)
+        for step in range(90):
+            QTest.mouseMove(canvas.viewport(), end := start + QPoint(2 * step, step))
+            await asyncio.sleep(1 / 60)
+        QTest.mouseRelease(canvas.viewport(), Qt.MouseButton.LeftButton, pos=end)
+        await asyncio.sleep(0.3)
+    assert held in bench.document.plan.layout
+    bench.controller.stop()
+    await running
+
+
+async def outputs(bench):
+    for megabytes in (0.5, 5):
+        text = "A line of **output**, forty bytes long.\n" * int(megabytes * 25_000)
+        await load(bench, [{"title": "Long"}], lambda *_, text=text: asyncio.sleep(0, text))
+        with stalls(f"An output of {megabytes} MB, in three panels"):
             await bench.launcher.run_plan()
-        assert bench.controller.state.counts["completed"] == STREAMS
+            bench.document.select(bench.document.tasks)
+            for panel in (bench.panels.result, bench.panels.task, bench.panels.memory):
+                await show(bench, panel)
+        assert len(bench.panels.task.output.text) >= len(text) - 1
 
 
-async def opening(url):
-    tasks = [
-        {
-            "title": f"Task {n}",
-            "dependsOn": [f"Task {n - d}" for d in (25, 26)[: 1 + n % 2] if n >= d],
-        }
-        for n in range(NODES)
-    ]
-    (path := Path(os.environ["WINDAG_HOME"], "large.json")).write_text(json.dumps(tasks))
-    async with window(url) as bench:
-        picture = bench.stage.canvas.picture
-        with stalls():
-            await bench.files.open(path)
-            while not (picture.settled and len(picture.diagram.cards) == NODES):
-                await asyncio.sleep(0.005)
-            await asyncio.sleep(0.3)
+async def diffs(bench):
+    from windag_desktop.tools.grants import Grant
+
+    bench.setup.change(allow=(Grant.SHELL,))
+    for lines in (1000, 10_000):
+        code = f"print(*range({lines}), sep=chr(10), file=open('{time.time()}.txt', 'w'))"
+        await load(bench, [{"title": "Write", "command": f'"{sys.executable}" -c "{code}"'}])
+        await show(bench, bench.panels.task)
+        await bench.launcher.run_plan()
+        with stalls(f"A diff of {lines:,} lines"):
+            await show(bench, bench.panels.changes)
+            await until(lambda lines=lines: f"+{lines - 1}" in bench.panels.changes.diff.text)
 
 
-@asynccontextmanager
-async def window(url):
+async def maps(bench):
+    for size in (100, 1000):
+        items = list(map(str, range(size)))
+        await load(bench, [{"title": "Each", "type": "map", "over": items}], briefly)
+        with stalls(f"A map of {size:,} items runs"):
+            await bench.launcher.run_plan()
+        assert bench.controller.state.root.result
+
+
+async def large_runs(bench):
+    """The panels at the right and those below take turns, so that each shows while it runs."""
+    for size in (500, 5000):
+        await load(bench, layered(size), briefly)
+        panels = cycle(bench.panels.by_name.values())
+        with stalls(f"{size:,} tasks run, with each panel in turn"):
+            running = asyncio.create_task(bench.launcher.run_plan())
+            while not running.done():
+                await show(bench, next(panels))
+        assert bench.controller.state.counts["completed"] == size
+
+
+async def histories(bench):
+    from PySide6.QtWidgets import QLineEdit
+
+    from windag_desktop.plan.files import plan_from
+    from windag_desktop.runtime import history
+    from windag_desktop.runtime.host import Host
+    from windag_desktop.runtime.run import Run
+    from windag_desktop.ui.dialogs.history import HistoryDialog
+
+    host = Host(bench.setup.models, worker=lambda *_: asyncio.sleep(0, "Done."))
+    for size in (100, 1000):
+        for n in range(len(history.runs()), size):
+            run = await Run.new(plan_from([{"title": f"Job {n}"}]), bench.setup.options, host, ())
+            await run.drive(None)
+            run.close()
+        with stalls(f"A history of {size:,} runs opens and is searched"):
+            (dialog := HistoryDialog(bench.frame, {})).show()
+            await until(lambda rows=dialog.rows, size=size: len(rows.items) == size)
+            dialog.findChild(QLineEdit).setText("Job 77")
+            await until(lambda rows=dialog.rows: len(rows.items) < 50)
+            await asyncio.sleep(0.1)
+        dialog.close()
+
+
+async def in_a_window(job, url):
     from windag_desktop.models.client import Models
     from windag_desktop.runtime.options import Options
     from windag_desktop.ui.window.frame import Frame
@@ -133,28 +253,47 @@ async def window(url):
         options = Options(model="openai/scripted", base_url=url, max_concurrency=STREAMS)
         bench = Workbench(frame, models, options)
         gc.freeze()
-        await models.warm()
-        yield bench
+        if job in (streaming, opening, dragging):
+            await models.warm()
+        if job is not opening:
+            await load(
+                bench, [{"title": "Warm up"}], None if job in (streaming, dragging) else briefly
+            )
+            await bench.launcher.run_plan()
+        await job(bench)
+
+
+JOBS = (litellm_on_the_loop, streaming, opening)
+MORE_JOBS = (dragging, outputs, diffs, maps, large_runs, histories)
 
 
 def measure_here(name, url):
     from PySide6.QtWidgets import QApplication
 
     from windag_desktop.ui import application, theme
+    from windag_desktop.ui.loop import new_loop
 
     theme.install(app := QApplication([]))
-    asyncio.set_event_loop(loop := application.new_loop())
-    if name != "litellm_on_the_loop":
+    asyncio.set_event_loop(loop := new_loop())
+    if (job := globals()[name]) is litellm_on_the_loop:
+        loop.run_until_complete(job(url))
+    else:
         application.share_the_interpreter(app)
-    loop.run_until_complete(globals()[name](url))
+        loop.run_until_complete(in_a_window(job, url))
     sys.stdout.flush()
     os._exit(0)
 
 
-def measured(name, url, rounds):
-    command = [sys.executable, "-m", __spec__.name, name, url]
-    results = [json.loads(subprocess.check_output(command)) for _ in range(rounds)]
-    return [statistics.median(each) for each in zip(*results, strict=True)]
+def measured(job, url, rounds):
+    """The medians of each line that a job prints."""
+    lines = defaultdict(list)
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as home:
+            command = [sys.executable, "-m", __spec__.name, job.__name__, url]
+            printed = subprocess.check_output(command, env=os.environ | {"WINDAG_HOME": home})
+        for what, figures in map(json.loads, printed.splitlines()):
+            lines[what].append(figures)
+    return {w: list(map(statistics.median, zip(*rows, strict=True))) for w, rows in lines.items()}
 
 
 def main(rounds):
@@ -165,17 +304,16 @@ def main(rounds):
     print(
         f"Launch to first paint: {ours:.0f} ms, bare {bare:.0f} ms: {ours / bare:.1f}× (target 3×)"
     )
+    columns = ("longest stall", "most CPU in one", "all the time", "all the CPU")
+    print(f"\n{'In milliseconds':48}" + "".join(f"{each:>17}" for each in columns))
     say = Say([f" word{number}" for number in range(CHUNKS)], chunk_delay=1 / CHUNKS_A_SECOND)
+    baseline = None
     with ScriptedServer(lambda call: say) as server:
-        baseline, seconds = measured("litellm_on_the_loop", server.url, rounds)
-        print(f"Longest stall with litellm on the loop: {baseline:.0f} ms, done in {seconds:.1f} s")
-        for name, what in (
-            ("streaming", f"{STREAMS} tasks stream"),
-            ("opening", f"{NODES:,} nodes open"),
-        ):
-            stall, seconds = measured(name, server.url, rounds)
-            ratio = f"1/{baseline / stall:.1f} (target 1/20)"
-            print(f"Longest stall while {what}: {stall:.0f} ms: {ratio}, done in {seconds:.1f} s")
+        for job in JOBS + MORE_JOBS:
+            for what, figures in measured(job, server.url, rounds if job in JOBS else 1).items():
+                baseline = baseline or figures[0]
+                ratio = f"  1/{baseline / figures[0]:.1f} (target 1/20)" * (job in JOBS[1:])
+                print(f"{what:48}" + "".join(f"{f:17,.0f}" for f in figures) + ratio, flush=True)
 
 
 if __name__ == "__main__":

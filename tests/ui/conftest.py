@@ -1,6 +1,6 @@
 from PySide6.QtWidgets import QApplication
 
-from windag_desktop.ui.application import new_loop
+from windag_desktop.ui.loop import new_loop
 
 
 def _window_loop():

@@ -5,18 +5,17 @@ import gc
 import logging
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import qasync
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
 from windag_desktop.errors import WindagError
 from windag_desktop.ui import theme
+from windag_desktop.ui.loop import new_loop
 from windag_desktop.ui.window.frame import Frame
 
 if TYPE_CHECKING:
@@ -42,12 +41,6 @@ def launch(plan_path: Path | None, goal: str | None, options: dict[str, Any]) ->
         return loop.run_until_complete(_serve(frame, plan_path, options))
     finally:
         frame.hide()
-
-
-def new_loop() -> asyncio.AbstractEventLoop:
-    loop: asyncio.AbstractEventLoop = qasync.QEventLoop(QApplication.instance())
-    loop.set_default_executor(ThreadPoolExecutor(16, "windag"))
-    return loop
 
 
 def share_the_interpreter(owner: QObject) -> None:

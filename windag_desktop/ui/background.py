@@ -46,7 +46,7 @@ def preload(*modules: str) -> None:
 class Latest(Generic[T]):
     """Delivers the result of the latest job on the window's thread; earlier jobs are dropped."""
 
-    def __init__(self, owner: QObject, deliver: Callable[[T], None]) -> None:
+    def __init__(self, owner: QObject, deliver: Callable[[T], object]) -> None:
         self._deliver = deliver
         self._running: Future[T] | None = None
         self._next: Callable[[], T] | None = None
@@ -56,30 +56,32 @@ class Latest(Generic[T]):
 
     @property
     def busy(self) -> bool:
-        return self._running is not None
+        return bool(self._running or self._next)
 
     def start(self, job: Callable[[], T], tasks: int) -> None:
         """A job on few tasks is delivered at once."""
         if tasks <= SMALL_PLAN:
             self._running = self._next = None
             self._deliver(job())
-        elif self._running:
-            self._next = job
         else:
-            self._running = _submit(job)
-            self._poll.start()
+            # It begins after the window has painted, which would otherwise have to compete with it.
+            self._next = job
+            if not self._poll.isActive():
+                self._poll.start()
 
     def finish(self) -> None:
         """Wait for the result, because what comes next cannot do without it."""
-        while self._running:
-            self._running.result()
+        while self.busy:
+            if self._running:
+                self._running.result()
             self._poll_once()
 
     def _poll_once(self) -> None:
-        if self._running is None:
+        if not self.busy:
             self._poll.stop()
-        elif self._running.done():
+        elif self._running is None or self._running.done():
             # An outdated result is delivered too, or steady changes would keep any from showing.
             done, self._running = self._running, self._next and _submit(self._next)
             self._next = None
-            self._deliver(done.result())
+            if done:
+                self._deliver(done.result())

@@ -220,7 +220,7 @@ import asyncio, sys
 from pathlib import Path
 from PySide6.QtWidgets import QApplication, QWidget
 from windag_desktop.plan import edits
-from windag_desktop.ui.application import new_loop
+from windag_desktop.ui.loop import new_loop
 from windag_desktop.ui.document import Document
 from windag_desktop.errors import WindagError
 from windag_desktop.ui.picture import save_picture

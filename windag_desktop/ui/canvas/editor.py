@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
 from itertools import pairwise
+from operator import call
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF
@@ -12,11 +13,16 @@ from windag_desktop.errors import Refusal
 from windag_desktop.plan import edits, grouping
 from windag_desktop.plan.model import Plan, TaskType
 from windag_desktop.plan.outline import TOP, Edge, Outline, Point
+from windag_desktop.ui.background import Latest
 from windag_desktop.ui.canvas.arrangement import arrange, free_corner, pinned, union
 from windag_desktop.ui.canvas.diagram import Card
 from windag_desktop.ui.canvas.faces import counted
 from windag_desktop.ui.canvas.measures import GRID
 from windag_desktop.ui.canvas.scene import Scene
+
+Deed = Callable[[], object]
+
+_CHARACTERS_PER_TASK = 200
 
 
 def snapped(point: QPointF) -> QPointF:
@@ -26,6 +32,8 @@ def snapped(point: QPointF) -> QPointF:
 class Editor:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._document = scene, scene.document
+        self.clipboard: Latest[Deed] = Latest(scene, call)
+        """Copies and pastes. Large ones take effect a moment later."""
 
     @property
     def can_edit(self) -> bool:
@@ -174,35 +182,42 @@ class Editor:
 
     # Copies.
 
-    def _as_drawn(self, plan: Plan) -> Plan:
-        """The plan with the selected cards at their places on the canvas, whatever holds them."""
-        return edits.move(plan, {card.id: (card.home.x(), card.home.y()) for card in self.chosen})
-
     def copy(self) -> None:
         from windag_desktop.plan.files import dump_plan  # Its parsers would delay the launch.
 
-        piece = edits.copy(self._as_drawn(self._document.plan), self._document.selection)
-        QGuiApplication.clipboard().setText(dump_plan(piece))
+        self.clipboard.finish()
+        plan, ids = self._document.plan, self._document.selection
+        as_drawn = {card.id: (card.home.x(), card.home.y()) for card in self.chosen}
+
+        def job() -> Deed:
+            text = dump_plan(edits.copy(edits.move(plan, as_drawn), ids))
+            return lambda: QGuiApplication.clipboard().setText(text)
+
+        self.clipboard.start(job, len(ids))
 
     def cut(self) -> None:
         self.copy()
         self.delete()
 
     def paste(self, corner: QPointF) -> None:
-        from windag_desktop.plan.files import parse_text
+        self.clipboard.finish()
+        before, parent = self._document.plan, self.holder_at(corner)
+        text = QGuiApplication.clipboard().text()
 
-        def change(plan: Plan) -> tuple[Plan, list[str]]:
+        def if_unchanged(pasted: tuple[Plan, list[str]], plan: Plan) -> tuple[Plan, list[str]]:
+            if plan is not before:
+                raise Refusal("The plan changed while the tasks were being pasted. Paste again.")
+            return pasted
+
+        def job() -> Deed:
             try:
-                piece = parse_text(QGuiApplication.clipboard().text())
+                plan, point = self._spot(before, parent, snapped(corner))
+                pasted = edits.paste(plan, _placed_tasks(text), parent, point)
             except Refusal as refusal:
-                raise Refusal(f"The clipboard does not hold tasks. {refusal}") from None
-            if not all(edits.position(piece, task.id) for task in piece.tasks):
-                piece = pinned(piece, arrange(piece), [TOP])
-            parent = self.holder_at(corner)
-            plan, point = self._spot(plan, parent, snapped(corner))
-            return edits.paste(plan, piece, parent, point)
+                return partial(self._document.refused.emit, str(refusal))
+            return partial(self._insert, "Paste", partial(if_unchanged, pasted))
 
-        self._insert("Paste", change)
+        self.clipboard.start(job, len(text) // _CHARACTERS_PER_TASK)
 
     def duplicate(self) -> None:
         cards, diagram = self.chosen, self._scene.diagram
@@ -216,6 +231,18 @@ class Editor:
             return edits.duplicate(plan, (card.id for card in cards), point)
 
         self._insert("Duplicate", change)
+
+
+def _placed_tasks(text: str) -> Plan:
+    from windag_desktop.plan.files import parse_text
+
+    try:
+        piece = parse_text(text)
+    except Refusal as refusal:
+        raise Refusal(f"The clipboard does not hold tasks. {refusal}") from None
+    if all(edits.position(piece, task.id) for task in piece.tasks):
+        return piece
+    return pinned(piece, arrange(piece), [TOP])
 
 
 def rewired(plan: Plan, old: Edge | None, new: Edge | None) -> Plan:

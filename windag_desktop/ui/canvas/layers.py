@@ -20,8 +20,8 @@ Lane = tuple[float, float, float]
 
 _LANE_GAP = 14
 _MAX_LANES = 2000
-_MAX_SUGIYAMA = 2000
-"""Vertices in one call. It holds the interpreter, and at this size for about a frame."""
+_MAX_SUGIYAMA = 500
+"""Vertices in one call. It holds the interpreter, and at this size for half a frame."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -134,6 +134,9 @@ class Scene(QGraphicsScene):
         for node in nodes:
             if not node.active:
                 self._streams.pop(node.id, None)
+        if len(nodes) > _MOST_TOUCHED:
+            self.redraw_all()
+            return
         ids = {each.id for node in nodes for each in (*node.lineage(), *node.feeds[:_MOST_TOUCHED])}
         if self._touch(ids):
             changed = {node.id for node in nodes}
@@ -275,7 +278,8 @@ class Scene(QGraphicsScene):
 
     def _paint_wires(self, painter: QPainter, wires: list[Wire], zoom: float) -> None:
         # Qt draws a hairline many times faster than a wider line, which a thicket does not need.
-        width = 0 if zoom < NEAR or len(self.diagram.wires) > _MOST_CURVES else 1.5
+        most = _MOST_CURVES // 10 if zoom < NEAR else _MOST_CURVES
+        width = 0 if len(self.diagram.wires) > most else max(1.5, 1 / zoom)
         painter.setBrush(QBrush())
         for tone, some in self._by_tone(wires).items():
             pen = drawing.pen(tone, width, dashed=tone == "red")

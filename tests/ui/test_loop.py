@@ -1,0 +1,24 @@
+import asyncio
+import time
+
+import pytest
+from PySide6.QtCore import QTimer
+
+pytestmark = pytest.mark.asyncio
+
+
+async def test_qt_has_turns_during_a_burst_and_callbacks_keep_their_order():
+    order, loop = [], asyncio.get_running_loop()
+
+    def slow(number):
+        time.sleep(0.005)
+        order.append(number)
+
+    (beat := QTimer(interval=1)).timeout.connect(lambda: order.append("Qt"))
+    beat.start()
+    handles = [loop.call_soon(slow, number) for number in range(10)]
+    handles[4].cancel()
+    await asyncio.sleep(0)
+    beat.stop()
+    assert [each for each in order if each != "Qt"] == [0, 1, 2, 3, 5, 6, 7, 8, 9]
+    assert "Qt" in order[order.index(0) : order.index(9)]
