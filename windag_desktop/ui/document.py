@@ -1,6 +1,7 @@
 """What the window shows and edits: the person's plan, or a run in its place."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -173,6 +174,15 @@ class Document(QObject):
             self.history_changed.emit()
         else:
             self._switch(state, self._graph(state))
+
+    @contextmanager
+    def behind_the_run(self) -> Iterator[None]:
+        """Within it the draft is edited. The run then comes back as it was shown."""
+        run, plan, selection = self.run, self.plan, self.selection
+        self._switch(None, self.draft)
+        yield
+        self._switch(run, plan)
+        self.select(selection)
 
     def refresh(self, nodes: Sequence[Node]) -> None:
         """Catch up with the run. Call it once a frame, with the nodes that have changed."""

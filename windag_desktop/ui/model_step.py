@@ -80,13 +80,15 @@ class ModelStep(QWidget):
         return card("hard-drives", "A server on this machine", "Private, and free.", self.look)
 
     def _embedded_card(self) -> QWidget:
-        offers = {o.name: f"{o.label} · {size(o.download_bytes)} · {o.note}" for o in CATALOGUE}
+        offers = {o.name: f"{o.label} · {size(o.download_bytes)}" for o in CATALOGUE}
         self.offer = ed.choice(offers)()
         self.offer.write(DEFAULT)
         self.offer.widget.setAccessibleName("Embedded model")
         self.download = Errand("Download", self._download, "download-simple", (self.offer.widget,))
-        about = "One download, from huggingface.co."
-        return card("cpu", "The embedded model", about, self.download)
+        about, notes = "One download, from huggingface.co.", {o.name: o.note for o in CATALOGUE}
+        self.offer_note = paragraph(notes[DEFAULT], tone="muted")
+        self.offer.edited.connect(lambda: self.offer_note.setText(notes[self.offer.read()]))
+        return card("cpu", "The embedded model", about, self.download, self.offer_note)
 
     def _use_found(self, provider: Provider) -> None:
         spawn(self._use(Model(provider.models["standard"]), provider))

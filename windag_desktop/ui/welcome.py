@@ -53,7 +53,7 @@ class _Tile(QPushButton):
         self.setAccessibleDescription(example.about)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.setStyleSheet("QPushButton { border-radius: 10px; min-height: 112px; padding: 0; }")
+        self.setStyleSheet("QPushButton { border-radius: 10px; min-height: 124px; padding: 0; }")
         words = (paragraph(example.title, role="heading"), paragraph(example.about, tone="muted"))
         self._inside = column(row(glyph(example.icon), STRETCH), *words, STRETCH, on=self, gap=6)
         self._inside.setContentsMargins(16, 14, 16, 12)
@@ -90,7 +90,13 @@ class Welcome(QWidget):
         self.recent.installEventFilter(self)
         self._recent_part = boxed(column(heading("Recent"), self.recent))
         self._recent_part.setContentsMargins(0, 12, 0, 0)
-        column(centred(column(top, front, rest), self._recent_part, width=720), on=self)
+        title = paragraph("Type a goal above, or draw the tasks yourself", role="title")
+        lead = paragraph(
+            "Double-click here to add a task, or drag one in from the left.", tone="muted"
+        )
+        ways = column(title, lead, gap=4)
+        ways.setContentsMargins(0, 0, 0, 12)
+        column(centred(ways, column(top, front, rest), self._recent_part, width=720), on=self)
         rest.hide()
 
     def showEvent(self, event: QShowEvent) -> None:

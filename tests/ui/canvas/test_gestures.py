@@ -367,3 +367,29 @@ def test_controls_have_accessible_names_and_the_selection_is_described(hand):
     assert all(widget.accessibleName() for widget in (hand.canvas, hand.canvas.minimap, *own))
     hand.click("c")
     assert "A needle" in hand.canvas.accessibleDescription()
+
+
+def test_the_minimap_covers_no_card_while_all_are_in_view(hand):
+    minimap = hand.canvas.minimap
+    assert minimap.isVisible()
+    corner = hand.canvas.mapToScene(minimap.geometry().topLeft() - QPoint(100, 20))
+    hand.canvas.following = False
+    hand.canvas.editor.move({"d": corner})
+    assert minimap.isHidden()
+    hand.canvas.zoom_to(3)
+    assert minimap.isVisible()
+
+
+def test_a_large_paste_comes_a_moment_later_and_overwrites_no_edit(hand):
+    QApplication.clipboard().setText(
+        json.dumps([{"title": f"T{n}", "description": "Words. " * 30} for n in range(300)])
+    )
+    editor = hand.canvas.editor
+    editor.paste(QPointF(0, 2000))
+    assert len(hand.document.tasks) == 4
+    editor.rename("a", "First")
+    editor.clipboard.finish()
+    assert len(hand.document.tasks) == 4 and "Paste again" in hand.refusals[0]
+    editor.paste(QPointF(0, 2000))
+    editor.clipboard.finish()
+    assert len(hand.document.selection) == 300 and hand.document.tasks["a"].title == "First"

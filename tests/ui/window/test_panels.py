@@ -1,3 +1,4 @@
+import sys
 import threading
 
 import pytest
@@ -18,6 +19,10 @@ from windag_desktop.ui.panels.task import ATTEMPTS
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 PAIR = [{"title": "A"}, {"title": "B", "dependsOn": "A"}]
+
+
+def listed(user):
+    return [entry.run.status for entry in user.bench.sidebar.items if entry.run]
 
 
 def writing(call):
@@ -98,6 +103,7 @@ async def test_a_fork_has_the_files_of_its_moment(open_window, server):
     await user.answer("Fork", "Fork")
     await user.ending("Paused")
     assert [path.name for path in own_workspace().iterdir()] == ["A.md"]
+    await user.until(lambda: listed(user) == ["paused", "completed"])
     await user.click("Resume")
     await user.ending()
     assert len(history.runs()) == 2 and [call.task for call in server.calls[4:]] == ["B", "B"]
@@ -170,7 +176,7 @@ async def test_the_result_loads_no_image_and_keeps_html_as_text(open_window, ser
     assert "<img" not in panel.answer.rich.toHtml()
     assert panel.answer.rich.toPlainText().startswith("Bold ")
     assert "<b>raw</b>" in panel.answer.rich.toPlainText()
-    assert "juggling" in said(panel.remarks)[0]
+    assert "juggling" in panel.warnings.words.text
     await user.click("Copy the result")
     assert QApplication.clipboard().text() == text
     await user.click("Save the result")
@@ -232,3 +238,25 @@ async def test_runs_from_elsewhere_are_found_opened_exported_and_deleted(open_wi
     await user.answer("Delete this run", "Delete")
     await user.until(lambda: [run.title for run in dialog.rows.items] == ["Herons"])
     assert user.document.plan is draft
+
+
+async def test_a_save_that_went_with_a_stopped_command_is_restored(
+    open_window, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("WINDAG_SANDBOX", "off")
+    (notes := tmp_path / "work" / "notes.md").parent.mkdir()
+    notes.write_text("Old\n")
+    command = f'"{sys.executable}" -S -u -c "import time; print(42); time.sleep(60)"'
+    plan = [{"title": "Wait", "command": command}]
+    user = await started(open_window, plan, workspace=notes.parent, allow="shell")
+    await user.sees(Wait="Running")
+    await user.until(lambda: user.face("Wait").detail == "42")
+    notes.write_text("Mine\n")
+    await user.click("Stop")
+    await user.ending("Stopped")
+    assert notes.read_text() == "Old\n"
+    panel = await user.panel("Changes")
+    await user.click("Restore discarded changes")
+    await user.answer("Restore", "Restore")
+    await user.until(panel.restore.isHidden)
+    assert notes.read_text() == "Mine\n"

@@ -220,3 +220,18 @@ async def test_a_task_that_has_not_started_can_be_split_while_the_rest_runs(open
     await user.from_card_menu("B", "Split into smaller tasks")
     go.set()
     await user.sees(Part="Completed", B="Completed")
+
+
+@pytest.mark.parametrize(
+    ("choice", "end"), [("Allow for this run", "Completed"), ("Refuse", "Failed")]
+)
+async def test_a_task_that_was_refused_a_grant_asks_for_it(open_window, tmp_path, choice, end):
+    command = f'"{sys.executable}" -S -c "print(42)"'
+    user = await started(open_window, [{"title": "Count", "command": command}], workspace=tmp_path)
+    dialog = await user.dialog("Allow this run")
+    await user.click("Run commands, with your rights", dialog)
+    await user.click("Run", dialog)
+    await user.answer("Run this command", "Refuse")
+    await user.answer("Count", choice)
+    await user.ending(end)
+    assert not grants.remembered(tmp_path)

@@ -54,7 +54,7 @@ async def test_cards_show_running_completed_failed_and_blocked(open_window, serv
     go.set()
     await user.ending("Failed")
     assert user.states == {"A": "Completed", "B": "Failed", "C": "Blocked"}
-    assert said((await user.panel("Result")).remarks) == ['"B": no data']
+    assert (await user.panel("Result")).errors.words.text == '"B": no data'
     answers |= {"B": "Found it.", "C": "The end."}
     await user.click("Try again")
     await user.ending()

@@ -125,8 +125,9 @@ def port(painter: QPainter, centre: QPointF, tone: str = "wire", radius: float =
 def box(painter: QPainter, rect: QRectF, tint: str = "") -> None:
     """A card with nothing on it. What has finished steps back, and what is going on stands out."""
     edge = ink(tint, 0.45 if tint == "green" else 0.95) if tint else ink("outline")
-    painter.setPen(QPen(edge, 1))
-    painter.setBrush(ink(tint, 0.075))
+    is_live = tint in ("blue", "amber")
+    painter.setPen(QPen(edge, 1.6 if is_live else 1))
+    painter.setBrush(ink(tint, 0.14 if is_live else 0.075))
     painter.drawRoundedRect(rect.adjusted(0.5, 0.5, -0.5, -0.5), RADIUS, RADIUS)
 
 

@@ -73,7 +73,8 @@ class Face:
 
 def line(text: str) -> str:
     """The start of somebody's text, on one line and without control characters."""
-    start = " ".join(text[: 4 * _LONGEST_LINE].split())[:_LONGEST_LINE]
+    start = " ".join(text[: 4 * _LONGEST_LINE].split())
+    start = start if len(start) <= _LONGEST_LINE else f"{start[: _LONGEST_LINE - 1]}…"
     return start if start.isprintable() else "".join(filter(str.isprintable, start))
 
 

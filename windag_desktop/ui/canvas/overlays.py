@@ -30,10 +30,22 @@ class Minimap(QWidget):
         self.setFixedSize(168, 104)
         self.setAccessibleName("Minimap")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.hide()
         self._outdated = QTimer(self, singleShot=True, interval=200)
         self._outdated.timeout.connect(self._discard)
         camera.picture.recoloured.connect(self._expire)
         camera.picture.arranged.connect(self._discard)
+        for signal in (camera.picture.arranged, camera.moved):
+            signal.connect(self.show_if_useful)
+
+    def show_if_useful(self) -> None:
+        """While all of the plan is in view, it gives way to any card that it would cover."""
+        camera, diagram = self._camera, self._camera.picture.diagram
+        under = camera.mapToScene(self.geometry()).boundingRect()
+        is_in_the_way = camera.in_view.contains(diagram.bounds) and any(
+            under.intersects(card.home) for card in diagram.cards.values()
+        )
+        self.setVisible(len(diagram.cards) > 1 and (self.underMouse() or not is_in_the_way))
 
     def _expire(self) -> None:
         if not self._outdated.isActive():

@@ -206,7 +206,6 @@ class Canvas(Camera):
         self.title_field.finish(keep=False)
 
     def _follow_diagram(self) -> None:
-        self.minimap.setVisible(len(self.picture.diagram.cards) > 1)
         self._follow_selection()
         if self.pointer.dragging:
             self.picture.stop_sliding()
@@ -321,6 +320,7 @@ class Canvas(Camera):
         super().resizeEvent(event)
         right, bottom = self.width() - _INSET, self.height() - _INSET
         self.minimap.move(right - self.minimap.width(), bottom - self.minimap.height())
+        self.minimap.show_if_useful()
         self._buttons.move(_INSET, bottom - self._buttons.height())
         self.find_bar.move(right - self.find_bar.width(), _INSET)
 

@@ -161,6 +161,7 @@ class Controller(QObject):
             await asyncio.wait([self._task])
         self._keep_live_edits()
         self._release()
+        self.changed.emit()
 
     async def hold(self) -> Run:
         """Take the latest run's lock, and show it. It can then be edited and decided on."""
@@ -225,7 +226,6 @@ class Controller(QObject):
         self.shown = self.earlier = self._arriving = None
         self._edited_live = False
         await self.close()
-        self.changed.emit()
 
     def _show(self, run: Recorded) -> None:
         self.shown = run
@@ -269,11 +269,9 @@ class Controller(QObject):
 
     def _behind_the_run(self, change_draft: Callable[[], object]) -> None:
         assert self.shown
-        selection = self.document.selection
-        self.document.show_run(None)
-        change_draft()
+        with self.document.behind_the_run():
+            change_draft()
         self._show(self.shown)
-        self.document.select(selection)
 
     # One thing at a time.
 

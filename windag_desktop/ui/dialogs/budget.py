@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from windag_desktop.engine.state import RunState
 from windag_desktop.runtime import figures
 from windag_desktop.ui.dialogs.sheet import Sheet
+from windag_desktop.ui.forms.pieces import caption
+from windag_desktop.ui.parts import column
 
 
 class BudgetDialog(Sheet):
@@ -16,7 +18,7 @@ class BudgetDialog(Sheet):
         super().__init__(parent, "Raise the budget?", lead, "Go on")
         self.no.setText("Stay paused")
         self.fields: dict[str, QDoubleSpinBox] = {}
-        self._form = QFormLayout()
+        self._form = column(gap=4)
         if budget.cost is not None and spend.priced >= budget.cost:
             self._add("cost_budget", "Dollars in all", spend.priced, budget.cost, 2)
         limits = ((spend.tokens, budget.tokens), (spend.unpriced_tokens, budget.unpriced_tokens))
@@ -34,4 +36,5 @@ class BudgetDialog(Sheet):
         field.setRange(spent + 10**-decimals, 1e12)
         field.setSingleStep(limit)
         field.setValue(spent + limit)
-        self._form.addRow(name, field)
+        self._form.addWidget(caption(name))
+        self._form.addWidget(field)

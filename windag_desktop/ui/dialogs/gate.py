@@ -22,6 +22,7 @@ class GateDialog(Decision):
         self.changes = [landed for node in self._authors for landed in changes_under(node)]
         self.content, self.diff = MarkdownText("What came in"), DiffText()
         self.content.show_text(outputs.passed_on(gate))
+        self.content.rich.setPlaceholderText("No task has passed anything on to this gate.")
         self.editor = QPlainTextEdit(tabChangesFocus=True)
         self.editor.setAccessibleName("What is passed on")
         self._unedited: str | None = None

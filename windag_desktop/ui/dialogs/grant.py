@@ -20,9 +20,13 @@ _MEANINGS = {
     Grant.WEB: "Reach the web",
 }
 _WANTS = {
-    Grant.WRITE: ("Write this file?", "wants to write it."),
-    Grant.SHELL: ("Run this command?", "wants to run it. A command runs with your rights."),
-    Grant.WEB: ("Reach the web?", "wants to send this."),
+    Grant.WRITE: ("Write this file?", "wants to write it.", "writing"),
+    Grant.SHELL: (
+        "Run this command?",
+        "wants to run it. A command runs with your rights.",
+        "commands",
+    ),
+    Grant.WEB: ("Reach the web?", "wants to send this.", "web requests"),
 }
 
 
@@ -59,7 +63,7 @@ class GrantDialog(Request):
     def __init__(
         self, parent: QWidget, grant: Grant, detail: str, task: str, workspace: Path
     ) -> None:
-        title, wish = _WANTS[grant]
+        title, wish, kind = _WANTS[grant]
         super().__init__(parent, title, f"“{line(task)}” {wish}")
         self.detail = _exactly(detail)
         self.body.addWidget(self.detail, 1)
@@ -69,7 +73,7 @@ class GrantDialog(Request):
         self.offer(
             button("Refuse", partial(self.done, Allowed.NO)),
             STRETCH,
-            button(f"Allow all {grant} in this run", self._allow_all),
+            button(f"Allow all {kind} in this run", self._allow_all),
             button("Allow once", partial(self.done, Allowed.ONCE), role="primary"),
         )
         self.resize(600, 300)

@@ -14,11 +14,13 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QFileDialog,
     QPushButton,
+    QToolButton,
     QWidget,
 )
 from shiboken6 import isValid
 
 from windag_desktop.errors import WindagError
+from windag_desktop.ui import theme
 from windag_desktop.ui.forms.pieces import paragraph, shortened
 from windag_desktop.ui.parts import button, column
 
@@ -112,6 +114,9 @@ async def choose_file(
 ) -> Path | None:
     """`filters` is like "Plans (*.json *.yaml);;All files (*)". A bare name gets `suffix`."""
     dialog = QFileDialog(parent, title, str(start or ""), filters)
+    for name, way in {"back": "left", "forward": "right", "toParent": "up"}.items():
+        if arrow := dialog.findChild(QToolButton, f"{name}Button"):  # Qt's are black in any theme.
+            arrow.setIcon(theme.icon(f"arrow-{way}"))
     if mode == "save":
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)

@@ -73,7 +73,7 @@ class PlanPage(QWidget):
 
     def follow(self) -> None:
         plan, afresh, self._afresh = self._document.plan, self._afresh, False
-        inputs = wanted(plan)
+        inputs = plan.inputs if self._document.run else wanted(plan)
         if inputs.keys() != self.inputs.rows.keys():
             self._offer_inputs(list(inputs))
         shown = (

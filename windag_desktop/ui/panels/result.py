@@ -2,20 +2,46 @@
 
 import asyncio
 
+from PySide6.QtCore import QSizeF
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
 
 from windag_desktop import storage
 from windag_desktop.engine.terms import Job, RunStatus
 from windag_desktop.runtime.result import final_output
-from windag_desktop.ui.canvas.faces import line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.dialogs.waiting import choose_file, spawn
+from windag_desktop.ui.forms.pieces import glyph
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.rows import Row, Rows
-from windag_desktop.ui.panels.texts import MarkdownText
+from windag_desktop.ui.panels.texts import LongText, MarkdownText
 from windag_desktop.ui.parts import STRETCH, column, icon_button, row
 
-_MOST_REMARKS_IN_VIEW = 2
+_MOST_LINES_IN_VIEW = 3
+
+
+class Remarks(QWidget):
+    """Text beside an icon. It wraps, and scrolls once it is longer than a few lines."""
+
+    def __init__(self, name: str, icon: str, tone: str) -> None:
+        super().__init__()
+        self.words = LongText(name)
+        self.words.setProperty("quiet", True)
+        self.words.document().documentLayout().documentSizeChanged.connect(self._fit)
+        sign = column(glyph(icon, tone), STRETCH)
+        sign.setContentsMargins(8, 6, 0, 0)
+        row(sign, self.words, on=self, gap=0)
+
+    def say(self, text: str) -> None:
+        self.words.show_text(text)
+        self.setVisible(bool(text))
+
+    def _fit(self, size: QSizeF) -> None:
+        """Plain text is measured in lines."""
+        words, lines = self.words, min(round(size.height()), _MOST_LINES_IN_VIEW)
+        words.ensurePolished()
+        edges = words.contentsMargins()
+        around = edges.top() + edges.bottom() + round(words.document().documentMargin())
+        self.setFixedHeight(lines * words.fontMetrics().lineSpacing() + around)
 
 
 class ResultPanel(Panel):
@@ -24,10 +50,11 @@ class ResultPanel(Panel):
         self.answer = MarkdownText("Result")
         for view in (self.answer.rich, self.answer.plain):
             view.setProperty("quiet", True)
-        self.remarks: Rows[Row] = Rows("Errors and warnings", lambda remark: remark)
+        self.errors = Remarks("Errors", "x-circle-fill", "red")
+        self.warnings = Remarks("Warnings", "warning-fill", "amber")
         copy = icon_button("copy", "Copy the result", self.copy)
         save = icon_button("floppy-disk", "Save the result", lambda: spawn(self.save()))
-        words = column(self.remarks, self.answer, gap=0)
+        words = column(self.errors, self.warnings, self.answer, gap=0)
         row(words, column(copy, save, STRETCH, gap=0), on=self.body).setContentsMargins(8, 4, 8, 0)
         controller.feed.wrote.connect(self._follow_stream)
 
@@ -35,18 +62,13 @@ class ResultPanel(Panel):
         if not (state := self.controller.state):
             return "The result of a run appears here."
         root = state.root
-        errors = root.failure.error.split("\n") if root.failure else []
-        remarks = [_remark(error, "x-circle-fill", "red") for error in errors]
-        remarks += (_remark(warning, "warning-fill", "amber") for warning in state.warnings)
-        self.remarks.show_items(remarks)
-        in_view = min(len(remarks), _MOST_REMARKS_IN_VIEW)
-        self.remarks.setFixedHeight(in_view * self.remarks.row_height)
-        self.remarks.setVisible(bool(remarks))
+        self.errors.say(root.failure.error if root.failure else "")
+        self.warnings.say("\n".join(state.warnings))
         if root.active and root.active.job is Job.SYNTHESIZE:
             self.answer.show_text(self.controller.feed.stream(root.active))
         else:
             self.answer.show_text("" if state.status is RunStatus.RUNNING else final_output(state))
-        if self.answer.text or remarks:
+        if self.answer.text or root.failure or state.warnings:
             return None
         if state.status is RunStatus.RUNNING:
             return "The result appears here when the tasks are done."
@@ -63,7 +85,3 @@ class ResultPanel(Panel):
     def _follow_stream(self, lines: dict[str, str]) -> None:
         if self.controller.state and self.controller.state.root.id in lines:
             self.expire()
-
-
-def _remark(text: str, icon: str, tone: str) -> Row:
-    return Row(text, icon, tone, tip="" if line(text) == text else text)

@@ -11,7 +11,7 @@ from windag_desktop.engine.terms import Job
 from windag_desktop.ui import theme
 from windag_desktop.ui.canvas.faces import joined, line
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.forms.pieces import paragraph
+from windag_desktop.ui.forms.pieces import paragraph, restyle
 from windag_desktop.ui.panels import transcript
 from windag_desktop.ui.panels.inspector import Inspector
 from windag_desktop.ui.panels.panel import Panel
@@ -86,7 +86,8 @@ class TaskPanel(Panel):
             self.views.setCurrentIndex(OUTPUT if has_begun else FIELDS)
         self._situation = situation
         self._pages.setCurrentIndex(self.views.currentIndex() if node else FIELDS)
-        if node:
+        if task and node:
+            self._title.setText(line(node.title if self.document.run else task.title))
             self._describe(node)
             if self.views.currentIndex() == OUTPUT:
                 self.output.show_text(self._output(node))
@@ -102,12 +103,12 @@ class TaskPanel(Panel):
         return working and node.task.needs_agent and self.controller.is_driving
 
     def _describe(self, node: Node) -> None:
-        self._title.setText(line(node.title))
         when = "" if self.document.run else "Last run"
         skill = node.equipment.skill if node.equipment else None
         self.status.setText(joined(when, theme.STATUS[node.status].word, node.agent, skill))
         why = transcript.circumstances(node)
         self.circumstances.setText(line(why))
+        restyle(self.circumstances, "tone", "red" if node.failure else "amber")
         self.circumstances.setToolTip(theme.tooltip(why[:2000]))
         self.circumstances.setVisible(bool(why))
         self._answer.setVisible(bool(node.request and self.document.run))

@@ -1,6 +1,7 @@
 """Past runs: listing, opening, pinning, reporting and deleting them."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -111,4 +112,8 @@ class Past(QObject):
             await self._launcher.resume()
 
     async def _list(self) -> None:
-        self.listed.emit(await asyncio.to_thread(history.runs, "", _RECENT))
+        """The journal takes any run that is held for running, so a held one speaks for itself."""
+        runs, held = await asyncio.to_thread(history.runs, "", _RECENT), self._controller.run
+        self.listed.emit(
+            [replace(r, status=held.state.status) if held and r.id == held.id else r for r in runs]
+        )

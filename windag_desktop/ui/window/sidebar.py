@@ -18,6 +18,7 @@ from windag_desktop.ui.dialogs.history import look_of, when
 from windag_desktop.ui.panels.rows import Row, Rows
 
 _MOST_SKILLS = 3
+_BUILT_IN = "Built in, and used until you make a team of your own."
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ class Sidebar(Rows[Entry]):
     def __init__(self) -> None:
         super().__init__("Sidebar", lambda entry: entry.row, 28)
         self.setSelectionMode(self.SelectionMode.NoSelection)
-        self._team: Sequence[Agent] = ()
+        self._team: list[Entry] = []
         self._skills: Sequence[str] = ()
         self._runs: Sequence[Summary] = ()
         self._pressed: QPoint | None = None
@@ -50,7 +51,14 @@ class Sidebar(Rows[Entry]):
         self.clicked.connect(lambda index: self.chosen.emit(self.items[index.row()]))
         self._fill()
 
-    def show_team(self, team: Sequence[Agent]) -> None:
+    def show_team(self, agents: Sequence[Agent], *, are_own: bool) -> None:
+        """Agents that are not the plan's own cannot be given tasks."""
+        team = [
+            Entry(Row(agent.name, "user"), {"assignee": agent.name})
+            if are_own
+            else Entry(Row(agent.name, "user", ink="muted", tip=_BUILT_IN), command="team")
+            for agent in agents
+        ]
         if team != self._team:
             self._team = team
             self._fill()
@@ -99,7 +107,6 @@ class Sidebar(Rows[Entry]):
             for kind, look in theme.TASK_TYPE.items()
             if kind is not TaskType.COMPOSITE
         ]
-        team = [Entry(Row(agent.name, "user"), {"assignee": agent.name}) for agent in self._team]
         skills = [Entry(Row(name, "lightning"), {"skill": name}) for name in self._skills]
         runs = [
             Entry(Row(run.title, look_of(run).icon, look_of(run).tone, aside=when(run)), run=run)
@@ -107,7 +114,7 @@ class Sidebar(Rows[Entry]):
         ]
         sections = {
             "ADD": kinds,
-            "TEAM": [*team, _more("Edit the team…", "team")],
+            "TEAM": [*self._team, _more("Edit the team…", "team")],
             "SKILLS": [*skills[:_MOST_SKILLS], _more("All skills…", "skills")],
             "RUNS": [*runs, _more("All runs…", "history")],
         }

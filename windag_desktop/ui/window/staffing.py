@@ -3,6 +3,7 @@
 import asyncio
 
 from windag_desktop.plan import edits
+from windag_desktop.plan.team import BUILT_IN_TEAM, GENERAL_PURPOSE
 from windag_desktop.skills.library import Library, default_folders
 from windag_desktop.ui.control.newest import Newest
 from windag_desktop.ui.control.setup import Setup
@@ -56,7 +57,10 @@ class Staffing:
         await answer_of(ToolSettingsDialog(self._stage.window(), self._setup.models))
 
     def _show_team(self) -> None:
-        self._sidebar.show_team(self._document.plan.agents)
+        """With no team of the person's own, it is the one that Run would use."""
+        plan = self._document.plan
+        stand_ins = (GENERAL_PURPOSE,) if plan.tasks else BUILT_IN_TEAM
+        self._sidebar.show_team(plan.agents or stand_ins, are_own=bool(plan.agents))
 
     def _read_skills(self) -> None:
         folders, workspace = self._setup.options.skills, self._setup.workspace

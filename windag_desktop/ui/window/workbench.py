@@ -74,8 +74,8 @@ class Workbench(QObject):
         self.past.refresh()
         if plan:
             await self.files.open(plan)
+        await self.files.offer_recovery()  # First, since a recovered draft clears such offers.
         await self.past.offer_unfinished()
-        await self.files.offer_recovery()
 
     async def close(self, *, ask: bool) -> None:
         """Without `ask`, unsaved work is kept as a draft, to be offered at the next start."""
@@ -208,8 +208,12 @@ class Workbench(QObject):
     def _show_progress(self) -> None:
         """As a run gets going, the timeline has more to tell than a result that is not there."""
         was_driving, self._is_driving = self._is_driving, self.controller.is_driving
-        has_begun = self._is_driving and not was_driving
-        if has_begun and self.frame.bottom.currentWidget() is self.panels.result:
+        if was_driving or not self._is_driving:
+            return
+        self.past.refresh()
+        if self.frame.top_bar.goal.hasFocus():
+            self.stage.draw()  # Keys are now meant for the run, and would make a new goal.
+        if self.frame.bottom.currentWidget() is self.panels.result:
             self.panels.turn_to(self.panels.timeline)
 
     def _show_ending(self, run: Recorded) -> None:
@@ -223,7 +227,8 @@ class Workbench(QObject):
         self.panels.conflicts.choose(conflict)
 
     def _show_new_task(self) -> None:
-        self.stage.draw()
+        if self.stage.currentWidget() is not self.stage.canvas:
+            self.stage.draw()  # It takes the focus, and that would end the naming.
         self.stage.canvas.title_field.setFocus()
 
     def _begin_afresh(self) -> None:
