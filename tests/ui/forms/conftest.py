@@ -1,12 +1,10 @@
 import asyncio
-import gc
 import os
-import sys
 
 import keyring
 import keyring.backend
 import pytest
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from tests.scripted import ScriptedServer
@@ -14,7 +12,6 @@ from tests.ui.forms.person import until
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.ui import theme
-from windag_desktop.ui.application import share_the_interpreter
 
 
 @pytest.fixture
@@ -24,9 +21,7 @@ async def show(qapp, qtbot, monkeypatch):
     # pytest-qt runs Qt's events between a test's phases, when no loop is there for our coroutines.
     monkeypatch.setattr("pytestqt.plugin._process_events", lambda: None)
     theme.install(qapp)
-    variables, thresholds, widgets = dict(os.environ), gc.get_threshold(), []
-    interval = sys.getswitchinterval()
-    share_the_interpreter(beat := QObject())
+    variables, widgets = dict(os.environ), []
 
     async def show(widget, *size):
         widgets.append(widget)
@@ -41,12 +36,9 @@ async def show(qapp, qtbot, monkeypatch):
     for widget in widgets:
         widget.hide()
         widget.deleteLater()
-    beat.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     if others := asyncio.all_tasks() - {asyncio.current_task()}:
         await asyncio.wait(others, timeout=1)
-    gc.set_threshold(*thresholds)
-    sys.setswitchinterval(interval)
     for name in os.environ.keys() - variables.keys():  # A pasted key may have gone there.
         if name.endswith("_API_KEY"):
             del os.environ[name]

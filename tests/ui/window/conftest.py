@@ -40,7 +40,6 @@ async def open_window(qapp, relay, server, monkeypatch):
     faults, users, before = [], [], set(QApplication.allWidgets())
     monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: faults.append(error))
     asyncio.get_running_loop().set_exception_handler(lambda _, context: faults.append(context))
-    gc.disable()  # As in the app, Qt's objects are not collected on other threads.
 
     async def open_window(plan=None, **options):
         models = Models(ModelSettings.load(), Patience(first_delay=0.01))
@@ -70,7 +69,6 @@ async def open_window(qapp, relay, server, monkeypatch):
     open_window.close_all = close_all
     yield open_window
     gc.collect(1)
-    gc.enable()
     assert not faults
     assert not set(QApplication.allWidgets()) - before
 
