@@ -159,9 +159,11 @@ def ours(size):
 def edits_of(size):
     """For each edit: the CPU until it is on screen, and the longest that the window is deaf."""
     from windag_desktop.plan.edits import update
+    from windag_desktop.ui.application import share_the_interpreter
 
     canvas, plan, _, _ = open_canvas(size)
     document, app = canvas.document, QApplication.instance()
+    share_the_interpreter(app)
 
     def measure(action):
         beats, start = [time.perf_counter()], time.process_time()

@@ -10,7 +10,7 @@ from contextvars import Context
 import qasync
 from PySide6.QtWidgets import QApplication
 
-_SECONDS_A_TURN = 0.004
+_SECONDS_A_TURN = 0.002
 
 
 class _FairLoop(qasync.QEventLoop):  # type: ignore[misc]

@@ -32,8 +32,9 @@ class Forecast(QObject):
             self._typing.start()
         else:
             self._typing.stop()
-            self.stale, self.estimate = None, ""
-            self.changed.emit()
+            if self.stale is not None or self.estimate:
+                self.stale, self.estimate = None, ""
+                self.changed.emit()
 
     async def _refresh(self) -> None:
         plan, earlier = self._document.draft, self._controller.earlier
