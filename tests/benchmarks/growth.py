@@ -17,8 +17,8 @@ from windag_desktop.plan.conflicts import conflicts
 from windag_desktop.plan.files import plan_from
 from windag_desktop.plan.mermaid import to_mermaid
 from windag_desktop.runtime import history, pinning
+from windag_desktop.runtime.fingerprints import stale
 from windag_desktop.runtime.report import report
-from windag_desktop.runtime.reuse import stale
 
 
 async def worker(task, inputs):

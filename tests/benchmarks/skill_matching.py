@@ -1,6 +1,6 @@
 """Measures how well and how fast skills are matched.
 
-    python tests/benchmarks/skill_matching.py FOLDER
+    python -m tests.benchmarks.skill_matching [FOLDER]
 
 FOLDER holds tools.json, {name: description}, and dev.jsonl, lines of {"query", "tool"}.
 """
@@ -15,6 +15,8 @@ from pathlib import Path
 
 from windag_desktop.skills import embedding, matching
 from windag_desktop.skills.library import Library
+
+ROUTING = Path(__file__).parents[3] / "shared/data/routing"
 
 
 def write_skills(folder, skills):
@@ -66,4 +68,4 @@ def main(data, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(scratch))
+        main(Path(sys.argv[1]) if sys.argv[1:] else ROUTING, Path(scratch))

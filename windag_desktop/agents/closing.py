@@ -22,6 +22,7 @@ _BETWEEN = re.compile(r"\s*+(?:[-*_]{3,}+\s*+)?")
 _RUN_ON = re.compile(
     rf"(?<=[.!?。]) (?=[*_]{{0,3}}{_KEYWORD})|(?<=COMPLETED)[ ,.|]{{1,3}}(?=CONFIDENCE)"
 )
+_LONGEST_CLOSING = 20_000
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
@@ -36,7 +37,7 @@ class Closing:
 
 def read_closing(text: str) -> Closing:
     closing = Closing(text.strip())
-    if not _ANY.search(text):
+    if not _ANY.search(text, len(text) - _LONGEST_CLOSING):
         return closing
     lines = text.rstrip().replace("\r\n", "\n").split("\n")
     end = len(lines)
@@ -57,7 +58,7 @@ def read_closing(text: str) -> Closing:
 def read_answer(text: str) -> Closing:
     """Like `read_closing`, and also finds a status that the worker went on to explain."""
     closing = read_closing(text)
-    if closing.status or not _ANY.search(closing.output):
+    if closing.status or not re.search(_KEYWORD, closing.output):
         return closing
     lines = closing.output.split("\n")
     at = _last_status_line(lines)

@@ -33,8 +33,8 @@ from windag_desktop.ui.picture import save_picture
 from windag_desktop.ui.recovery import Recovery, Unsaved
 
 _SETTLE_MS = 200
-_PLANS = "Plans (*.json *.yaml *.yml);;All files (*)"
-_ANYTHING = "Plans, teams and agents (*.json *.yaml *.yml *.md);;All files (*)"
+_PLANS = "Plans (*.json *.yaml *.yml *.windag);;All files (*)"
+_ANYTHING = "Plans, teams and agents (*.json *.yaml *.yml *.windag *.md);;All files (*)"
 _EXPORTS = {"png": "PNG", "svg": "SVG", "mmd": "Mermaid"}
 
 

@@ -5,8 +5,8 @@ import asyncio
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from windag_desktop.engine.state import RunState
-from windag_desktop.plan.model import Plan, walk
-from windag_desktop.runtime import figures, history, reuse
+from windag_desktop.plan.model import Plan
+from windag_desktop.runtime import fingerprints, history
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.newest import Newest
 
@@ -47,13 +47,5 @@ class Forecast(QObject):
 
 
 def _forecast(plan: Plan, earlier: RunState | None) -> tuple[set[str] | None, str]:
-    stale = reuse.stale(plan, earlier) if earlier else None
-    if not (estimate := history.estimate(plan)):
-        return stale, ""
-    parts = [f"{figures.duration(estimate.seconds)} of work"]
-    if estimate.tokens:
-        parts += f"{estimate.tokens:,} tokens", figures.cost(estimate.cost)
-    tasks = sum(1 for _ in walk(plan.tasks))
-    known = "all" if estimate.tasks_known >= estimate.tasks else f"{estimate.tasks_known:,} of"
-    whose = f"{known} {estimate.tasks:,} tasks" if tasks > 1 else "this task"
-    return stale, f"Last time, {whose} took {' · '.join(parts)}"
+    stale = fingerprints.stale(plan, earlier) if earlier else None
+    return stale, str(history.estimate(plan) or "")
