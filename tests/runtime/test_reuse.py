@@ -2,7 +2,7 @@ from tests.runtime.words import in_one_loop, named, task, tasks, turns, use, wri
 from windag_desktop.engine.terms import Verdict
 from windag_desktop.plan.files import plan_from
 from windag_desktop.runtime import history
-from windag_desktop.runtime.reuse import stale
+from windag_desktop.runtime.fingerprints import stale
 from windag_desktop.runtime.run import Run
 from windag_desktop.runtime.undo import undo
 
