@@ -278,7 +278,7 @@ class PlanFiles(QObject):
     async def _compare_with_disk(self) -> None:
         document = self._document
         async with self._disk:
-            if (path := document.path) is None or document.run:
+            if not alive(self._window) or (path := document.path) is None or document.run:
                 return
             self._watch()
             on_disk = await asyncio.to_thread(plan_sources.digest, path)
