@@ -1,10 +1,18 @@
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 
 from tests.scripted import ScriptedServer
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 class Shell:

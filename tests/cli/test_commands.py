@@ -4,21 +4,14 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
 
+from tests.cli.conftest import wait_for
 from tests.runtime.words import task, tasks
 from tests.scripted import Fail, Say
 from windag_desktop.models.embedded import TINY
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_a_goal_runs_with_progress_apart_from_its_answer_and_can_be_shown_and_pinned(windag):

@@ -9,6 +9,7 @@ from windag_desktop.agents.goals import headline, is_simple
 from windag_desktop.agents.resources import Resources
 from windag_desktop.engine.terms import Mode
 from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.plan.credentials import without_credentials
 from windag_desktop.plan.inputs import fill, keep_literal, supply
 from windag_desktop.plan.model import Agent, Logic, Plan, Task, TaskType, walk
 from windag_desktop.plan.references import resolve, title_key
@@ -49,7 +50,10 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
         prepared = Prepared(plan, Mode.PLAN, warnings)
         if options.until:
             prepared.skip = _not_needed_by(find_task(list(walk(plan.tasks)), options.until), plan)
-    prepared.plan = prepared.plan.replace(settings=options.settings(prepared.plan.settings))
+    # A plan that was made in Python, and not read from a file, has not been cleared of keys yet.
+    plan, removed = without_credentials(prepared.plan)
+    prepared.plan = plan.replace(settings=options.settings(plan.settings))
+    prepared.warnings += removed
     if options.folder() != (options.workspace or Path.cwd()).resolve():
         prepared.warnings.append(
             f"Agents were not shown {Path.cwd()}. To let them read it, pass --workspace."
