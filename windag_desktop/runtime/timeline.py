@@ -27,8 +27,10 @@ def critical_path(state: RunState) -> set[Node]:
     """Working back from the end: at each step, whatever finished last before it could start."""
     ends: dict[Node, float] = {}
     for node in reversed(list(state.root.descendants())):
-        own = (state.now if bar.end is None else bar.end for bar in bars(node))
-        ends[node] = max([0.0, *own, *(ends[child] for child in node.children)])
+        end = node.attempts[-1].ended_at or state.now if node.attempts else 0.0
+        if node.waits:
+            end = max(end, node.waits[-1][1] or state.now)
+        ends[node] = max(end, *map(ends.__getitem__, node.children)) if node.children else end
     path: set[Node] = set()
     todo = [state.root.children]
     while todo:

@@ -67,7 +67,7 @@ class Latest(Generic[T]):
             # It begins after the window has painted, which would otherwise have to compete with it.
             self._next = job
             if not self._poll.isActive():
-                self._poll.start()
+                QTimer.singleShot(0, self._poll, self._poll.start)
 
     def finish(self) -> None:
         """Wait for the result, because what comes next cannot do without it."""

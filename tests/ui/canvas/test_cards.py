@@ -1,6 +1,7 @@
 import numpy as np
+import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QHelpEvent, QTextDocumentFragment
+from PySide6.QtGui import QHelpEvent, QImage, QPainter, QPixmap, QTextDocumentFragment
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from tests.engine.bench import Bench
@@ -12,6 +13,7 @@ from windag_desktop.plan.files import parse_plan
 from windag_desktop.plan.model import Task
 from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import faces
+from windag_desktop.ui.canvas.printing import Printer
 
 
 def watching(qtbot, bench):
@@ -185,3 +187,27 @@ def test_every_look_and_action_has_an_icon(qtbot):
     icons = [theme.icon(look.icon, look.tone) for look in looks]
     icons += [action.icon() for action in Hand(qtbot).canvas.commands]
     assert all(any(icon.pixmap(16).toImage().constBits()) for icon in (*icons, theme.app_icon()))
+
+
+@pytest.mark.parametrize("scale", [1, 1.37, 2])
+def test_a_stamped_card_looks_like_one_that_is_drawn(qtbot, scale):
+    hand = watching(qtbot, sketch.landing_page())
+    scene = hand.canvas.picture
+
+    def picture(device, card):
+        device.fill(theme.colour("canvas"))
+        with QPainter(device) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.scale(scale, scale)
+            painter.translate(QPointF(6, 1) - card.rect.topLeft())
+            Printer(painter, brief=False).card(card, scene.face(card))
+        image = device.toImage() if isinstance(device, QPixmap) else device
+        image = image.convertToFormat(QImage.Format.Format_RGB32)
+        return np.frombuffer(image.constBits(), np.uint8).astype(int)
+
+    cards = [card for card in scene.diagram.cards.values() if not card.is_frame]
+    assert len(cards) > 5
+    for card in cards:
+        stamped = picture(QPixmap(440, 220), card)
+        drawn = picture(QImage(440, 220, QImage.Format.Format_RGB32), card)
+        assert np.mean(abs(stamped - drawn) > 40) < 0.002, card.id

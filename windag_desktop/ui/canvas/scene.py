@@ -19,7 +19,7 @@ from windag_desktop.engine.terms import BROKEN, DONE, SETTLED
 from windag_desktop.plan.edits import Difference
 from windag_desktop.ui import theme
 from windag_desktop.ui.background import Latest
-from windag_desktop.ui.canvas import drawing, faces
+from windag_desktop.ui.canvas import drawing, faces, printing
 from windag_desktop.ui.canvas.arrangement import arrange
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Ordering, Wire
 from windag_desktop.ui.canvas.faces import Face
@@ -259,7 +259,7 @@ class Scene(QGraphicsScene):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         frames = [card for card in cards if card.is_frame]
         for card in frames:
-            drawing.frame(painter, card, self.face(card))
+            printing.frame(painter, card, self.face(card))
         painter.setOpacity(1)
         self._paint_wires(painter, wires, zoom)
         orderings = [each for each in self.orderings() if area.intersects(each.bounds)]
@@ -268,9 +268,10 @@ class Scene(QGraphicsScene):
         for card in frames:
             drawing.port(painter, card.inlet)
             drawing.port(painter, card.outlet)
+        printer = printing.Printer(painter, brief=zoom < NEAR)
         for card in cards:
             if not card.is_frame:
-                drawing.card(painter, card, self.face(card), brief=zoom < NEAR)
+                printer.card(card, self.face(card))
         painter.setOpacity(1)
         for ordering in orderings:
             text = _explanation(ordering)

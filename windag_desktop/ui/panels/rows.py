@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import (
-    QAbstractListModel,
     QModelIndex,
     QPersistentModelIndex,
     QPointF,
     QRectF,
     QSize,
+    QStringListModel,
     Qt,
     Signal,
 )
@@ -27,6 +27,7 @@ T = TypeVar("T")
 Index = QModelIndex | QPersistentModelIndex
 
 ONE_LINE, TWO_LINES = 30, 48
+_TITLE, _SMALL = (13, 400), (12, 400)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,9 @@ class Row:
         return "\n".join(filter(None, (line(self.title), line(self.detail), words)))
 
 
-class _Model(QAbstractListModel):
+class _Model(QStringListModel):
+    """Qt keeps the count, in empty strings: a layout asks for it once for every row."""
+
     def __init__(self, view: "Rows[Any]") -> None:
         super().__init__(view)
         self._view = view
@@ -59,9 +62,6 @@ class _Model(QAbstractListModel):
             row = self._view.row(index.row())
             return theme.tooltip(f"{row}\n{row.tip[:2000]}".strip())
         return None
-
-    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return 0 if parent.isValid() else len(self._view.items)
 
 
 class Rows(QListView, Generic[T]):
@@ -79,8 +79,7 @@ class Rows(QListView, Generic[T]):
         self.setModel(self._model)
         self.setItemDelegate(_Painter(self))
         self.setAccessibleName(name)
-        self.setLayoutMode(QListView.LayoutMode.Batched)
-        self.setBatchSize(500)
+        self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.selectionModel().selectionChanged.connect(self._tell)
 
@@ -99,14 +98,12 @@ class Rows(QListView, Generic[T]):
     def show_items(self, items: Sequence[T]) -> None:
         old = self.items
         if len(items) > len(old) and list(items[: len(old)]) == list(old):
-            self._model.beginInsertRows(QModelIndex(), len(old), len(items) - 1)
             self.items = items
-            self._model.endInsertRows()
+            self._model.insertRows(len(old), len(items) - len(old))
         elif list(items) != list(old):
             current, top = self.current, self.verticalScrollBar().value()
-            self._model.beginResetModel()
             self.items = items
-            self._model.endResetModel()
+            self._model.setStringList([""] * len(items))
             self.move_to(lambda item: item == current)
             self.verticalScrollBar().setValue(top)
         self.viewport().update()
@@ -141,42 +138,24 @@ class Rows(QListView, Generic[T]):
         middle = rect.top() + 16 if row.detail else rect.center().y()
         left, right = rect.left() + 32, rect.right() - 8
         box = QRectF(rect.left() + 8, middle - 8, 16, 16)
-        theme.draw_icon(painter, row.icon, box, theme.colour(row.tone))
+        theme.draw_icon(painter, row.icon, box, drawing.ink(row.tone))
         for look in reversed(row.pills):
             pill = drawing.pill_rect(look.word, QPointF(right, middle))
             pill.moveRight(right)
             drawing.pill(painter, look.word, pill, look.tone)
             right = pill.left() - 6
         if row.aside:
-            right = _write(painter, row.aside, left, right, middle, "faint", at_end=True) - 8
-        _write(painter, line(row.title), left, right, middle, row.ink, 13)
+            width = drawing.width_of(row.aside, _SMALL, right - left)
+            drawing.write(painter, row.aside, right - width, middle, right - left, _SMALL, "faint")
+            right -= width + 8
+        drawing.write(painter, line(row.title), left, middle, right - left, _TITLE, row.ink)
         if row.detail:
-            _write(painter, line(row.detail), left, rect.right() - 8, middle + 18, "muted")
+            width = rect.right() - 8 - left
+            drawing.write(painter, line(row.detail), left, middle + 18, width, _SMALL, "muted")
 
     def _tell(self) -> None:
         if not self._is_moving and (current := self.current) is not None:
             self.picked.emit(current)
-
-
-def _write(
-    painter: QPainter,
-    text: str,
-    left: float,
-    right: float,
-    middle: float,
-    tone: str,
-    pixels: int = 12,
-    *,
-    at_end: bool = False,
-) -> float:
-    """Gives where the text begins."""
-    painter.setFont(theme.font(pixels))
-    painter.setPen(theme.colour(tone))
-    metrics = painter.fontMetrics()
-    shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(right - left))
-    start = right - metrics.horizontalAdvance(shown) if at_end else left
-    painter.drawText(QPointF(start, middle + metrics.capHeight() / 2), shown)
-    return start
 
 
 class _Painter(QStyledItemDelegate):
