@@ -1,6 +1,7 @@
 import asyncio
 import shutil
 import sqlite3
+import threading
 
 import pytest
 
@@ -218,3 +219,15 @@ async def test_a_command_that_a_full_disk_cut_short_is_not_repeated_unasked(stag
         run._journal._db.execute("PRAGMA max_page_count = 100000")
         run.host.watcher = Watcher()
         assert [each.need for each in (await run.drive()).waiting] == ["go-ahead"]
+
+
+async def test_the_journals_log_reaches_its_database_while_a_run_goes_on(stage, monkeypatch):
+    monkeypatch.setattr("windag_desktop.runtime.driver._SECONDS_TO_CHECKPOINT", 0)
+    go = threading.Event()
+    stage.script({"First": "An unmistakable answer.", "Second": Say("Done.", hold=go)})
+    running = asyncio.create_task(stage.run([task("First"), task("Second", "First")]))
+    with Journal() as journal:
+        await stage.until(lambda: b"An unmistakable answer." in journal.path.read_bytes())
+    assert not running.done()
+    go.set()
+    assert (await running).success

@@ -44,6 +44,8 @@ COMMIT;
 """
 # A turn's key is its run's number, then its own. One table and no index keeps a commit to a page.
 _TURN_BITS = 32
+_MOST_LOGGED_PAGES = 10_000
+"""Past this, a commit itself waits for the disk. `checkpoint` normally comes first."""
 
 
 class JournalError(WindagError):
@@ -91,6 +93,7 @@ class Journal:
                 self.path, timeout=30, isolation_level=None, check_same_thread=False
             )
             self._db.execute("PRAGMA synchronous = NORMAL")
+            self._db.execute(f"PRAGMA wal_autocheckpoint = {_MOST_LOGGED_PAGES}")
             if not self._format():
                 # Switching to WAL does not wait for other connections, so they must keep out.
                 with FileLock(self._locks / "journal"):
@@ -152,6 +155,11 @@ class Journal:
         """Make what is committed survive a power cut too. Any thread may call this."""
         with suppress(FileNotFoundError), open(f"{self.path}-wal", "rb+") as log:  # noqa: PTH123
             os.fsync(log.fileno())
+
+    def checkpoint(self) -> None:
+        """Move what is committed from SQLite's log to its database. Other connections go on."""
+        with self._trouble():
+            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def turns(self, run_id: str, start: int = 0) -> Iterator[tuple[float, list[Event]]]:
         with self._trouble():

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import deque
+from contextlib import suppress
 
 from windag_desktop.agents.resources import Resources
 from windag_desktop.engine import events as ev
@@ -18,6 +19,7 @@ from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.reuse import Reuse
 
 _SECONDS_TO_WIND_DOWN = 5
+_SECONDS_TO_CHECKPOINT = 2
 
 
 class Driver:
@@ -43,15 +45,18 @@ class Driver:
         self._jobs: dict[int, asyncio.Task[None]] = {}
         self._winding_down: set[asyncio.Task[None]] = set()
         self._ended: asyncio.Future[None] | None = None
+        self._committed = asyncio.Event()
 
     async def drive(self) -> None:
         """Carry on from what has just been recorded, until the run ends or pauses."""
         self._ended = asyncio.get_running_loop().create_future()
+        checkpoints = asyncio.create_task(self._keep_checkpointing())
         try:
             self.record()
             if self._state.status is RunStatus.RUNNING:
                 await self._ended
         finally:
+            checkpoints.cancel()
             if self._state.status is RunStatus.RUNNING:
                 self.record(ev.Stopped())
             self._ended = None
@@ -75,6 +80,14 @@ class Driver:
         while self._unwritten:
             self._journal.append(self._run_id, *self._unwritten[0])
             self._unwritten.popleft()
+        self._committed.set()
+
+    async def _keep_checkpointing(self) -> None:
+        """On another thread, so that no commit has to wait for the disk on this one."""
+        while await self._committed.wait():
+            await asyncio.sleep(_SECONDS_TO_CHECKPOINT)
+            self._committed.clear()
+            await asyncio.to_thread(_checkpoint)
 
     def _note_ending(self) -> bool:
         if ending := self._ended and self._machine.ending():
@@ -142,3 +155,8 @@ class Driver:
             job.cancel()
             self._winding_down.add(job)
             job.add_done_callback(self._winding_down.discard)
+
+
+def _checkpoint() -> None:
+    with suppress(JournalError), Journal() as journal:  # The next commit reports a full disk.
+        journal.checkpoint()

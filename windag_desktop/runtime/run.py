@@ -219,6 +219,7 @@ class Run:
             with suppress(JournalError), Journal() as journal:  # A full disk has been reported.
                 journal.describe(*history.summarize(self.id, self.state))
                 journal.remember_usual(history.usual_of(self.state))
+                journal.checkpoint()  # Closing the run's own connection then waits for no disk.
 
     def _duration(self, task: Task) -> float | None:
         usual = self._usual.get(history.task_key(task)) if self._usual else None
