@@ -47,7 +47,7 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
 
     def command(name: str, does: str, function: str, *, json: bool = True) -> ArgumentParser:
         sub = commands.add_parser(name, help=does, description=does)
-        sub.set_defaults(command=function)
+        sub.set_defaults(command=function, name=name)
         if json:
             sub.add_argument("--json", action="store_true", help="print one JSON value")
         return sub
@@ -59,13 +59,13 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     def writes(sub: ArgumentParser, *, required: bool = False) -> None:
         sub.add_argument("-o", "--output", type=Path, metavar="FILE", required=required)
 
-    run = command("run", "run a plan or a goal without a window", "running.run")
+    run = command("run", "run a plan or a goal without a window", "warming.with_models")
     subject = run.add_mutually_exclusive_group(required=True)
     subject.add_argument("plan", nargs="?", type=Path, metavar="PLAN")
     subject.add_argument("--goal", type=_text, metavar="TEXT")
     _run_options(run, new=True)
 
-    plan = command("plan", "plan a goal, and run nothing", "running.plan")
+    plan = command("plan", "plan a goal, and run nothing", "warming.with_models")
     plan.add_argument("--goal", type=_text, metavar="TEXT", required=True)
     writes(plan)
     _run_options(plan, new=True)
@@ -74,7 +74,7 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     check.add_argument("plan", type=Path, metavar="PLAN")
     _plan_options(check)
 
-    resume = takes_run(command("resume", "go on with a run", "running.resume"))
+    resume = takes_run(command("resume", "go on with a run", "warming.with_models"))
     for flag, does in (
         ("--approve", "approve a gate, or let a held task run"),
         ("--reject", "reject a gate"),

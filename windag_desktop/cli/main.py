@@ -1,5 +1,6 @@
 """The `windag` command: parses its arguments, and turns how it ends into an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -12,9 +13,13 @@ from windag_desktop.cli.arguments import parse
 from windag_desktop.cli.printing import Exit
 from windag_desktop.errors import Refusal, WindagError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Imports, plans and runs make many objects that all stay. Python's 700 would rescan them often."""
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     printing.use_utf8()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         arguments = parse(sys.argv[1:] if argv is None else argv)
         module, name = arguments.command.split(".")

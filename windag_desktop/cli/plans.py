@@ -1,12 +1,13 @@
 """The commands on plan files that call no model: `check` and `export`."""
 
 from argparse import Namespace
+from itertools import islice
 from pathlib import Path
 
 from windag_desktop import storage
 from windag_desktop.cli import printing
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.conflicts import conflicts
+from windag_desktop.plan.conflicts import Conflict, conflicts
 from windag_desktop.plan.files import dump_plan, read_plan, save_plan
 from windag_desktop.plan.graph import waves
 from windag_desktop.plan.inputs import fill_task, supply, values_of
@@ -14,6 +15,8 @@ from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.plan.syntax import YAML_SUFFIXES
 from windag_desktop.plan.team import with_team
 from windag_desktop.plan.validation import validate
+
+_MOST_PAIRS = 50_000
 
 
 def check(arguments: Namespace) -> None:
@@ -30,7 +33,7 @@ def check(arguments: Namespace) -> None:
     tasks = list(map(filled, plan.tasks))
     printing.warn([*warnings, *more, *_missing_skills(plan, arguments.skills)])
     titles = [[task.title for task in wave] for wave in waves(tasks)]
-    clashes = [([c.first.title, c.second.title], list(c.files)) for c in conflicts(tasks)]
+    clashes = [([c.first.title, c.second.title], list(c.files)) for c in _conflicts(tasks)]
     if arguments.json:
         found = [{"tasks": pair, "files": files} for pair, files in clashes]
         return printing.show_json({"waves": titles, "conflicts": found})
@@ -39,6 +42,13 @@ def check(arguments: Namespace) -> None:
         f'"{a}" goes before "{b}": both write {", ".join(files)}' for (a, b), files in clashes
     )
     return printing.show("\n".join([*lines, "The plan is valid."]))
+
+
+def _conflicts(tasks: list[Task]) -> list[Conflict]:
+    if len(found := list(islice(conflicts(tasks), _MOST_PAIRS + 1))) <= _MOST_PAIRS:
+        return found
+    printing.warn([f"Over {_MOST_PAIRS:,} pairs conflict, so only each task's nearest is listed."])
+    return list(conflicts(tasks, nearest_only=True))
 
 
 def export(arguments: Namespace) -> None:

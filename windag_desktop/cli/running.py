@@ -20,19 +20,18 @@ from windag_desktop.runtime.result import RunResult, result_of
 from windag_desktop.runtime.run import Run
 
 
-async def run(arguments: Namespace) -> int:
+async def run(arguments: Namespace, models: Models) -> int:
     options = Options.of(**options_of(arguments))
     subject, warnings = (
         (arguments.goal, []) if arguments.plan is None else read_plan(arguments.plan)
     )
-    async with Models() as models:
-        with await Run.new(subject, options, _host(models), warnings=warnings) as new:
-            if estimate := history.estimate(new.state.plan):
-                printing.note(f"{estimate}.")
-            return await _see_through(new, new.drive(), arguments)
+    with await Run.new(subject, options, _host(models), warnings=warnings) as new:
+        if estimate := history.estimate(new.state.plan):
+            printing.note(f"{estimate}.")
+        return await _see_through(new, new.drive(), arguments)
 
 
-async def resume(arguments: Namespace) -> int:
+async def resume(arguments: Namespace, models: Models) -> int:
     options = Options.of(**options_of(arguments))
     said: list[controls.Said] = [
         *((task, Verdict.APPROVE, None) for task in arguments.approve),
@@ -41,32 +40,25 @@ async def resume(arguments: Namespace) -> int:
         *((task, Verdict.SEND_BACK, note) for task, note in arguments.send_back),
         *((task, Verdict.ANSWER, text) for task, text in arguments.answer),
     ]
-    async with Models() as models:
-        with await Run.open(arguments.run, _host(models)) as old:
-            state = old.state
-            decide = controls.decider(state, said)
-            old.record(
-                *(
-                    controls.split(state, controls.find_node(state, task))
-                    for task in arguments.split
-                ),
-                *(
-                    ev.Steered(controls.find_node(state, task).id, Action.SKIP)
-                    for task in arguments.skip
-                ),
-            )
-            return await _see_through(old, old.drive(options, decide=decide), arguments)
+    with await Run.open(arguments.run, _host(models)) as old:
+        state = old.state
+        decide = controls.decider(state, said)
+        old.record(
+            *(controls.split(state, controls.find_node(state, task)) for task in arguments.split),
+            *(
+                ev.Steered(controls.find_node(state, task).id, Action.SKIP)
+                for task in arguments.skip
+            ),
+        )
+        return await _see_through(old, old.drive(options, decide=decide), arguments)
 
 
-async def plan(arguments: Namespace) -> None:
+async def plan(arguments: Namespace, models: Models) -> None:
     options, progress = Options.of(**options_of(arguments)), reporter()
     check_destination(arguments.output)
-    async with Models() as models:
-        with progress.showing():
-            host = Host(models, progress)
-            proposal = await proposals.plan_goal(
-                arguments.goal, options, host, state=progress.state
-            )
+    with progress.showing():
+        host = Host(models, progress)
+        proposal = await proposals.plan_goal(arguments.goal, options, host, state=progress.state)
     printing.warn(proposal.warnings)
     write_plan(proposal.plan, arguments.output)
 

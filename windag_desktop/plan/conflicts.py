@@ -156,7 +156,7 @@ def conflicts(siblings: Sequence[Task], *, nearest_only: bool = False) -> Iterat
     With `nearest_only`, each task is paired only with the last one before it, so that tasks
     that all want one file form a chain.
     """
-    files = [[path for t in walk([task]) for path in t.predicted_files] for task in siblings]
+    files = [tuple(path for t in walk([task]) for path in t.predicted_files) for task in siblings]
     overlaps = Overlaps()
     writers: dict[str, int] = defaultdict(int)  # Sets of tasks are bits of an integer.
     bits = {task.id: 1 << index for index, task in enumerate(siblings) if files[index]}
@@ -192,7 +192,8 @@ def _related(siblings: Sequence[Task], bits: dict[str, int]) -> dict[str, int]:
     return {own: before[own] | after[own] for own in order}
 
 
-def _shared(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, ...]:
+@lru_cache(maxsize=1024)
+def _shared(ours: tuple[str, ...], theirs: tuple[str, ...]) -> tuple[str, ...]:
     """The narrower of each overlapping pair."""
     pairs = ((_parse(a), _parse(b)) for a in ours for b in theirs if overlap(a, b))
     narrower = (
