@@ -4,16 +4,20 @@
 
 Each side has a process of its own, an offscreen view of 1600 by 1000 and the same graph, with its
 nodes in the same places. Times are CPU time, all threads together; stalls are wall time.
-"Repaint" lets each side use its caches. "Redraw" empties them first, as zooming does.
+"Repaint" lets each side use its caches. "Redraw" empties them first: NodeGraphQt's pixmaps, and our
+pictures, words and shaped text. Our memory is that of the whole window, with the plan open in it.
 """
 
+import asyncio
 import math
 import multiprocessing
 import os
 import random
 import statistics
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import pairwise
 
 import psutil
@@ -24,11 +28,14 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, QTimer
 from PySide6.QtGui import QPixmapCache
 from PySide6.QtWidgets import QApplication
 
+from tests.benchmarks import window
+
 WIDTH, HEIGHT, PITCH_X, PITCH_Y = 1600, 1000, 260, 110
 TARGETS = {
     ("build ms", 1000): 1 / 10,
     ("build ms", 5000): 1 / 10,
     ("repaint at 100% ms", 1000): 1 / 3,
+    ("redraw at 100% ms", 1000): 1 / 3,
     ("repaint at fit ms", 5000): 1 / 10,
     ("memory MB", 5000): 1 / 3,
 }
@@ -71,7 +78,11 @@ def painting(view, points, look, pan, forget):
             results[f"{what} at {name} ms"] = statistics.median(
                 cpu_ms(action) for _ in range(times)
             )
-    return results | {"memory MB": psutil.Process().memory_info().rss / 2**20}
+    return results
+
+
+def memory():
+    return {"memory MB": psutil.Process().memory_info().rss / 2**20}
 
 
 def peer(size):
@@ -112,34 +123,47 @@ def peer(size):
     def pan(dx, dy):
         view._set_viewer_pan(dx / view.transform().m11(), dy / view.transform().m11())
 
-    return built | painting(view, points, look, pan, QPixmapCache.clear)
+    return built | painting(view, points, look, pan, QPixmapCache.clear) | memory()
+
+
+def plans(size):
+    """The graph with its cards still to be laid out, and with them in the peer's places."""
+    from windag_desktop.plan import edits
+    from windag_desktop.plan.files import parse_plan
+
+    points, needs = graph(size)
+    plan = parse_plan(
+        [
+            {
+                "id": f"t{n}",
+                "title": f"Task {n}",
+                "description": f"Gather {n} facts that the memo needs.",
+                "assignee": "researcher",
+                "dependsOn": [f"t{source}" for source in sources],
+            }
+            for n, sources in enumerate(needs)
+        ]
+    )
+    return plan, edits.move(plan, {f"t{n}": point for n, point in enumerate(points)}), points
 
 
 def open_canvas(size):
-    from windag_desktop.plan import edits
-    from windag_desktop.plan.files import parse_plan
     from windag_desktop.ui import theme
     from windag_desktop.ui.canvas.view import Canvas
     from windag_desktop.ui.document import Document
 
     theme.install(QApplication([]))
-    points, needs = graph(size)
-    words = {"assignee": "researcher", "description": "Gather the facts that the memo needs."}
-    plan = parse_plan(
-        [
-            {"id": f"t{n}", "title": f"Task {n}", "dependsOn": [f"t{s}" for s in sources], **words}
-            for n, sources in enumerate(needs)
-        ]
-    )
+    plan, placed, points = plans(size)
     canvas = Canvas(Document(plan.replace(tasks=plan.tasks[:3])))  # Libraries and fonts load now.
     canvas.resize(WIDTH, HEIGHT)
     canvas.show()
     QApplication.processEvents()
-    placed = edits.move(plan, {f"t{n}": point for n, point in enumerate(points)})
     return canvas, plan, placed, points
 
 
 def ours(size):
+    from windag_desktop.ui.canvas import drawing, printing
+
     canvas, _, placed, points = open_canvas(size)
     start = time.process_time()
     canvas.document.open(placed)
@@ -153,7 +177,27 @@ def ours(size):
     def pan(dx, dy):
         canvas.pan(QPoint(dx, dy))
 
-    return built | painting(canvas, points, look, pan, canvas.picture.redraw_all)
+    def forget():
+        for cache in (printing._stamps, drawing._fitted, drawing.broken):
+            cache.cache_clear()
+        canvas.picture.redraw_all()
+
+    return built | painting(canvas, points, look, pan, forget)
+
+
+def whole_window(size):
+    async def look_around(bench):
+        canvas = bench.stage.canvas
+        bench.document.open(plans(size)[1])
+        await window.until(lambda: canvas.picture.settled)
+        for look in (partial(canvas.zoom_to, 1), canvas.fit):
+            look()
+            await asyncio.sleep(0.5)
+        return memory()
+
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["WINDAG_HOME"] = home
+        return window.on_the_loop(window.in_a_window(look_around, None))
 
 
 def edits_of(size):
@@ -208,7 +252,7 @@ def apart(function, size):
 
 def main():
     for size in (1000, 5000):
-        mine, theirs = apart(ours, size), apart(peer, size)
+        mine, theirs = apart(ours, size) | apart(whole_window, size), apart(peer, size)
         print(f"\n{size:,} nodes{'WinDAG':>20}{'NodeGraphQt':>13}{'ratio':>8}{'target':>8}")
         for name, value in mine.items():
             target = f"{TARGETS[name, size]:.2f}" if (name, size) in TARGETS else ""

@@ -14,13 +14,14 @@ import time
 from pathlib import Path
 
 from tests.scripted import Say, ScriptedServer
-from windag_desktop.models.calls import Model
 from windag_desktop.models.client import Models
+from windag_desktop.runtime import history
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.run import Run
 
 TOKENS_A_SECOND = 50
+GOAL = "Research a topic in eight parts"
 PLAN = [
     {
         "title": f"Part {n}",
@@ -32,25 +33,36 @@ PLAN = [
 ]
 
 
-async def first_request(folder, *, warm):
+def first_request(start):
     """Seconds from Run to the first task's request, and to the end of the plan's stream."""
     text, seen = json.dumps(PLAN), {}
     tokens = [text[at : at + 4] for at in range(0, len(text), 4)]
 
     def script(call):
-        seen.setdefault(call.role, time.perf_counter())
+        seen.setdefault(call.role, time.time())
         return Say(tokens, chunk_delay=1 / TOKENS_A_SECOND) if call.role == "plan" else "Done."
 
     with ScriptedServer(script) as server:
-        async with Models() as models:
-            if warm:  # As the window does, just after it first paints.
-                await models.test(Model("openai/scripted", server.url))
-            options = Options.of(model="openai/scripted", base_url=server.url, workspace=folder)
-            began = time.perf_counter()
-            with await Run.new("Research a topic in eight parts", options, Host(models)) as run:
-                assert (await run.drive()).success
-    planning = run.state.attempts[0]
-    return seen["work"] - began, planning.ended_at - planning.started_at
+        began = start(server.url)
+    planning = history.load(history.find("last").id).attempts[0]
+    return seen["work"] - began, planning.ended_at - began
+
+
+async def as_in_the_window(url):
+    async with Models() as models:
+        await models.warm()
+        options = Options.of(model="openai/scripted", base_url=url)
+        began = time.time()
+        with await Run.new(GOAL, options, Host(models)) as run:
+            assert (await run.drive()).success
+    return began
+
+
+def on_the_command_line(url):
+    began, options = time.time(), ("--goal", GOAL, "--model", "openai/scripted", "--base-url", url)
+    command = [sys.executable, "-m", "windag_desktop", "run", *options]
+    subprocess.run(command, check=True, capture_output=True)
+    return began
 
 
 def seconds(*command):
@@ -65,10 +77,16 @@ def seconds(*command):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(
-            WINDAG_HOME=folder, LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true"
+            WINDAG_HOME=f"{folder}/home",
+            LITELLM_LOCAL_MODEL_COST_MAP="True",
+            LITELLM_OFFLINE_MODE="true",
         )
-        for warm, where in ((True, "window"), (False, "command line, litellm cold")):
-            first, planning = asyncio.run(first_request(folder, warm=warm))
+        os.chdir(folder)
+        for where, start in {
+            "as in the window": lambda url: asyncio.run(as_in_the_window(url)),
+            "command line, from its launch": on_the_command_line,
+        }.items():
+            first, planning = sorted(first_request(start) for _ in range(3))[1]
             print(
                 f"First request ({where}): {first:.2f} s of {planning:.2f} s planning",
                 f"= {first / planning:.2f} (≤0.33)",

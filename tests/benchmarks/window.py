@@ -216,6 +216,42 @@ async def large_runs(bench):
         assert bench.controller.state.counts["completed"] == size
 
 
+async def files(bench):
+    """Every task writes two globs, and the Conflicts panel is open."""
+    from tests.benchmarks.growth import with_globs
+    from windag_desktop.plan.files import plan_from, save_plan
+
+    picture, conflicts = bench.stage.canvas.picture, bench.panels.conflicts
+    for size in (500, 5000):
+        path = Path(os.environ["WINDAG_HOME"], f"{size}.json")
+        save_plan(plan_from(with_globs(size)), path)
+        await show(bench, conflicts)
+        with stalls(f"{size:,} tasks with globs open"):
+            await bench.files.open(path)
+            await until(lambda size=size: picture.settled and len(picture.diagram.cards) == size)
+            await until(lambda size=size: len(conflicts.files.items) == 2 * size)
+            await asyncio.sleep(0.3)
+        bench.document.apply("Edit the goal", bench.document.plan.replace(goal="Edited"))
+        with stalls(f"{size:,} tasks are saved"):
+            await bench.files.save()
+        assert "Edited" in path.read_text()
+
+
+async def long_runs(bench):
+    from tests.benchmarks.growth import paused_at_a_gate
+
+    for size in (1_900, 19_000):
+        run_id = await paused_at_a_gate(size)
+        await load(bench, [{"title": "Other"}], briefly)
+        with stalls(f"A run of {5.5 * size:,.0f} events opens and resumes"):
+            await bench.controller.open(run_id)
+            resuming = asyncio.create_task(bench.launcher.resume())
+            await until(lambda: bench.controller.is_driving and bench.stage.canvas.picture.settled)
+            await asyncio.sleep(0.3)
+        bench.controller.stop()
+        await resuming
+
+
 async def histories(bench):
     from PySide6.QtWidgets import QLineEdit
 
@@ -243,10 +279,12 @@ async def histories(bench):
 async def in_a_window(job, url):
     from windag_desktop.models.client import Models
     from windag_desktop.runtime.options import Options
+    from windag_desktop.ui.application import share_the_interpreter
     from windag_desktop.ui.window.frame import Frame
     from windag_desktop.ui.window.workbench import Workbench
 
     frame = Frame()
+    share_the_interpreter(frame)
     frame.resize(1600, 940)
     frame.show()
     async with Models() as models:
@@ -260,26 +298,27 @@ async def in_a_window(job, url):
                 bench, [{"title": "Warm up"}], None if job in (streaming, dragging) else briefly
             )
             await bench.launcher.run_plan()
-        await job(bench)
+        return await job(bench)
 
 
 JOBS = (litellm_on_the_loop, streaming, opening)
-MORE_JOBS = (dragging, outputs, diffs, maps, large_runs, histories)
+MORE_JOBS = (dragging, outputs, diffs, maps, large_runs, files, long_runs, histories)
+
+
+def on_the_loop(job):
+    from PySide6.QtWidgets import QApplication
+
+    from windag_desktop.ui import theme
+    from windag_desktop.ui.loop import new_loop
+
+    theme.install(QApplication([]))
+    asyncio.set_event_loop(loop := new_loop())
+    return loop.run_until_complete(job)
 
 
 def measure_here(name, url):
-    from PySide6.QtWidgets import QApplication
-
-    from windag_desktop.ui import application, theme
-    from windag_desktop.ui.loop import new_loop
-
-    theme.install(app := QApplication([]))
-    asyncio.set_event_loop(loop := new_loop())
-    if (job := globals()[name]) is litellm_on_the_loop:
-        loop.run_until_complete(job(url))
-    else:
-        application.share_the_interpreter(app)
-        loop.run_until_complete(in_a_window(job, url))
+    job = globals()[name]
+    on_the_loop(job(url) if job is litellm_on_the_loop else in_a_window(job, url))
     sys.stdout.flush()
     os._exit(0)
 
