@@ -37,10 +37,12 @@ def usage(spend: Spend) -> str:
 
 
 def progress(state: RunState) -> str:
-    counts = state.counts
-    if state.drafting and not counts.total():
+    counts = state.counts.copy()
+    # A parent is running too while its children are, and stays so while the run is paused.
+    counts[Status.RUNNING] = sum(bool(attempt.node.parent) for attempt in state.active.values())
+    if state.drafting and not state.counts.total():
         return "Planning"
     words = {Status.RUNNING: "running", Status.WAITING: "waiting for you"}
     words |= {status: status for status in (Status.FAILED, Status.BLOCKED, Status.CANCELLED)}
-    done = f"{sum(counts[status] for status in DONE):,} of {counts.total():,} done"
+    done = f"{sum(counts[status] for status in DONE):,} of {state.counts.total():,} done"
     return " · ".join([done, *(f"{counts[s]:,} {word}" for s, word in words.items() if counts[s])])

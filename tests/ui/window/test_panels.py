@@ -139,7 +139,7 @@ async def test_conflicts_can_be_swapped_and_lifted(open_window, server):
     await user.until(lambda: not panel.swap.isVisible())
     await user.click("Run")
     await user.ending()
-    expected = ["B.md\nnot predicted", "A.md\nnot written", "A.md\nwritten"]
+    expected = ["B.md\nB\nnot predicted", "A.md\nB\nnot written", "A.md\nA\nwritten"]
     await user.until(lambda: said(panel.files) == expected)
 
 

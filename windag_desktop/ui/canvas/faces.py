@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.state import Node
+from windag_desktop.engine.state import Attempt, Node
 from windag_desktop.engine.terms import BROKEN, DONE, Job, Need, Origin, Status
 from windag_desktop.plan.model import Logic, Source, Task, TaskType
 from windag_desktop.runtime import figures
@@ -40,6 +40,7 @@ CHECKED = Look("green", "shield-check-fill", "Checked")
 REUSED = Look("muted", "recycle", "Reused from an earlier run")
 FROZEN = Look("blue", "snowflake", "Its output is frozen")
 BREAKPOINT = Look("red", "pause-circle-fill", "Stops here before running")
+PAUSED = Look("muted", "pause-circle-fill", "Paused")
 STALE = Look("amber", "arrows-clockwise", "changed")
 ADDED = Look("green", "plus", "new")
 CHANGED = Look("amber", "pencil-simple", "edited")
@@ -101,7 +102,7 @@ def planned_face(task: Task, after: str = "") -> Face:
     )
 
 
-def running_face(node: Node, stream: str = "", after: str = "") -> Face:
+def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool = False) -> Face:
     face = planned_face(node.task, after if node.untouched else "")
     result, status = node.result, node.status
     steps = node.attempts[-1].steps if node.attempts else ()
@@ -109,6 +110,7 @@ def running_face(node: Node, stream: str = "", after: str = "") -> Face:
     who = _who(node.task, node.agent or node.task.assignee, skill or node.task.skill)
     detail = _news(node, stream)
     rated = result and (result.confidence or (node.task.needs_agent and not node.family))
+    is_held = paused and status is Status.RUNNING
     earned = (CHECKED,) * result.checked + (REUSED,) * result.reused if result else ()
     return replace(
         face,
@@ -116,8 +118,8 @@ def running_face(node: Node, stream: str = "", after: str = "") -> Face:
         detail=line(detail) or (face.detail if face.detail_tone == "soft" else _inputs(node)),
         detail_tone="red" if status is Status.FAILED else "soft",
         streaming=bool(stream) and detail == stream,
-        state=theme.STATUS[status],
-        tint=tint(node),
+        state=PAUSED if is_held else theme.STATUS[status],
+        tint="" if is_held else tint(node),
         pill=theme.CONFIDENCE[result.confidence] if result and rated else None,
         marks=earned + face.marks,
         why=_why(node),
@@ -128,6 +130,12 @@ def running_face(node: Node, stream: str = "", after: str = "") -> Face:
 
 def tint(node: Node) -> str:
     return theme.STATUS[node.status].tone if node.status in _TINTED else ""
+
+
+def is_being_judged(attempt: Attempt) -> bool:
+    """What streams is then the judge's verdict, and not the task's answer."""
+    step = attempt.steps[-1] if attempt.steps else None
+    return isinstance(step, ev.Prompted) and step.role == "verify"
 
 
 def _who(task: Task, agent: str | None, skill: str | None) -> str:
@@ -163,6 +171,8 @@ def _news(node: Node, stream: str) -> str:
         return "Replaced by a new plan"
     if node.request:
         return _ASKS[node.request.need]
+    if node.active and is_being_judged(node.active):
+        return "A judge is reviewing it…"
     if node.active:
         return stream or _JOBS[node.active.job]
     if node.status is Status.FAILED and node.failure:

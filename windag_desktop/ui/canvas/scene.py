@@ -15,7 +15,7 @@ from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 from PySide6.QtWidgets import QGraphicsScene
 
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import BROKEN, DONE, SETTLED
+from windag_desktop.engine.terms import BROKEN, DONE, SETTLED, RunStatus
 from windag_desktop.plan.edits import Difference
 from windag_desktop.ui import theme
 from windag_desktop.ui.background import Latest
@@ -48,7 +48,7 @@ class Scene(QGraphicsScene):
         self._streams: dict[str, str] = {}
         self._stale: frozenset[str] = frozenset()
         self._faces: dict[str, Face] = {}
-        self._switched = True
+        self._switched, self._shown_paused = True, False
         self._arranging = Latest(self, self._adopt)
         self._slides: list[tuple[Card, QRectF, float]] = []
         self._sliding_wires: list[Wire] = []
@@ -94,6 +94,10 @@ class Scene(QGraphicsScene):
     def settled(self) -> bool:
         return not (self._arranging.busy or self._slides)
 
+    @property
+    def _paused(self) -> bool:
+        return bool(self.document.run and self.document.run.status is RunStatus.PAUSED)
+
     def _forget(self) -> None:
         self._switched = True
         self.proposal, self._proposed, self._streams, self._stale = None, {}, {}, frozenset()
@@ -129,6 +133,9 @@ class Scene(QGraphicsScene):
         self._redraw_views()
 
     def _refresh(self, nodes: Sequence[Node]) -> None:
+        if self._paused != self._shown_paused:
+            self._shown_paused = self._paused
+            self.redraw_all()
         if not nodes:
             return
         for node in nodes:
@@ -182,7 +189,8 @@ class Scene(QGraphicsScene):
         first = self.diagram.cards.get(self.diagram.waits_for.get(card.id, ""))
         after = first.task.title if first and not self._is_over(first) else ""
         if node := self.document.node(card.id):
-            face = faces.running_face(node, self._streams.get(card.id, ""), after)
+            stream = self._streams.get(card.id, "")
+            face = faces.running_face(node, stream, after, paused=self._paused)
         else:
             face = faces.planned_face(card.task, after)
         if look := self._proposed.get(card.id):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from windag_desktop.agents.closing import read_closing
 from windag_desktop.agents.resources import Watcher
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt, Node
@@ -81,7 +82,8 @@ class Feed(QObject, Watcher):
 
     def _last_line(self, attempt: Attempt) -> str:
         length = self._streams[attempt.id].seek(0, io.SEEK_END)
-        return self.stream(attempt, max(length - _TAIL, 0)).rstrip().rpartition("\n")[2]
+        tail = self.stream(attempt, max(length - _TAIL, 0))
+        return read_closing(tail).output.rpartition("\n")[2]
 
     def _soon(self, within_ms: int = _FRAME_MS) -> None:
         if not self._frame.isActive() or self._frame.remainingTime() > within_ms:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from PySide6.QtCore import Qt
+
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Node, RunState
@@ -11,6 +13,7 @@ from windag_desktop.ui.canvas.faces import counted, line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.newest import Newest
 from windag_desktop.ui.dialogs.waiting import confirm, spawn
+from windag_desktop.ui.forms.pieces import paragraph
 from windag_desktop.ui.panels.panel import Panel
 from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.panels.texts import DiffText
@@ -36,7 +39,9 @@ class ChangesPanel(Panel):
         head = row(self.scope, STRETCH, self.whole_run)
         head.setContentsMargins(8, 0, 0, 0)
         foot = row(self.undo, self.redo, STRETCH)
-        column(head, self.files, self.diff, self.restore, foot, on=self.body, margin=8)
+        self.undone = paragraph("Its changes have been undone.", tone="muted")
+        self.undone.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        column(head, self.files, self.diff, self.undone, self.restore, foot, on=self.body, margin=8)
         self._changes: list[ev.Landed] = []
         self._discarded: list[Change] = []
         self._authors: dict[str, dict[Node, None]] = {}
@@ -61,6 +66,9 @@ class ChangesPanel(Panel):
         self.redo.setEnabled(is_idle and bool(state.taken_back))
         self.restore.setVisible(is_idle and bool(self._discarded))
         self.files.setFixedHeight(min(len(self.files.items), _MOST_IN_VIEW) * TWO_LINES)
+        is_undone = bool(state.taken_back) and not changes
+        self.undone.setVisible(is_undone)
+        self.diff.setVisible(not is_undone)
         chosen = self.files.current
         self.diff.show_diffs([chosen] if chosen else self.files.items)
         return None if state.landings or self._discarded else "This run has changed no files."

@@ -41,7 +41,7 @@ class ConflictsPanel(Panel):
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller, "Conflicts")
         self.conflicts = Rows("Conflicts", _describe, TWO_LINES)
-        self.files: Rows[File] = Rows("Predicted and written files", self._describe_file)
+        self.files: Rows[File] = Rows("Predicted and written files", self._describe_file, TWO_LINES)
         self._card, self._name = QFrame(), Elided(role="heading")
         self._card.setProperty("role", "card")
         self.explanation = paragraph(tone="muted")
@@ -107,7 +107,7 @@ class ConflictsPanel(Panel):
 
     def _describe_file(self, file: File) -> Row:
         task = self.document.tasks.get(file.task)
-        return Row(file.path, "file", pills=[file.look], tip=task.title if task else "")
+        return Row(file.path, "file", detail=task.title if task else "", pills=[file.look])
 
 
 def _ends(conflict: Conflict) -> tuple[str, str]:

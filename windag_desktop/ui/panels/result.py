@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtCore import QSizeF
+from PySide6.QtCore import QSizeF, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
@@ -41,6 +41,11 @@ class Remarks(QWidget):
         words.ensurePolished()
         edges = words.contentsMargins()
         around = edges.top() + edges.bottom() + round(words.document().documentMargin())
+        policy = Qt.ScrollBarPolicy
+        is_long = size.height() > _MOST_LINES_IN_VIEW
+        words.setVerticalScrollBarPolicy(
+            policy.ScrollBarAlwaysOn if is_long else policy.ScrollBarAlwaysOff
+        )
         self.setFixedHeight(lines * words.fontMetrics().lineSpacing() + around)
 
 

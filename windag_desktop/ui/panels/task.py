@@ -6,10 +6,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat
 from PySide6.QtWidgets import QComboBox, QLineEdit, QMenu, QStackedWidget, QTabBar, QWidget
 
-from windag_desktop.engine.state import Node
+from windag_desktop.agents.closing import read_closing
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import Attempt, Node
 from windag_desktop.engine.terms import Job
 from windag_desktop.ui import theme
-from windag_desktop.ui.canvas.faces import joined, line
+from windag_desktop.ui.canvas.faces import is_being_judged, joined, line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.forms.pieces import paragraph, restyle
 from windag_desktop.ui.panels import transcript
@@ -118,7 +120,10 @@ class TaskPanel(Panel):
             return node.result.output
         if node.failure:
             return "\n\n".join(filter(None, (node.failure.error, node.failure.output)))
-        return self.controller.feed.stream(node.active) if node.active else ""
+        if not (attempt := node.active):
+            return ""
+        stream = "" if is_being_judged(attempt) else self.controller.feed.stream(attempt)
+        return read_closing(stream or _last_answer(attempt)).output
 
     def _show_attempts(self, node: Node, *, is_other: bool) -> None:
         box = self.attempts
@@ -149,6 +154,11 @@ class TaskPanel(Panel):
     def _ask(self) -> None:
         if self._node:
             self.answer_wanted.emit(self._node.id)
+
+
+def _last_answer(attempt: Attempt) -> str:
+    replies = (step for step in reversed(attempt.steps) if isinstance(step, ev.Replied))
+    return next((reply.text for reply in replies if reply.role == "work"), "")
 
 
 class _Headings(QSyntaxHighlighter):

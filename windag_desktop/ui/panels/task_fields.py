@@ -76,8 +76,9 @@ def task_fields(offers: Offers) -> list[Field]:
               "\n".join(f"{types[kind]}: {about}" for kind, about in _ABOUT.items())),
         Field("assignee", "Agent", agents, "Who does it.", beside=True),
         Field("logic", "Completes when", ed.choice(logics)),
-        Field("over", "Items", lambda: _items(offers), "Each one is {{item}} in the text."),
-        Field("command", "Command", ed.code("A shell line"),
+        Field("over", "Items, each as {{item}}", lambda: _items(offers),
+              "Each one takes the place of {{item}} in the title, description and command."),
+        Field("command", "Command", ed.code("A shell line. Its inputs are in $WINDAG_INPUTS"),
               "It runs with your rights. Its dependencies' outputs are in the JSON file named "
               "by $WINDAG_INPUTS. A map with a command runs it in place of an agent."),
         Field("depends_on", "Depends on", ed.picks("Add a task", offers.siblings),

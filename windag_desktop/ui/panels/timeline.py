@@ -129,7 +129,9 @@ class TimelinePanel(Panel):
 
 
 def _title(node: Node) -> str:
-    return line(node.title) if node.parent else "Plan and answer"
+    if not node.parent:
+        return "Plan and answer"
+    return line(node.title.removeprefix(f"{node.parent.title}: "))  # A map's row is just above.
 
 
 def _has_lane(node: Node) -> bool:
