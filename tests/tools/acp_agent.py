@@ -50,6 +50,9 @@ class Agent:
                 for text, message_id in (("Let me think.", "1"), ("It is ", "2"), ("four.", "2")):
                     await self.say(text, message_id)
                 return schema.PromptResponse(stop_reason="end_turn")
+            case task if "# Your task\nramble" in task:
+                while True:
+                    await self.say("word " * 50_000)
             case "hang":
                 child = await asyncio.create_subprocess_exec("sleep", "60")
                 await self.say("Waiting.")

@@ -1,14 +1,17 @@
 import asyncio
 import errno
 import os
+import random
 import subprocess
 import sys
 
 import pytest
+from pathspec import GitIgnoreSpec
 
 from tests.workspace.folders import LINES, commit_all, land, make, python, replacing, state
 from windag_desktop.workspace import disk
 from windag_desktop.workspace.changes import Collision, DiskFull, FileError
+from windag_desktop.workspace.ignores import Patterns
 from windag_desktop.workspace.workspace import Workspace
 
 
@@ -365,3 +368,16 @@ async def test_a_stop_at_any_moment_lands_all_or_nothing_and_leaves_no_lock(work
         contents = [content for _, content in state(root).values()]
         assert len(contents) in (0, 2) and len(set(contents)) <= 1
     assert await land(Workspace(root), "last", {"a": "done"})
+
+
+def test_ignore_patterns_match_as_pathspecs_own_do():
+    rng = random.Random(0)
+    pieces = [*"ab.*****?/", "**/", "/**", "[ab]", "[!a]", "\\*", "[*]", "[]a]", "(", "\\["]
+    for _ in range(1_000):
+        line = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        ours, theirs = Patterns(line.encode()), GitIgnoreSpec.from_lines([line])
+        for _ in range(20):
+            path = "a" + "".join(rng.choices("aaabb./*([]", k=rng.randint(0, 6)))
+            if "!" in line:  # pathspec lets [!a] match a slash, and git does not.
+                path = path.replace("/", "")
+            assert ours[path] == theirs.check_file(path).include, (line, path)

@@ -19,6 +19,7 @@ _OPENING = re.compile(r'\[\s*[\]{\["\d-]|\{\s*["}]')
 _TASK_LIST = re.compile(r'(?:^ *|```\w* *|"tasks" *: *)\[\s*(?=\{\s*")', re.MULTILINE)
 _COMMA = re.compile(r"\s*,?\s*")
 _MOST_FALSE_STARTS = 200
+_MOST_PENDING = 50_000
 
 NOT_FOR_THE_PLANNER = {"model", "frozen", "breakpoint", "runWith"}
 _SYNONYMS = {"name": "title", "agent": "assignee", "subtasks": "tasks"} | dict.fromkeys(
@@ -85,6 +86,8 @@ class TaskStream:
         self._in_list = False
 
     def feed(self, delta: str) -> Iterator[dict[str, Any]]:
+        if len(self._text) > _MOST_PENDING:
+            return  # Each delta would have all of it read again. The whole answer is still read.
         self._text += delta
         if "}" not in delta:
             return

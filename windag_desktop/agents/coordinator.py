@@ -16,6 +16,7 @@ from windag_desktop.engine.state import Node, is_gate
 from windag_desktop.engine.steering import authors
 from windag_desktop.engine.terms import BROKEN, SETTLED, Status
 from windag_desktop.errors import Refusal
+from windag_desktop.plan.inputs import MAX_FILLED, TOO_LONG_FILLED, length_of_items
 from windag_desktop.plan.model import MAX_TASKS, Source
 from windag_desktop.plan.references import title_key
 from windag_desktop.tools.tool import ends
@@ -104,7 +105,9 @@ async def list_items(desk: Desk) -> ev.Listed:
         raise Shortfall(
             f"Its {len(items):,} items take the run past its limit of {MAX_TASKS:,} tasks."
         )
-    texts = (i if isinstance(i, str) else json.dumps(i, ensure_ascii=False) for i in items)
+    texts = [i if isinstance(i, str) else json.dumps(i, ensure_ascii=False) for i in items]
+    if length_of_items(desk.node.written, desk.node.values, texts) > MAX_FILLED:
+        raise Shortfall(f"Written out for its {len(items):,} items, its text {TOO_LONG_FILLED}.")
     return ev.Listed(desk.attempt.id, tuple(texts))
 
 

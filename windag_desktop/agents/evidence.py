@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import Any
 
-from windag_desktop.agents import briefing
+from windag_desktop.agents import briefing, schemas
 from windag_desktop.agents.answers import find_json
 from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.commands import run_line
@@ -45,7 +45,7 @@ async def examine(desk: Desk, work: Closing, revise: Revise | None = None) -> ev
     for draft in count():
         if task.output_schema is not None:
             try:
-                work.output = _conforming(work.output, task.output_schema)
+                work.output = await _conforming(work.output, task.output_schema)
             except Refusal as misfit:
                 if not (revise and corrections):
                     raise Shortfall(
@@ -70,19 +70,10 @@ async def examine(desk: Desk, work: Closing, revise: Revise | None = None) -> ev
     return ev.Result(work.output, work.confidence, passed, work.replan)
 
 
-def _conforming(output: str, schema: dict[str, Any]) -> str:
-    import jsonschema
-    import referencing
-
+async def _conforming(output: str, schema: dict[str, Any]) -> str:
     value = find_json(output)
-    # An empty registry keeps a "$ref" in somebody's plan from fetching a URL.
-    checker = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
-    try:
-        error = jsonschema.exceptions.best_match(checker.iter_errors(value))
-    except referencing.exceptions.Unresolvable as lost:
-        raise WindagError(f'"outputSchema" refers to {lost.ref}, which is not in it.') from None
-    if error:
-        raise Refusal(f"At {error.json_path}: {ends(error.message, 400)}.")
+    if fault := await schemas.misfit(value, schema):
+        raise Refusal(ends(fault, 500))
     return json.dumps(value, ensure_ascii=False)
 
 

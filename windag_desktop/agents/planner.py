@@ -14,7 +14,7 @@ from windag_desktop.agents.prompting import assistant, paragraphs, prompt, secti
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import revisions
 from windag_desktop.engine.outputs import output
-from windag_desktop.engine.state import Node
+from windag_desktop.engine.state import MAX_PLANNED_TASKS, Node
 from windag_desktop.engine.terms import Job, Origin
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Task, walk
@@ -192,6 +192,8 @@ class _Drafts:
     def hear(self, text: str) -> None:
         state = self._desk.state
         for fields in self._stream.feed(text):
+            if len(self._written) >= MAX_PLANNED_TASKS:
+                return
             with suppress(Refusal):  # The whole answer is judged when it is complete.
                 (written,) = parse_tasks([fields])
                 revisions.check_room(state, sum(1 for _ in walk([written])))

@@ -1,6 +1,8 @@
 """Finds the model servers that run on this machine, and what they serve."""
 
 import asyncio
+import json
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,6 +11,8 @@ from windag_desktop.models.calls import Model
 from windag_desktop.models.providers import OLLAMA, SELF_HOSTED, Provider
 
 USUAL_ADDRESSES = tuple((provider, provider.url) for provider in SELF_HOSTED)
+_SECONDS = 1
+_MOST_BYTES = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +36,24 @@ def _ask(provider: Provider, url: str) -> Server | None:
         ("api/tags", "models", "name") if provider is OLLAMA else ("models", "data", "id")
     )
     try:
-        response = httpx.get(
-            f"{url.rstrip('/')}/{path}", timeout=1, trust_env=not urls.is_loopback(url)
-        )
-        names = sorted(entry[field] for entry in response.raise_for_status().json()[listing] or ())
+        entries = json.loads(_get(f"{url.rstrip('/')}/{path}"))[listing]
+        names = sorted(entry[field] for entry in entries or ())
         chat = [name for name in names if "embed" not in name.lower()]
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError, AttributeError):
         return None  # Nothing listens there, or some other program does.
     return Server(provider, url, tuple(Model(f"{provider.prefix}/{name}", url) for name in chat))
+
+
+def _get(url: str) -> bytes:
+    """Only the start of a long or slow body: whatever has this port may stream for ever."""
+    import httpx
+
+    body, plain = b"", {"Accept-Encoding": "identity"}
+    proxied = not urls.is_loopback(url)
+    with httpx.stream("GET", url, headers=plain, timeout=_SECONDS, trust_env=proxied) as response:
+        deadline = time.monotonic() + _SECONDS
+        for chunk in response.raise_for_status().iter_raw():
+            body += chunk
+            if len(body) > _MOST_BYTES or time.monotonic() > deadline:
+                break
+    return body

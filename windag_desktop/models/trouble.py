@@ -10,7 +10,15 @@ from windag_desktop.models.redaction import redact
 from windag_desktop.models.routes import Route
 
 Kind = Literal[
-    "unreachable", "busy", "failing", "key", "credit", "unknown model", "overflow", "rejected"
+    "unreachable",
+    "busy",
+    "failing",
+    "key",
+    "credit",
+    "unknown model",
+    "overflow",
+    "rejected",
+    "endless",
 ]
 
 
@@ -55,6 +63,7 @@ class Trouble(Exception):
             "unknown model": f"There is no model {who}",
             "overflow": f"The prompt does not fit the context window of {who}",
             "rejected": f"{who} rejected the request",
+            "endless": f"The answer of {who} does not end",
         }[self.kind]
         # Redacted before it is shortened, so that the cut cannot leave half a key.
         detail = " ".join(redact(self.detail).split())[:400].rstrip(".")
@@ -81,6 +90,8 @@ class Trouble(Exception):
                 return f"Check the model's name{' and the URL' if route.url else ''}."
             case "overflow":
                 return "Shorten the input, or choose a model with a larger window."
+            case "endless":
+                return "Check the URL, or set the agent's maxTokens."
             case "rejected":
                 return "Check the agent's settings, or choose another model."
             case _ if self.retry_after:

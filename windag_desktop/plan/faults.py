@@ -18,6 +18,8 @@ TOO_DEEP = (
     f"This is nested too deeply. The limit is {MAX_NESTING} levels of groups, "
     f"and {MAX_DEPTH} of anything."
 )
+MAX_VALUES = 1_000_000
+TOO_MANY_VALUES = f"This holds more values than the limit of {MAX_VALUES:,}."
 TOO_MANY_TASKS = f"The plan has more tasks than the limit of {MAX_TASKS:,}."
 HALF_A_CHARACTER = "Some text holds half of a character (a lone surrogate). Remove or retype it."
 

@@ -13,6 +13,7 @@ from windag_desktop.plan.credentials import without_credentials
 from windag_desktop.plan.faults import Fault, Trail, build, check_limits
 from windag_desktop.plan.imports import claude, crewai, mcp, oma
 from windag_desktop.plan.imports.names import Notes
+from windag_desktop.plan.inputs import check_length
 from windag_desktop.plan.model import Agent, Plan, Task
 from windag_desktop.plan.references import Ambiguity, resolve
 from windag_desktop.plan.spelling import fold, quote, value_of
@@ -148,6 +149,7 @@ def _finish(plan: Plan, notes: Notes) -> tuple[Plan, list[str]]:
         plan = plan.replace(tasks=resolve(plan.tasks))
     except Ambiguity as ambiguity:
         raise Fault(str(ambiguity), _trail_to(ambiguity.task, plan.tasks)) from None
+    check_length(plan)
     plan, removed = without_credentials(plan)
     return plan, notes.warnings() + removed
 

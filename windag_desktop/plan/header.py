@@ -1,10 +1,16 @@
 """The header between `---` lines that opens a skill or an agent's Markdown file."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.syntax import Document
+from windag_desktop.storage import read_text
+
+MAX_LENGTH = 1_000_000
+"""The body becomes a system prompt, and no model has room for more."""
+MAX_HEADER = 64_000
 
 _OPENING = re.compile(r"(?:\s*+---[ \t]*\n)++")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
@@ -13,15 +19,27 @@ _ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?![\w-]+:).*)*+)", re.MULTILINE)
 
 def split_header(text: str) -> tuple[dict[str, Any], str]:
     """The header's fields and the body. A file without a header is all body."""
+    if len(text) > MAX_LENGTH:
+        raise Refusal(f"The text is over the limit of {MAX_LENGTH:,} characters.")
     text = re.sub(r"\r\n?", "\n", text)
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:
         return {}, text.strip()
+    if closing.start() - opening.end() > MAX_HEADER:
+        raise Refusal(f"The header is over the limit of {MAX_HEADER:,} characters.")
     fields: dict[str, Any] = {}
     for entry in _ENTRY.finditer(text, opening.end(), closing.start()):
         fields.setdefault(entry[1], _value(entry))
     return fields, text[closing.end() :].strip()
+
+
+def read_header(path: Path) -> tuple[dict[str, Any], str]:
+    text = read_text(path)
+    try:
+        return split_header(text)
+    except Refusal as refusal:
+        raise Refusal(f"{path}: {refusal}") from None
 
 
 def text_of(value: Any) -> str:

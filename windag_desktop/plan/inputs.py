@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from windag_desktop.errors import Refusal
+from windag_desktop.plan.faults import Fault
 from windag_desktop.plan.model import Plan, Source, Task, TaskType, walk
 from windag_desktop.plan.spelling import suggest
 
 PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
 ITEM = "item"
+MAX_FILLED = 256_000_000
+TOO_LONG_FILLED = f"is over the limit of {MAX_FILLED:,} characters"
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
@@ -67,7 +70,30 @@ def supply(plan: Plan, given: Mapping[str, str]) -> Plan:
     if missing := [name for name, value in values.items() if value is None]:
         options = " ".join(f"--input {name}=VALUE" for name in missing)
         raise Refusal(f"The plan needs a value for {', '.join(missing)}. Give {options}.")
-    return plan.replace(inputs=values)
+    check_length(plan := plan.replace(inputs=values))
+    return plan
+
+
+def check_length(plan: Plan) -> None:
+    """A long value that is named many times would fill the memory, as an alias bomb does."""
+    if values := values_of(plan):
+        texts = [plan.goal, *(agent.system_prompt for agent in plan.agents)]
+        texts += (text for task in walk(plan.tasks) for text in _texts(task))
+        if _filled_length(texts, values) > MAX_FILLED:
+            raise Fault(f"With its inputs filled in, the plan {TOO_LONG_FILLED}.")
+
+
+def length_of_items(task: Task, values: Mapping[str, str], items: Sequence[str]) -> int:
+    """The characters in all of a map's tasks, once each has its item."""
+    texts = list(_texts(task.replace(over=None)))
+    bare = _filled_length(texts, {**values, ITEM: ""})
+    uses = _filled_length(texts, {**values, ITEM: "x"}) - bare
+    return bare * len(items) + uses * sum(map(len, items))
+
+
+def _filled_length(texts: Sequence[str], values: Mapping[str, str]) -> int:
+    named = (name for text in texts for name in PLACEHOLDER.findall(text))
+    return sum(map(len, texts)) + sum(len(values.get(name, "")) for name in named)
 
 
 def keep_literal(plan: Plan) -> Plan:

@@ -12,7 +12,9 @@ MAX_NESTING = 16
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[
-    tuple[Name, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str | int) else v)
+    tuple[Name, ...],
+    Field(fail_fast=True),
+    BeforeValidator(lambda v: (v,) if isinstance(v, str | int) else v),
 ]
 
 
@@ -152,7 +154,7 @@ class Backend(Record):
 
     kind: BackendKind = BackendKind.ACP
     command: Name
-    args: tuple[str, ...] = ()
+    args: tuple[str, ...] = Field(default=(), fail_fast=True)
     env: dict[str, str] = Field(default_factory=dict)
     input: PromptInput = PromptInput.STDIN
 
@@ -184,7 +186,7 @@ class McpServer(Record):
 
     type: str | None = None
     command: str | None = None
-    args: tuple[str, ...] = ()
+    args: tuple[str, ...] = Field(default=(), fail_fast=True)
     env: dict[str, str] = Field(default_factory=dict)
     url: str | None = None
     headers: dict[str, str] = Field(default_factory=dict)

@@ -9,6 +9,8 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
+_LONGEST_SLIP = 200  # Comparing takes time by the square of the length.
+
 
 @lru_cache(maxsize=1024)
 def fold(word: str) -> str:
@@ -33,6 +35,8 @@ def quote(word: object) -> str:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest known word, or nothing when none is near."""
+    if len(word) > _LONGEST_SLIP:
+        return ""
     by_fold = {fold(name): name for name in known}
     nearest = difflib.get_close_matches(fold(word), by_fold, n=1)
     return f' Did you mean "{by_fold[nearest[0]]}"?' if nearest else ""

@@ -13,8 +13,10 @@ from windag_desktop.errors import Refusal
 from windag_desktop.plan.faults import (
     HALF_A_CHARACTER,
     MAX_DEPTH,
+    MAX_VALUES,
     TOO_DEEP,
     TOO_MANY_TASKS,
+    TOO_MANY_VALUES,
     Fault,
     Trail,
 )
@@ -26,6 +28,7 @@ YAML_SUFFIXES = (".yaml", ".yml")
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?\Z")
 _FENCED = re.compile(r"(?s)(?P<before>\s*+)(`{3,}+)\w*(?P<inside>\r?\n.*\n)\2\s*+")
+_JSON_TEXT = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
 _BRACKETS: dict[str, type[Any]] = {
     "{": yaml.MappingStartEvent,
@@ -90,6 +93,10 @@ class Document:
         return f"Line {line}: {message}" if line else str(message)
 
     def _from_json(self) -> Any:
+        # Commas are counted first, since 32 MB of tiny values would fill a gigabyte.
+        text = self._text
+        if _values_in(text) > MAX_VALUES and _values_in(_JSON_TEXT.sub("", text)) > MAX_VALUES:
+            raise Refusal(self._at(None, TOO_MANY_VALUES))
         try:
             return json.loads(self._text, object_pairs_hook=_without_repeats)
         except json.JSONDecodeError as error:
@@ -136,7 +143,7 @@ class _Composer:
         self.lines: dict[Trail, int] = {}
         self._events = events
         self._anchors: dict[str, tuple[Any, int]] = {}
-        self._weight = self._aliased_weight = self._tasks = 0
+        self._weight = self._aliased_weight = self._tasks = self._values = 0
 
     def document(self) -> Any:
         found = None
@@ -149,6 +156,9 @@ class _Composer:
         return found
 
     def _value(self, event: Any, line: int, trail: Trail) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise _Unreadable(TOO_MANY_VALUES, line)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line)
         if len(trail) > MAX_DEPTH:
@@ -274,6 +284,11 @@ def _json_events(text: str) -> Events:
         else:
             value = json.loads(token) if token[0] == '"' else token
             yield yaml.ScalarEvent(None, None, (False, False), value), line
+
+
+def _values_in(json_text: str) -> int:
+    """Too many, where a string holds commas or brackets or a list is empty."""
+    return sum(map(json_text.count, ",[{"))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

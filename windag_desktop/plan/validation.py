@@ -8,7 +8,7 @@ from itertools import islice
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.graph import cycle
 from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Logic, Plan, Task, TaskType, walk
-from windag_desktop.plan.spelling import suggest
+from windag_desktop.plan.spelling import quote, suggest
 
 PROBLEMS_SHOWN = 5
 
@@ -59,7 +59,9 @@ def graph_problems(
         for need in task.depends_on:
             if need not in ids:
                 hint = suggest(need, (other.title for other in siblings if other is not task))
-                yield Problem(task, f'depends on "{need}", which is not a task beside it.{hint}')
+                yield Problem(
+                    task, f"depends on {quote(need)}, which is not a task beside it.{hint}"
+                )
         if task.depends_on and logic is not Logic.AND:
             yield Problem(
                 task,

@@ -104,7 +104,7 @@ def _read(path: Path) -> Skill:
     # The body goes to a model, and a cloned repository could link it to a private key.
     if path.is_symlink() and path.resolve().suffix.lower() != ".md":
         raise Refusal(f"{path} is a link to a file that is not Markdown.")
-    skill = Skill.parse(read_text(path), path.parent)
+    skill = Skill.load(path)
     if not skill.description and not skill.body:
         raise Refusal(f"{path} is empty.")
     return skill

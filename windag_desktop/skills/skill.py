@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.header import split_header, text_of
+from windag_desktop.plan.header import read_header, text_of
 from windag_desktop.plan.spelling import quote, value_of
 from windag_desktop.storage import read_text
 
@@ -30,9 +30,9 @@ class Skill:
     folder: Path
 
     @classmethod
-    def parse(cls, text: str, folder: Path) -> "Skill":
+    def load(cls, path: Path) -> "Skill":
         """A missing name is the folder's, and a missing description the body's first paragraph."""
-        header, body = split_header(text)
+        (header, body), folder = read_header(path), path.parent
         prose = (part for part in body.split("\n\n") if not re.fullmatch(r"\s*(#.*)?", part))
         return cls(
             name=text_of(value_of(header, "name")) or folder.name,

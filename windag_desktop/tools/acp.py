@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from windag_desktop.errors import WindagError
 from windag_desktop.tools.grants import Allow, Grant
 from windag_desktop.workspace import processes
-from windag_desktop.workspace.processes import DRAIN_SECONDS, OnOutput, Transcript
+from windag_desktop.workspace.processes import DRAIN_SECONDS, MAX_STDOUT, OnOutput, Transcript
 
 START_SECONDS = 120.0
 AUTH_REQUIRED = -32000
@@ -94,7 +94,16 @@ async def converse(
     allow: Allow,
 ) -> str:
     """The agent's last message, without the remarks that it made along the way."""
-    listener, stderr = _Listener(folder, on_text, allow), Transcript(2_000)
+    length = 0
+
+    def hear(text: str) -> None:
+        nonlocal length
+        if (length := length + len(text)) > MAX_STDOUT:
+            program.end()
+        else:
+            on_text(text)
+
+    listener, stderr = _Listener(folder, hear, allow), Transcript(2_000)
     async with processes.started(command, folder, env) as program:
         agent = acp.connect_to_agent(cast(acp.Client, listener), program.stdin, program.stdout)
         following = asyncio.create_task(stderr.follow(program.stderr, None))
@@ -119,6 +128,8 @@ async def converse(
                 ) from None
             raise WindagError(f"{error} {json.dumps(error.data) if error.data else ''}") from None
         except (ConnectionError, ValidationError):
+            if length > MAX_STDOUT:
+                raise WindagError(f"It said over {MAX_STDOUT:,} characters.") from None
             await asyncio.wait([following], timeout=DRAIN_SECONDS)
             raise WindagError(f"It stopped speaking ACP. {stderr.text}".strip()) from None
         finally:

@@ -5,16 +5,18 @@ import time
 import zipfile
 from xml.etree import ElementTree
 
+from windag_desktop.tools.confinement import Failure, confined
 from windag_desktop.tools.tool import ToolError
 
 MAX_SECONDS = 60
+MAX_CHARACTERS = 8_000_000
 MAX_XML_BYTES = 64 * 2**20
 
 _WORD_MARKS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
 
 
 def document_text(name: str, data: bytes) -> str | None:
-    """None for a file of any other kind."""
+    """None for a file of any other kind. It is not for the event loop."""
     if data.startswith(b"%PDF-"):
         kind, read = "PDF", _pdf
     elif name.lower().endswith(".docx") and data.startswith(b"PK"):
@@ -22,8 +24,8 @@ def document_text(name: str, data: bytes) -> str | None:
     else:
         return None
     try:
-        text = read(data)
-    except Exception as error:  # A damaged file can fail anywhere inside a parser.
+        text = confined(MAX_SECONDS * 1.25, read, data)  # A PDF's last page may run over.
+    except Failure as error:
         raise ToolError(f"Cannot read {name} as a {kind} document: {error}") from None
     if not text.strip():
         raise ToolError(f"{name} holds no text. If it is a scan, it needs OCR first.")
@@ -36,13 +38,15 @@ def _pdf(data: bytes) -> str:
     reader = PdfReader(io.BytesIO(data))
     if reader.is_encrypted and not reader.decrypt(""):
         raise ValueError("it needs a password.")
-    pages, deadline = [], time.monotonic() + MAX_SECONDS
+    pages, length, deadline = [], 0, time.monotonic() + MAX_SECONDS
     for number, page in enumerate(reader.pages, 1):
-        if time.monotonic() > deadline:
-            pages.append(f"[Pages from {number} on were not read: it took over {MAX_SECONDS} s.]")
+        if time.monotonic() > deadline or length > MAX_CHARACTERS:
+            limits = f"{MAX_SECONDS} s and {MAX_CHARACTERS:,} characters"
+            pages.append(f"[Pages from {number} on were not read: the limits are {limits}.]")
             break
         if text := page.extract_text().strip():
             pages.append(f"[Page {number}]\n{text}")
+            length += len(text)
     return "\n\n".join(pages)
 
 
@@ -55,7 +59,10 @@ def _word(data: bytes) -> str:
         ]
         if sum(info.file_size for info in found) > MAX_XML_BYTES:
             raise ValueError(f"its text is over {MAX_XML_BYTES // 2**20} MB.")
-        return "".join(_word_text(ElementTree.fromstring(archive.read(info))) for info in found)
+        texts = [archive.read(info) for info in found]
+    if any(b"<!ENTITY" in text for text in texts):
+        raise ValueError("it defines XML entities, which Word never does.")
+    return "".join(_word_text(ElementTree.fromstring(text)) for text in texts)
 
 
 def _word_text(element: ElementTree.Element) -> str:

@@ -8,6 +8,7 @@ from pydantic import Field
 from windag_desktop.tools.documents import document_text
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import Arguments, Tool, ToolError, page
+from windag_desktop.workspace.disk import MAX_TRACKED_BYTES
 from windag_desktop.workspace.text import Text
 from windag_desktop.workspace.transaction import Transaction
 from windag_desktop.workspace.view import MAX_MATCHES
@@ -103,4 +104,6 @@ def _edited(old: bytes | None, call: Replace) -> bytes:
             "Include more of the text around it, or set replace_all."
         )
     new = text.with_endings(call.new_string)
+    if count * (len(new) - len(call.old_string)) > MAX_TRACKED_BYTES:
+        raise ToolError(f"{call.path} would be over {MAX_TRACKED_BYTES // 2**20} MB.")
     return text.encode(wanted.sub(lambda _: new, text.exact))

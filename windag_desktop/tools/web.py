@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
+from windag_desktop.tools.confinement import Failure, confined
 from windag_desktop.tools.documents import document_text
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import Arguments, Tool, ToolError, page
@@ -162,9 +163,16 @@ def _readable(url: "httpx.URL", response: "httpx.Response", body: bytes) -> str:
         raise ToolError(f"{url} is not text: its type is {kind}.")
     if "html" not in kind:
         return text
-    import trafilatura
-
     # With no charset in the header, the page's own declaration decides.
     html = text if response.charset_encoding else body
-    main = trafilatura.extract(html, url=str(url), output_format="markdown", include_links=True)
+    try:
+        return confined(MAX_SECONDS, _main_text, html, str(url))
+    except Failure as reason:
+        raise ToolError(f"Cannot read {url}: {reason}") from None
+
+
+def _main_text(html: str | bytes, url: str) -> str:
+    import trafilatura
+
+    main = trafilatura.extract(html, url=url, output_format="markdown", include_links=True)
     return main or trafilatura.html2txt(html)

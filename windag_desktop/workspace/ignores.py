@@ -2,16 +2,31 @@
 
 import bisect
 import os
+import re
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore import GitIgnorePatternError
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from windag_desktop.workspace import disk
 
 CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 ENVIRONMENTS = frozenset({"node_modules", ".venv", ".tox", ".nox"})
+MAX_BYTES = 2**20
+# In pathspec's regular expressions: a star, and the rest of a name as far as its next star.
+_BETWEEN_STARS = re.compile(r"\[\^/\]\*((?:\\.|\[[^]\\]+\](?!\*)|[^][\\/(])+)(?=\[\^/\]\*)")
+
+
+class _Pattern(GitIgnoreSpecPattern):
+    """Takes the first match between two stars. Trying each makes `*a*a*a*…` take for ever."""
+
+    @classmethod
+    def pattern_to_regex(cls, pattern: Any) -> tuple[Any, bool | None]:
+        expression, include = super().pattern_to_regex(pattern)
+        return expression and _BETWEEN_STARS.sub(r"(?>[^/]*?\1)", expression), include
 
 
 class Patterns(dict[str, bool | None]):
@@ -19,7 +34,9 @@ class Patterns(dict[str, bool | None]):
 
     def __init__(self, text: bytes) -> None:
         lines = os.fsdecode(text).removeprefix("\ufeff").splitlines()
-        self._spec = GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+        self._spec = GitIgnoreSpec.from_lines(
+            filter(_is_pattern, lines), _Pattern, backend="simple"
+        )
 
     def __missing__(self, path: str) -> bool | None:
         verdict = self[path] = self._spec.check_file(path).include
@@ -87,7 +104,8 @@ def _indexed(index: Path, _stamp: int, prefix: str) -> list[str]:
 
 def _read(path: Path, start: int) -> Rules:
     try:
-        return ((start, _patterns(path.read_bytes())),) if path.is_file() else ()
+        usable = path.is_file() and path.stat().st_size <= MAX_BYTES  # Git has such a limit too.
+        return ((start, _patterns(path.read_bytes())),) if usable else ()
     except OSError:
         return ()
 

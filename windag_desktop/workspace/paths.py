@@ -9,6 +9,7 @@ from windag_desktop import storage
 from windag_desktop.workspace.changes import FileError
 
 MAX_LINKS = 40
+MAX_LENGTH = 4_096
 
 _ENV = r"\.env(?!.*\.(example|sample|template|dist)$)(\..*)?|\.envrc"
 ENV_FILE = re.compile(_ENV, re.IGNORECASE)
@@ -45,6 +46,8 @@ def app_folders(root: Path) -> frozenset[str]:
 
 def resolve(root: Path, written: str, link_at: Callable[[str], str | None]) -> str:
     """The path that `written` leads to, through the links that `link_at` reports."""
+    if len(written) > MAX_LENGTH:
+        raise FileError(f"A path cannot have over {MAX_LENGTH:,} characters.")
     if re.search("[\0\ud800-\udc7f\udd00-\udfff]", written):
         raise FileError("A path cannot hold a NUL character or half of a surrogate pair.")
     try:

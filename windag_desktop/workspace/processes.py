@@ -9,6 +9,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from windag_desktop.errors import WindagError
 
 MAX_STDOUT = 8 * 2**20
 MAX_STDERR = 16 * 2**10
+MAX_PRINTED = 2**30
 BUFFER_BYTES = 2**20
 DRAIN_SECONDS = 0.3
 
@@ -179,9 +181,16 @@ async def run(
     async with started(command, folder, env) as program:
         program.stdin.write(stdin.encode(errors="replace"))
         program.stdin.close()
+
+        def hear(on_output: OnOutput | None, text: str) -> None:
+            if stdout.size + stderr.size > MAX_PRINTED:
+                program.end()
+            elif on_output:
+                on_output(text)
+
         readers = [
-            asyncio.create_task(stdout.follow(program.stdout, on_stdout)),
-            asyncio.create_task(stderr.follow(program.stderr, on_stderr)),
+            asyncio.create_task(stdout.follow(program.stdout, partial(hear, on_stdout))),
+            asyncio.create_task(stderr.follow(program.stderr, partial(hear, on_stderr))),
         ]
         try:
             try:
@@ -201,7 +210,9 @@ async def run(
         finally:
             for reader in readers:
                 reader.cancel()
-    return CommandResult(program.exit_code, stdout.text, stderr.text, timed_out)
+    endless = stdout.size + stderr.size > MAX_PRINTED
+    note = f"\n[Stopped: it printed over {MAX_PRINTED // 2**30} GB.]" * endless
+    return CommandResult(program.exit_code, stdout.text, stderr.text + note, timed_out)
 
 
 def shell(line: str) -> list[str] | str:

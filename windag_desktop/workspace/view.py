@@ -1,5 +1,6 @@
 """Reads, lists and searches the workspace as it would be with some paths overlaid."""
 
+import math
 import os
 import re
 import stat
@@ -19,6 +20,7 @@ MAX_LISTED = 500_000
 MAX_MATCHES = 2_000
 PEEK_BYTES = 2**16
 MAX_LINE = 300
+MAX_REPEATS = 100_000
 SEARCH_SECONDS = 10.0
 OUTLINE_ENTRIES = 120
 OUTLINE_PER_FOLDER = 20
@@ -84,6 +86,8 @@ class View:
         """The first MAX_MATCHES lines that match, in text files that are not secret."""
         import regex
 
+        if _repeats(pattern) > MAX_REPEATS:
+            raise FileError(f"The pattern repeats over {MAX_REPEATS:,} times. Use + or *.")
         deadline = time.monotonic() + SEARCH_SECONDS
         try:
             expression = regex.compile(pattern, regex.MULTILINE)
@@ -99,6 +103,8 @@ class View:
             return list(islice(matches, MAX_MATCHES))
         except (regex.error, RecursionError) as error:
             raise FileError(f"The pattern is not a regular expression: {error}.") from None
+        except MemoryError:
+            raise FileError("The search ran out of memory. Use a simpler pattern.") from None
         except TimeoutError:
             raise FileError(
                 f"The search took over {SEARCH_SECONDS:g} s. Use a simpler pattern or fewer files."
@@ -188,6 +194,13 @@ class View:
                     yield path, True
                     if depth != 0:
                         ahead.append((path + "/", rules, depth and depth - 1))
+
+
+def _repeats(pattern: str) -> int:
+    """At most how many copies of one part `regex` makes, since it writes out each `{n}`."""
+    counts = [(group, int(n) or 1) for group, n in re.findall(r"(\)\s*+)?\{(\d{1,12})", pattern)]
+    plain = max((n for group, n in counts if not group), default=1)
+    return plain * math.prod(n for group, n in counts if group)
 
 
 def _around(text: str, start: int, hit: int, end: int) -> str:

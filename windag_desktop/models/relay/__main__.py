@@ -90,8 +90,11 @@ def _load_litellm() -> None:
     from litellm.litellm_core_utils import core_helpers
     from litellm.llms.base_llm.search.transformation import SearchResult
 
+    from windag_desktop.models.relay import bodies
+
     gc.freeze()
     gc.enable()
+    bodies.install()
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     litellm.drop_params = True  # A temperature, say, for a model that takes none.

@@ -18,10 +18,13 @@ from windag_desktop.models.answer import Answer
 from windag_desktop.models.calls import Message
 from windag_desktop.models.pipe import Fields
 from windag_desktop.models.providers import OLLAMA
+from windag_desktop.models.relay import bodies
 from windag_desktop.models.relay.facts import listed
 from windag_desktop.models.trouble import Trouble
 
-_MOST_CHUNKS = 250_000  # More than any model's output limit; litellm keeps every one in memory.
+_MOST_CHUNKS = 250_000  # More than any model's output limit.
+_MOST_CHARACTERS = 4_000_000
+_JOINED_CHARACTERS = 10_000
 _CONNECT_SECONDS = 3
 _MARKS_CACHE = ("anthropic/", "bedrock/", "vertex_ai/", "openrouter/")
 # Others take only part of JSON Schema, or imitate it with a tool call.
@@ -55,9 +58,9 @@ async def complete(
         shape = {"name": "answer", "schema": schema}
         call["response_format"] = {"type": "json_schema", "json_schema": shape}
 
-    answer, texts, others, finish = Answer(), [], [], None
-    async with asyncio.timeout(seconds):
-        async with contextlib.aclosing(_chunks(call)) as stream:
+    answer, texts, others, finish, length = Answer(), [], [], None, 0
+    with bodies.exchange():
+        async with asyncio.timeout(seconds), contextlib.aclosing(_chunks(call)) as stream:
             async for chunk in stream:
                 if not _is_only_text(chunk):
                     others.append(chunk)
@@ -65,13 +68,13 @@ async def complete(
                     if choice.finish_reason:
                         finish = choice.finish_reason
                         _refuse_false_stop(choice)
-                    if choice.delta.content:
-                        texts.append(choice.delta.content)
-                        answer.add(choice.delta.content)
+                    if text := choice.delta.content:
+                        texts.append(text)
+                        length += len(text)
+                        answer.add(text)
                         on_growth(answer)
-                if len(texts) + len(others) >= _MOST_CHUNKS:
-                    finish = "length"
-                    break
+                if len(texts) + len(others) >= _MOST_CHUNKS or length > _MOST_CHARACTERS:
+                    raise Trouble("endless", "it is longer than any model's limit")
     if finish == "content_filter":
         raise Trouble("rejected", "the provider's content filter stopped the answer")
     answer.finish(cut_off=finish == "length")
@@ -103,6 +106,7 @@ async def _chunks(call: Fields) -> AsyncGenerator[Any, None]:
                 # The type alone does not tell: some servers call their streams JSON too.
                 if not (is_blank and is_json):
                     yield chunk
+                    _join_last_two(stream.chunks)
         # litellm makes up a last chunk that says "stop" where the server sent none.
         has_ended = stream.received_finish_reason or stream.received_any_finish_reason
         if not is_blank or (has_ended and not is_json):
@@ -113,6 +117,14 @@ async def _chunks(call: Fields) -> AsyncGenerator[Any, None]:
     whole = await _open(call)
     _cannot_stream.add(place)
     yield convert_model_response_to_streaming(whole)
+
+
+def _join_last_two(kept: list[Any]) -> None:
+    """litellm keeps every chunk, at 5 kB a word, in case it has to count the tokens itself."""
+    if len(kept) > 1 and all(map(_is_only_text, kept[-2:])):
+        earlier = kept[-2].choices[0].delta
+        if len(earlier.content) < _JOINED_CHARACTERS:
+            earlier.content += kept.pop().choices[0].delta.content
 
 
 async def _open(call: Fields, **streaming: Any) -> Any:

@@ -1,5 +1,6 @@
 """What litellm's tables, or a self-hosted server, say about a model."""
 
+import asyncio
 import re
 from typing import Any
 
@@ -9,10 +10,12 @@ from litellm.exceptions import BadRequestError
 
 from windag_desktop.models.pipe import Fields
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, VLLM
+from windag_desktop.models.trouble import Trouble
 from windag_desktop.models.urls import is_loopback
 
 # Ollama's own default is as low as 4,096, and a model's full window may not fit in memory.
 _OLLAMA_WINDOW = 16_384
+_SECONDS_TO_ASK = 3
 # These print a code and wait for a sign-in in the browser as soon as they are named.
 _INTERACTIVE = ("github_copilot/", "chatgpt/")
 
@@ -45,12 +48,20 @@ async def describe(name: str, url: str | None, login: str | None) -> Fields:
     if url and (ask := ways.get(provider)):
         headers = {"Authorization": login} if login else {}
         client = httpx.AsyncClient(
-            base_url=url, headers=headers, timeout=3, trust_env=not is_loopback(url)
+            base_url=url, headers=headers, timeout=_SECONDS_TO_ASK, trust_env=not is_loopback(url)
         )
         try:
-            async with client:
+            async with client, asyncio.timeout(_SECONDS_TO_ASK):
                 return await ask(client, model)
-        except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+        except (
+            httpx.HTTPError,
+            TimeoutError,
+            Trouble,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+        ):
             # The call itself will say what is wrong with the server.
             return {"window": _OLLAMA_WINDOW if provider == OLLAMA.prefix else None, "guess": True}
     row = listed(name)

@@ -4,11 +4,10 @@ from pathlib import Path
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.faults import Fault, build
-from windag_desktop.plan.header import split_header, text_of
+from windag_desktop.plan.header import read_header, text_of
 from windag_desktop.plan.imports.names import Notes, folded, listed, our_tools, tools_except
 from windag_desktop.plan.model import Agent
 from windag_desktop.plan.spelling import fold, quote, value_of
-from windag_desktop.storage import read_text
 
 _USED = folded("name description tools disallowedTools model maxTurns")
 
@@ -31,7 +30,7 @@ def read_folder(folder: Path, notes: Notes) -> tuple[Agent, ...]:
 
 
 def read_agent(path: Path, notes: Notes) -> Agent:
-    header, body = split_header(read_text(path))
+    header, body = read_header(path)
     name = text_of(value_of(header, "name"))
     description = text_of(value_of(header, "description"))
     if not name and not description:
