@@ -2,15 +2,16 @@
 
 import asyncio
 import gc
-import logging
 import signal
 import sys
+from collections.abc import Coroutine
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from windag_desktop.errors import WindagError
@@ -26,8 +27,21 @@ _SECONDS_TO_PAINT = 1.0
 _SECONDS_TO_END = 0.7
 
 
+class _Application(QApplication):
+    def __init__(self) -> None:
+        self.sent: asyncio.Queue[Path] = asyncio.Queue()
+        """Files to open. macOS sends them as events, at launch too, and not as arguments."""
+        super().__init__(["windag"])
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.sent.put_nowait(Path(event.file()))
+            return True
+        return super().event(event)
+
+
 def launch(plan_path: Path | None, goal: str | None, options: dict[str, Any]) -> int:
-    app = QApplication(["windag"])
+    app = _Application()
     app.setApplicationName("WinDAG")
     app.setQuitOnLastWindowClosed(False)
     theme.install(app)
@@ -38,7 +52,7 @@ def launch(plan_path: Path | None, goal: str | None, options: dict[str, Any]) ->
     asyncio.set_event_loop(loop)
     share_the_interpreter(app)
     try:
-        return loop.run_until_complete(_serve(frame, plan_path, options))
+        return loop.run_until_complete(_serve(frame, plan_path, app.sent, options))
     finally:
         frame.hide()
 
@@ -63,7 +77,9 @@ def share_the_interpreter(owner: QObject) -> None:
     beat.start()
 
 
-async def _serve(frame: Frame, plan_path: Path | None, options: dict[str, Any]) -> int:
+async def _serve(
+    frame: Frame, plan_path: Path | None, sent: asyncio.Queue[Path], given: dict[str, Any]
+) -> int:
     interrupted = _on_signal()
     with suppress(TimeoutError):  # A window that opens minimised is not painted.
         await asyncio.wait_for(frame.painted.wait(), _SECONDS_TO_PAINT)
@@ -72,22 +88,46 @@ async def _serve(frame: Frame, plan_path: Path | None, options: dict[str, Any]) 
     from windag_desktop import logbook
     from windag_desktop.models.client import Models
     from windag_desktop.runtime.options import Options
-    from windag_desktop.ui.dialogs.waiting import spawn
+    from windag_desktop.ui.dialogs.waiting import Question, answer_of, spawn
+    from windag_desktop.ui.window import faults
     from windag_desktop.ui.window.workbench import Workbench
 
     logbook.start()
-    async with Models() as models:
-        bench = Workbench(frame, models, Options.of(**options))
-        report_faults(bench)
+    options = Options.of(**given)
+    options.folder()  # What is wrong with an option is told at the terminal where it was typed.
+    try:
+        models = Models()
+        bench = Workbench(frame, models, options)
+    except Exception as error:  # Started from an icon, the window would vanish without a word.
+        words = str(error) if isinstance(error, WindagError) else faults.logged(error)
+        question = Question(frame, "WinDAG cannot start", words, ["Quit"])
+        await _first_of(answer_of(question), interrupted.wait())
+        raise
+    async with models:
+        faults.report_faults(bench.notices, bench.files)
         gc.freeze()  # What has been loaded stays, so no collection need look at it again.
-        starting = spawn(bench.begin(plan_path)), spawn(models.warm())
-        endings = [asyncio.create_task(event.wait()) for event in (frame.dismissed, interrupted)]
-        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-        for task in (*starting, *endings):
+        starting = spawn(_open(bench, plan_path, sent)), spawn(models.warm())
+        await _first_of(frame.dismissed.wait(), interrupted.wait())
+        for task in starting:
             task.cancel()
         if not frame.dismissed.is_set():
             await asyncio.wait([spawn(bench.close(ask=False))], timeout=_SECONDS_TO_END)
     return _INTERRUPTED if interrupted.is_set() else 0
+
+
+async def _open(bench: "Workbench", plan_path: Path | None, sent: asyncio.Queue[Path]) -> None:
+    from windag_desktop.ui.dialogs.waiting import spawn
+
+    await asyncio.wait([spawn(bench.begin(plan_path))])
+    while True:  # Each is spawned, so that one which fails does not keep out the next.
+        await asyncio.wait([spawn(bench.files.open(await sent.get()))])
+
+
+async def _first_of(*waits: Coroutine[Any, Any, object]) -> None:
+    tasks = [asyncio.create_task(each) for each in waits]
+    await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in tasks:
+        task.cancel()
 
 
 def _on_signal() -> asyncio.Event:
@@ -95,30 +135,3 @@ def _on_signal() -> asyncio.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(came.set))
     return came
-
-
-def report_faults(bench: "Workbench") -> None:
-    """Log and show what nothing has caught, and keep the draft in case worse follows."""
-    from windag_desktop import logbook
-    from windag_desktop.models.redaction import redact
-
-    def report(error: BaseException) -> None:
-        if isinstance(error, WindagError):
-            bench.notices.error(str(error))
-            return
-        logging.getLogger(__name__).error("Uncaught", exc_info=error)
-        with suppress(WindagError):
-            bench.files.keep_draft()
-        bench.notices.error(
-            redact(f"A fault in WinDAG: {error!r}. Your plan is kept. ")
-            + f"Please report it, with {logbook.path()}."
-        )
-
-    def from_loop(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        if error := context.get("exception"):
-            report(error)
-        else:
-            logging.getLogger(__name__).warning(context["message"])
-
-    sys.excepthook = lambda kind, error, trace: report(error)
-    asyncio.get_running_loop().set_exception_handler(from_loop)

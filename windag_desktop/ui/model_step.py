@@ -14,7 +14,7 @@ from windag_desktop.models.calls import Model
 from windag_desktop.models.client import Models
 from windag_desktop.models.discovery import USUAL_ADDRESSES, discover
 from windag_desktop.models.embedded import CATALOGUE, DEFAULT, TINY
-from windag_desktop.models.providers import HOSTED, Provider
+from windag_desktop.models.providers import HOSTED, PROVIDERS, Provider
 from windag_desktop.models.settings import Endpoint
 from windag_desktop.ui.dialogs.keys import secret_line, set_variable
 from windag_desktop.ui.dialogs.sheet import Errand, size
@@ -94,7 +94,7 @@ class ModelStep(QWidget):
         spawn(self._use(Model(provider.models["standard"]), provider))
 
     async def _test_key(self) -> str:
-        provider = _SUGGESTING[[p.prefix for p in _SUGGESTING].index(self.provider.read())]
+        provider = PROVIDERS[self.provider.read()]
         if not (key := self.key.text().strip()):
             raise Refusal(f"Paste a key from {provider.label}.")
         model, earlier = Model(provider.models["standard"]), os.environ.get(provider.key_variable)

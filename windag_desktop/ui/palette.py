@@ -6,18 +6,17 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QFrame,
-    QLabel,
     QLineEdit,
     QListWidget,
     QListWidgetItem,
     QStyledItemDelegate,
     QStyleOptionViewItem,
-    QVBoxLayout,
     QWidget,
 )
 
 from windag_desktop.ui import theme
 from windag_desktop.ui.actions import keys
+from windag_desktop.ui.parts import column, label, rule
 
 _KEYS = Qt.ItemDataRole.UserRole
 _MOST_ROWS = 10
@@ -43,15 +42,11 @@ class CommandPalette(QFrame):
         self.rows.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.rows.setItemDelegate(_WithKeys(self))
         self.rows.itemClicked.connect(self._run)
-        self._nothing = QLabel("No command matches.", self, margin=10)
-        self._nothing.setProperty("tone", "muted")
-        rule = QFrame(self)
-        rule.setProperty("role", "rule")
-        rule.setFixedHeight(1)
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(6, 6, 6, 6)
-        for widget in (self.field, rule, self.rows, self._nothing):
-            self._column.addWidget(widget)
+        self._nothing = label("No command matches.", tone="muted")
+        self._nothing.setMargin(10)
+        self._column = column(
+            self.field, rule(), self.rows, self._nothing, on=self, margin=6, gap=6
+        )
         self.setFixedWidth(520)
 
     def open(self) -> None:

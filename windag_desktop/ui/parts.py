@@ -6,6 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -87,6 +88,13 @@ def bind(target: QPushButton, action: QAction) -> None:
     target.setToolTip(action.toolTip())
     target.setEnabled(action.isEnabled())
     action.enabledChanged.connect(target.setEnabled)
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setProperty("role", "rule")
+    line.setFixedHeight(1)
+    return line
 
 
 def row(*items: Item, on: QWidget | None = None, margin: int = 0, gap: int = 8) -> QBoxLayout:

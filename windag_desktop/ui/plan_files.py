@@ -1,41 +1,32 @@
-"""A window's plan as a file: open, save, import, export, and keep unsaved work safe."""
+"""A window's plan as a file: open, save, import, and keep unsaved work safe."""
 
 import asyncio
 import re
-from collections.abc import Callable, Coroutine
-from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
-from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.files import save_plan
-from windag_desktop.plan.mermaid import to_mermaid
 from windag_desktop.plan.model import Plan
-from windag_desktop.storage import write_whole
 from windag_desktop.ui import plan_sources, recent
-from windag_desktop.ui.actions import Action
 from windag_desktop.ui.dialogs.waiting import (
     alive,
     choose,
     choose_file,
     confirm,
-    spawn,
+    later,
     tell,
     tell_warnings,
 )
 from windag_desktop.ui.document import Document
-from windag_desktop.ui.picture import save_picture
 from windag_desktop.ui.recovery import Recovery, Unsaved
 
 _SETTLE_MS = 200
-_PLANS = "Plans (*.json *.yaml *.yml *.windag);;All files (*)"
-_ANYTHING = "Plans, teams and agents (*.json *.yaml *.yml *.windag *.md);;All files (*)"
-_EXPORTS = {"png": "PNG", "svg": "SVG", "mmd": "Mermaid"}
+SUFFIX = ".windag"
+"""Of a new plan. The desktop bundles have the system open such a file with WinDAG."""
+PLANS = f"Plans (*{SUFFIX} *.json *.yaml *.yml);;All files (*)"
 
 
 class PlanFiles(QObject):
@@ -54,24 +45,17 @@ class PlanFiles(QObject):
         self._recovery = Recovery(self, document, lambda: self._digest)
         self._recovery.failed.connect(self.notice)
         self._settled = QTimer(self, singleShot=True, interval=_SETTLE_MS)
-        self._settled.timeout.connect(lambda: spawn(self._compare_with_disk()))
+        self._settled.timeout.connect(later(self._compare_with_disk))
         self._watcher = QFileSystemWatcher(self)
         self._watcher.fileChanged.connect(lambda: self._settled.start())
         self._watcher.directoryChanged.connect(lambda: self._settled.start())
         document.switched.connect(self._settled.start)
-        self.actions = self._actions()
 
     @property
     def name(self) -> str:
         """What to call the plan."""
         path = self._document.path or self._source
         return path.stem if path else "Untitled"
-
-    def recent_menu(self) -> QMenu:
-        menu = QMenu("Open recent", self._window)
-        menu.aboutToShow.connect(partial(self._list_recent, menu))
-        self._list_recent(menu)
-        return menu
 
     # Opening.
 
@@ -171,9 +155,8 @@ class PlanFiles(QObject):
         return answer is not None and await self.save_as()
 
     async def save_as(self) -> bool:
-        path = await self._ask_where(
-            "Save the plan", self._document.path or self._beside(".json"), _PLANS
-        )
+        start = self._document.path or self.suggest(SUFFIX)
+        path = await choose_file(self._window, "Save the plan", "save", start=start, filters=PLANS)
         return path is not None and await self._write(path)
 
     async def _write(self, path: Path) -> bool:
@@ -198,56 +181,21 @@ class PlanFiles(QObject):
         self.notice.emit(f"Saved {path.name}.")
         return True
 
-    async def export(self, suffix: str) -> None:
-        """Draw what is shown: "png", "svg" or "mmd"."""
-        kind = _EXPORTS[suffix]
-        path = await self._ask_where(
-            f"Export as {kind}", self._beside(f".{suffix}"), f"{kind} (*.{suffix})"
-        )
-        if path is None:
-            return
-        plan = self._document.plan
-        if suffix == "mmd":
-            await asyncio.to_thread(lambda: write_whole(path, to_mermaid(plan)))
+    def suggest(self, ending: str, goal: str | None = None) -> Path:
+        """Where to save what is made of this plan, or of one with that goal.
+
+        It is never the file which this plan is a copy of.
+        """
+        origin, own_goal = self._document.path or self._source, self._document.draft.goal
+        if origin and goal in (None, own_goal):
+            stem = origin.stem
         else:
-            await save_picture(plan, path)
-        self.notice.emit(f"Exported {path.name}.")
+            stem = "-".join(re.findall(r"\w+", goal or own_goal)[:6])[:60].lower() or "plan"
+        path = self.folder() / (stem + ending)
+        return path.with_stem(f"{path.stem}-copy") if path == self._source else path
 
-    async def pin(self) -> None:
-        """Write the plan, or the run that is shown, as a plan that calls no planner."""
-        await asyncio.to_thread(import_module, "windag_desktop.runtime.pinning")
-        from windag_desktop.runtime.pinning import pin_plan, pin_run
-
-        run, draft = self._document.run, self._document.draft
-        pinned = pin_run(run) if run else await asyncio.to_thread(pin_plan, draft)
-        if path := await self._ask_where(
-            "Save a pinned copy", self._beside("-pinned.json"), _PLANS
-        ):
-            await asyncio.to_thread(save_plan, pinned, path)
-            await asyncio.to_thread(recent.add, path)
-            self.notice.emit(f"Pinned as {path.name}.")
-
-    async def _ask_where(self, title: str, start: Path, filters: str) -> Path | None:
-        suffix = start.suffix.removeprefix(".")
-        return await choose_file(
-            self._window, title, "save", start=start, filters=filters, suffix=suffix
-        )
-
-    def _beside(self, ending: str) -> Path:
-        """A name to suggest. It is never that of the file which this plan is a copy of."""
-        if path := self._document.path:
-            return path.with_name(path.stem + ending)
-        words = re.findall(r"\w+", self._source.stem if self._source else self._document.draft.goal)
-        suggested = self._folder() / (
-            "-".join(words[:6])[:60].lower() + ending if words else f"plan{ending}"
-        )
-        return (
-            suggested.with_stem(f"{suggested.stem}-copy")
-            if suggested == self._source
-            else suggested
-        )
-
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
+        """Where plans were last opened or saved."""
         latest = self._document.path or next(iter(recent.plans()), None)
         return latest.parent if latest else Path.home()
 
@@ -292,63 +240,3 @@ class PlanFiles(QObject):
         text = "Reload shows the file as it is now. Undo then brings back what is here."
         if await confirm(self._window, f"{path.name} has changed on disk", text, "Reload"):
             await self.reload()
-
-    # Menus.
-
-    def _actions(self) -> list[Action]:
-        document, key = self._document, QKeySequence.StandardKey
-
-        def later(
-            job: Callable[..., Coroutine[Any, Any, object]], *given: object
-        ) -> Callable[[], object]:
-            return lambda: spawn(job(*given))
-
-        def editable() -> bool:
-            return document.run is None
-
-        def filed() -> bool:
-            return editable() and document.path is not None
-
-        def drawn() -> bool:
-            return bool(document.plan.tasks)
-
-        choose_plan = later(self._pick, "Open a plan", self.open)
-        choose_import = later(self._pick, "Import into this plan", self.merge)
-        choose_folder = later(self._pick, "Import agent files or a crew", self.merge, "folder")
-        exports = (
-            Action(f"export-{end}", f"Export as {kind}…", later(self.export, end), enabled=drawn)
-            for end, kind in _EXPORTS.items()
-        )
-        return [
-            Action("new", "New plan", later(self.new), key.New, "file-plus"),
-            Action("open", "Open…", choose_plan, key.Open, "folder-open"),
-            Action("save", "Save", later(self.save), key.Save, "floppy-disk"),
-            Action("save-as", "Save as…", later(self.save_as), "Ctrl+Shift+S"),
-            Action("reload", "Reload from disk", later(self.reload), "", "arrow-clockwise", filed),
-            Action("import", "Import…", choose_import, "", "download-simple", editable),
-            Action("import-folder", "Import a folder…", choose_folder, enabled=editable),
-            *exports,
-            Action("pin", "Pin…", later(self.pin), "", "push-pin", drawn),
-        ]
-
-    async def _pick(
-        self,
-        title: str,
-        take: Callable[[Path], Coroutine[Any, Any, object]],
-        mode: Literal["open", "folder"] = "open",
-    ) -> None:
-        if path := await choose_file(
-            self._window, title, mode, start=self._folder(), filters=_ANYTHING
-        ):
-            await take(path)
-
-    def _list_recent(self, menu: QMenu) -> None:
-        menu.clear()
-        paths = recent.plans()
-        for path in paths:
-            words = f"{path.name}  —  {path.parent}".replace("&", "&&")
-            menu.addAction(words, partial(lambda path: spawn(self.open(path)), path))
-        menu.addSeparator()
-        last = menu.addAction("Clear the list" if paths else "No recent plans")
-        last.setEnabled(bool(paths))
-        last.triggered.connect(lambda: spawn(asyncio.to_thread(recent.clear)))

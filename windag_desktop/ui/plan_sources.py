@@ -11,7 +11,8 @@ from windag_desktop.plan.files import read_any
 from windag_desktop.plan.model import Plan, Settings
 from windag_desktop.plan.references import title_key
 from windag_desktop.plan.spelling import fold
-from windag_desktop.plan.syntax import YAML_SUFFIXES, Document
+from windag_desktop.plan.syntax import Document
+from windag_desktop.ui.canvas.faces import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +48,8 @@ def _is_own(path: Path) -> bool:
 
 
 def has_comments(path: Path) -> bool:
-    """Whether saving over this YAML file would drop a comment."""
-    if path.suffix.lower() not in YAML_SUFFIXES:
+    """Whether saving over this file would drop a YAML comment."""
+    if path.suffix.lower() == ".json":
         return False
     try:
         return storage.read_text(path).count("#") > repr(Document.read(path).data).count("#")
@@ -76,5 +77,4 @@ def contents(plan: Plan) -> str:
         "agent": len(plan.agents),
         "MCP server": len(plan.mcp_servers),
     }
-    parts = (f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
-    return ", ".join(parts) or "nothing"
+    return ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing"

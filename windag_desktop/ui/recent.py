@@ -19,6 +19,10 @@ def plans() -> list[Path]:
         return []
 
 
+def describe(path: Path) -> str:
+    return f"{path.name}  —  {path.parent}"
+
+
 def add(path: Path) -> None:
     _write([path, *plans()])
 

@@ -20,7 +20,7 @@ from windag_desktop import storage
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.files import dump_plan, parse_text
 from windag_desktop.plan.model import Plan
-from windag_desktop.ui.dialogs.waiting import choose, spawn
+from windag_desktop.ui.dialogs.waiting import choose, later
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.plan_sources import contents
 
@@ -52,7 +52,7 @@ class Recovery(QObject):
         self._dealt_with: Plan | None = None
         """The plan that was last written, or let go."""
         self._timer = QTimer(self, singleShot=True, interval=DRAFT_MS)
-        self._timer.timeout.connect(lambda: spawn(self._catch_up()))
+        self._timer.timeout.connect(later(self._catch_up))
         document.history_changed.connect(self._schedule)
 
     def keep_now(self) -> None:

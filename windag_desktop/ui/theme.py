@@ -206,6 +206,8 @@ def app_icon() -> QIcon:
 
 def icon(name: str, colour: str = "muted") -> QIcon:
     """A Phosphor icon, such as "play" or "play-fill", in a tone. It follows the theme."""
+    if name not in _phosphor()[1]:  # Or the mistake would show only once it is painted.
+        raise LookupError(f'There is no icon "{name}".')
     return QIcon(_Icon(name, colour))
 
 
@@ -242,7 +244,7 @@ def _outline(name: str) -> QPainterPath:
 
 
 class _Icon(QIconEngine):
-    """Draws only when shown, so it is sharp at any scale and costs nothing at launch."""
+    """Draws only when shown, so it is sharp at any scale."""
 
     def __init__(self, name: str, tone: str) -> None:
         super().__init__()

@@ -13,10 +13,11 @@ from tests.ui.forms.person import Key, answer, click, click_row, key, pick, pres
 from windag_desktop import storage
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.files import load_plan, parse_plan, read_any, save_plan
-from windag_desktop.ui import recent
+from windag_desktop.ui import file_menu, recent
 from windag_desktop.ui.actions import ActionSet
 from windag_desktop.ui.dialogs.waiting import Question, spawn
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.exports import Exports
 from windag_desktop.ui.picture import save_picture
 from windag_desktop.ui.plan_files import PlanFiles
 from windag_desktop.ui.welcome import EXAMPLES, Welcome
@@ -30,7 +31,10 @@ class Desk(QWidget):
         self.document, self.notices = Document(parent=self), []
         self.files = PlanFiles(self, self.document)
         self.files.notice.connect(self.notices.append)
-        self.commands = ActionSet(self, self.files.actions)
+        exports = Exports(self, self.document, self.files)
+        exports.exported.connect(lambda path: self.notices.append(f"Exported {path}"))
+        exports.pinned.connect(lambda path: self.notices.append(f"Pinned {path}"))
+        self.commands = ActionSet(self, file_menu.actions(self, self.document, self.files, exports))
 
     def do(self, action):
         self.commands.refresh()
@@ -76,7 +80,7 @@ async def test_a_plan_is_opened_edited_and_saved_by_its_shortcuts(show, path):
     assert not desk.document.modified
     await until(lambda: not drafts())
     assert not shown(Question)
-    assert desk.files.recent_menu().actions()[0].text().startswith("plan.json")
+    assert file_menu.recent_menu(desk, desk.files).actions()[0].text().startswith("plan.json")
 
 
 @pytest.mark.parametrize(
@@ -139,9 +143,19 @@ async def test_every_real_plan_and_team_opens_as_a_copy(desk, outside_data):
             assert warnings[0] in await answer("OK")
 
 
+async def test_a_new_plan_gets_the_suffix_that_the_system_opens_with_windag(desk, path):
+    await desk.files.new()
+    desk.edit()
+    desk.do("save")
+    await pick(path.with_name("mine"))
+    await desk.notice("Saved mine.windag")
+    assert await desk.files.open(saved := path.with_name("mine.windag"))
+    assert (desk.document.path, desk.document.plan.goal) == (saved, "Edited")
+
+
 async def test_save_never_writes_over_another_tools_file(desk, path):
     text = json.dumps([{"title": "Theirs"}])
-    (theirs := path.with_name("tasks.json")).write_text(text)
+    (theirs := path.with_name("tasks.windag")).write_text(text)
     await desk.files.open(theirs)
     desk.edit()
     desk.do("save")
@@ -149,11 +163,12 @@ async def test_save_never_writes_over_another_tools_file(desk, path):
     key(dialog.findChild(QLineEdit, "fileNameEdit"), Key.Key_Return)
     await desk.notice("Saved")
     assert theirs.read_text() == text
-    assert desk.document.path == path.with_name("tasks-copy.json")
+    assert desk.document.path == path.with_name("tasks-copy.windag")
 
 
-async def test_comments_are_not_dropped_unasked(desk, path):
-    (path := path.with_suffix(".yaml")).write_text("goal: 'Fix #1'\ntasks: [{title: A}] # Mine\n")
+@pytest.mark.parametrize("suffix", [".yaml", ".windag"])
+async def test_comments_are_not_dropped_unasked(desk, path, suffix):
+    (path := path.with_suffix(suffix)).write_text("goal: 'Fix #1'\ntasks: [{title: A}] # Mine\n")
     await desk.files.open(path)
     saving = spawn(desk.files.save())
     assert "comments" in await answer("Replace")
@@ -222,8 +237,6 @@ from PySide6.QtWidgets import QApplication, QWidget
 from windag_desktop.plan import edits
 from windag_desktop.ui.loop import new_loop
 from windag_desktop.ui.document import Document
-from windag_desktop.errors import WindagError
-from windag_desktop.ui.picture import save_picture
 from windag_desktop.ui.plan_files import PlanFiles
 
 async def main():

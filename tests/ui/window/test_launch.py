@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.scripted import Say
+from windag_desktop import storage
 from windag_desktop.runtime import history
 
 PRESS_RUN = """
@@ -45,3 +46,54 @@ def test_a_signal_ends_the_window_and_leaves_its_run_to_resume(server):
             window.kill()
     [run] = history.runs()
     assert (run.status, run.interrupted) == ("paused", False)
+
+
+SEND_FILES = """
+import sys
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QFileOpenEvent
+from PySide6.QtWidgets import QApplication
+from windag_desktop.cli.main import main
+from windag_desktop.ui.window.frame import Frame
+
+files, show = sys.argv[1:], Frame.show
+
+def send_next(frame):
+    if files:
+        QApplication.postEvent(QApplication.instance(), QFileOpenEvent(files.pop(0)))
+    else:
+        QTimer.singleShot(0, frame.close)
+
+def show_and_send(frame):
+    show(frame)
+    frame.windowTitleChanged.connect(lambda title: (print(title.split()[0]), send_next(frame)))
+    send_next(frame)
+
+Frame.show = show_and_send
+sys.exit(main([]))
+"""
+
+
+def test_files_that_macos_sends_are_opened_during_launch_and_after(tmp_path):
+    files = [tmp_path / "first.windag", tmp_path / "second.windag"]
+    for file in files:
+        file.write_text("tasks: [{title: A}]")
+    titles = subprocess.check_output([sys.executable, "-c", SEND_FILES, *files], timeout=60)
+    assert titles.split() == [b"first", b"second"]
+
+
+READ_AND_QUIT = """
+import sys
+from PySide6.QtCore import QTimer
+from windag_desktop.cli.main import main
+from windag_desktop.ui.dialogs.waiting import Question
+
+Question.open = lambda question: (print(question.text), QTimer.singleShot(0, question.accept))
+sys.exit(main([]))
+"""
+
+
+def test_a_window_that_cannot_start_says_why():
+    (storage.folder("config") / "models.json").write_text("{")
+    ended = subprocess.run([sys.executable, "-c", READ_AND_QUIT], capture_output=True, timeout=60)
+    assert ended.returncode == 2 and b"models.json" in ended.stdout

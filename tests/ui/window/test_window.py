@@ -10,12 +10,10 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit, 
 from tests.scripted import Fail, Say, unused_url
 from tests.ui.window import landing_page
 from tests.ui.window.user import LEFT, NONE, said
-from windag_desktop import storage
 from windag_desktop.models.calls import Progress
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.plan import edits
 from windag_desktop.runtime import history
-from windag_desktop.ui.application import report_faults
 from windag_desktop.ui.window.sidebar import dragged
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -356,17 +354,6 @@ async def test_closing_asks_about_unsaved_edits(open_window):
     await user.answer("Save the changes", "Don't save")
     await user.until(user.frame.dismissed.is_set)
     assert (await open_window()).frame.height() == size.height()
-
-
-async def test_a_fault_is_shown_and_logged_and_the_draft_is_kept(open_window, caplog):
-    user = await open_window(CHAIN)
-    user.document.edit("Delete", lambda plan: edits.remove(plan, [user.id_of("C")]))
-    report_faults(user.bench)
-    asyncio.get_running_loop().call_soon(lambda: 1 / 0)
-    await user.until(lambda: "A fault in WinDAG: ZeroDivisionError" in user.notices)
-    assert "Traceback" in caplog.text
-    kept = [path for path in storage.folder("data").rglob("*.json") if "draft" in str(path)]
-    assert len(kept) == 1
 
 
 async def test_every_control_has_a_name_and_no_label_takes_markup(open_window, server):

@@ -13,7 +13,7 @@ from windag_desktop.models.embedded import CATALOGUE
 from windag_desktop.models.providers import HOSTED, Provider
 from windag_desktop.plan.credentials import without_credentials
 from windag_desktop.plan.model import Plan
-from windag_desktop.ui.dialogs.waiting import alive, spawn
+from windag_desktop.ui.dialogs.waiting import alive, later, spawn
 from windag_desktop.ui.forms.pieces import ENTER, Note, caption
 from windag_desktop.ui.parts import button, column, row
 
@@ -83,9 +83,9 @@ class KeyEntry(QWidget):
         super().__init__()
         self._owner = owner
         self.field, self.note = secret_line("Key"), Note()
-        self.keeper = button("Keep", lambda: spawn(self.keep_typed()))
+        self.keeper = button("Keep", later(self.keep_typed))
         self.keeper.setAccessibleName("Keep the key")
-        self.forgetter = button("Forget", lambda: spawn(self._store("")))
+        self.forgetter = button("Forget", later(self._store, ""))
         self.forgetter.setAccessibleName("Forget the key")
         entry = row(self.field, self.keeper, self.forgetter)
         column(caption("Key"), entry, self.note, on=self, gap=4)

@@ -18,7 +18,7 @@ from windag_desktop.models.settings import Endpoint, ModelSettings
 from windag_desktop.ui import theme
 from windag_desktop.ui.dialogs.keys import KeyEntry, model_names
 from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
-from windag_desktop.ui.dialogs.waiting import alive, spawn
+from windag_desktop.ui.dialogs.waiting import alive, later, spawn
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, blamed_on, given
 from windag_desktop.ui.forms.pieces import listing, paragraph, scrolled
@@ -189,7 +189,7 @@ class _ProviderKeys(QWidget):
         self.list.setFixedWidth(200)
         self.list.addItems([provider.label for provider in HOSTED])
         self.entry = KeyEntry()
-        self.entry.changed.connect(lambda: spawn(self._mark()))
+        self.entry.changed.connect(later(self._mark))
         self._title = paragraph(role="heading")
         promise = paragraph("A key is never written to a plan, a run or a log.", tone="muted")
         row(self.list, scrolled(self._title, promise, self.entry), on=self).setSpacing(16)

@@ -14,7 +14,7 @@ from windag_desktop.plan.model import McpServer, Plan
 from windag_desktop.tools import mcp
 from windag_desktop.ui.dialogs.keys import refuse_keys
 from windag_desktop.ui.dialogs.sheet import Errand, Sheet
-from windag_desktop.ui.dialogs.waiting import choose_file, confirm, spawn, tell_warnings
+from windag_desktop.ui.dialogs.waiting import choose_file, confirm, later, tell_warnings
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, given
@@ -94,7 +94,7 @@ _SERVERS = Kind(
 
 class ServerRoster(Roster[Named]):
     def __init__(self, servers: Mapping[str, McpServer]) -> None:
-        importer = button("Import…", lambda: spawn(self._import()), icon="download-simple")
+        importer = button("Import…", later(self._import), icon="download-simple")
         super().__init__(_SERVERS, [_values(*named) for named in servers.items()], importer)
 
     async def _import(self) -> None:

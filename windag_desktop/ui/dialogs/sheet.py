@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import Progress
-from windag_desktop.ui.dialogs.waiting import alive, spawn
+from windag_desktop.ui.dialogs.waiting import alive, later, spawn
 from windag_desktop.ui.forms.pieces import ENTER, Note, boxed, paragraph
 from windag_desktop.ui.parts import STRETCH, Item, button, column, row
 
@@ -29,7 +29,7 @@ class Sheet(QDialog):
         self.setWindowTitle(title)
         self.note = Note()
         self.body = column(gap=12)
-        self.yes = button(yes, lambda: spawn(self._finish()), role="primary")
+        self.yes = button(yes, later(self._finish), role="primary")
         self.no = button("Cancel", self.reject)
         self._buttons = QDialogButtonBox()
         self._buttons.addButton(self.yes, QDialogButtonBox.ButtonRole.AcceptRole)

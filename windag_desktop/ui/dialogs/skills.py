@@ -12,7 +12,7 @@ from windag_desktop.skills import embedding, library
 from windag_desktop.skills.library import Library, Skill
 from windag_desktop.ui import theme
 from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
-from windag_desktop.ui.dialogs.waiting import alive, choose_file, spawn
+from windag_desktop.ui.dialogs.waiting import alive, choose_file, later, spawn
 from windag_desktop.ui.forms.pieces import Note, boxed, listing, paragraph
 from windag_desktop.ui.parts import STRETCH, button, column, row
 
@@ -61,7 +61,7 @@ class SkillBrowser(Sheet):
         self.query.addAction(
             theme.icon("magnifying-glass"), QLineEdit.ActionPosition.LeadingPosition
         )
-        self.query.textChanged.connect(lambda: spawn(self._search()))
+        self.query.textChanged.connect(later(self._search))
         self.list = listing("Skills")
         self.list.setFixedWidth(240)
         self.list.currentRowChanged.connect(self._preview)
@@ -82,9 +82,9 @@ class SkillBrowser(Sheet):
         self.folders = listing("Folders")
         self.folders.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.folders.currentRowChanged.connect(self._offer_removal)
-        adder = button("Add a folder…", lambda: spawn(self._add()), icon="folder-plus")
+        adder = button("Add a folder…", later(self._add), icon="folder-plus")
         adder.setEnabled(not self._given)
-        self._remover = button("Remove", lambda: spawn(self._remove()), icon="minus")
+        self._remover = button("Remove", later(self._remove), icon="minus")
         self.warnings = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.warnings.setAccessibleName("Warnings")
         self.warnings.setMaximumHeight(120)

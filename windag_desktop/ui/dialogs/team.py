@@ -18,7 +18,7 @@ from windag_desktop.plan.team import BUILT_IN_TEAM
 from windag_desktop.ui import theme
 from windag_desktop.ui.dialogs.keys import model_names, refuse_keys
 from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.dialogs.waiting import choose_file, spawn, tell_warnings
+from windag_desktop.ui.dialogs.waiting import choose_file, later, tell_warnings
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Misfit, Values, blamed_on, given
@@ -153,13 +153,8 @@ class TeamDialog(Sheet):
         more.setMenu(self.teams)
         entries = [{**_values(agent), "was": agent.name} for agent in document.plan.agents]
         self.roster = Roster(_AGENTS, entries, more)
-        self.footer.insertWidget(0, button("Save as a team…", lambda: spawn(self._keep())))
+        self.footer.insertWidget(0, button("Save as a team…", later(self._keep)))
         self.fill(self.roster, 820, 620)
-        if document.run:
-            self.yes.setEnabled(False)
-            self.note.say(
-                "A run keeps the team that it began with. Go back to the plan to edit it.", "amber"
-            )
 
     async def save(self) -> None:
         agents, plan = tuple(self.roster.results()), self._document.plan
@@ -178,11 +173,11 @@ class TeamDialog(Sheet):
             theme.icon("users-three"), "The built-in team", partial(self._add, BUILT_IN_TEAM)
         )
         for path in sorted(teams_folder().glob("*.json")):
-            read = partial(lambda path: spawn(self._read(path)), path)
+            read = later(self._read, path)
             menu.addAction(theme.icon("bookmark-simple"), literal(path.stem), read)
         menu.addSeparator()
-        menu.addAction("Import a file…", lambda: spawn(self._import("open")))
-        menu.addAction("Import a folder of agent files…", lambda: spawn(self._import("folder")))
+        menu.addAction("Import a file…", later(self._import, "open"))
+        menu.addAction("Import a folder of agent files…", later(self._import, "folder"))
 
     def _add(self, agents: Iterable[Agent]) -> None:
         self.roster.merge(map(_values, agents))
@@ -201,7 +196,7 @@ class TeamDialog(Sheet):
         if not (agents := self.roster.results()):
             raise Refusal("Add an agent first.")
         start = teams_folder() / "My team.json"
-        if path := await choose_file(self, "Save as a team", "save", start=start, suffix="json"):
+        if path := await choose_file(self, "Save as a team", "save", start=start):
             await asyncio.to_thread(save_team, agents, path)
             self.note.say(f"Saved {path.name}.", "green")
 

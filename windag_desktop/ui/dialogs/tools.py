@@ -1,7 +1,6 @@
 """The user's tool settings: web search, private hosts, and MCP servers."""
 
 import asyncio
-from contextlib import AsyncExitStack
 
 from PySide6.QtWidgets import QWidget
 
@@ -60,7 +59,7 @@ def _hosts(values: Values) -> tuple[str, ...]:
 class ToolSettingsDialog(Sheet):
     """Making one raises a Refusal if the settings' file is damaged."""
 
-    def __init__(self, parent: QWidget | None, models: Models | None = None) -> None:
+    def __init__(self, parent: QWidget | None, models: Models) -> None:
         settings = load_settings()
         super().__init__(parent, "Tools", "What agents can reach, in every plan.")
         self._models = models
@@ -104,9 +103,6 @@ class ToolSettingsDialog(Sheet):
     async def _test(self) -> str:
         chosen = self.search.result()
         await self.key.keep_typed()
-        async with AsyncExitStack() as stack:
-            models = self._models or await stack.enter_async_context(Models())
-            pages = await models.search(
-                "heat pumps", chosen.search_provider or "", chosen.search_url
-            )
+        provider = chosen.search_provider or ""
+        pages = await self._models.search("heat pumps", provider, chosen.search_url)
         return f"It works. Pages found: {len(pages)}."

@@ -2,12 +2,13 @@
 
 import asyncio
 import sys
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QApplication,
     QDialog,
@@ -26,6 +27,14 @@ from windag_desktop.ui.parts import button, column
 
 T = TypeVar("T")
 
+_FILE_DIALOG_ICONS = {
+    "back": "arrow-left",
+    "forward": "arrow-right",
+    "toParent": "arrow-up",
+    "newFolder": "folder-plus",
+    "listMode": "squares-four",
+    "detailMode": "list",
+}
 _spawned: set[asyncio.Task[Any]] = set()
 """The loop holds its tasks only weakly."""
 
@@ -35,7 +44,7 @@ def alive(widget: QWidget) -> bool:
     return bool(isValid(widget))  # type: ignore[no-untyped-call]
 
 
-async def answer_of(dialog: QDialog) -> int:
+async def answer_of(dialog: QDialog, show: Callable[[QDialog], object] | None = None) -> int:
     """Open a dialog and wait for its result. Cancelling the wait closes it.
 
     It is deleted once the caller next awaits, so read its fields first.
@@ -48,7 +57,10 @@ async def answer_of(dialog: QDialog) -> int:
 
     dialog.finished.connect(finish)
     dialog.destroyed.connect(lambda: finish(QDialog.DialogCode.Rejected))
-    dialog.open()
+    if show:
+        show(dialog)
+    else:
+        dialog.open()
     try:
         return await answer
     finally:
@@ -112,19 +124,22 @@ async def choose_file(
     filters: str = "",
     suffix: str = "",
 ) -> Path | None:
-    """`filters` is like "Plans (*.json *.yaml);;All files (*)". A bare name gets `suffix`."""
+    """`filters` is like "Plans (*.json *.yaml);;All files (*)".
+
+    A bare name to save as gets `suffix`, or else that of `start`.
+    """
     dialog = QFileDialog(parent, title, str(start or ""), filters)
-    for name, way in {"back": "left", "forward": "right", "toParent": "up"}.items():
-        if arrow := dialog.findChild(QToolButton, f"{name}Button"):  # Qt's are black in any theme.
-            arrow.setIcon(theme.icon(f"arrow-{way}"))
     if mode == "save":
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(suffix)
+        dialog.setDefaultSuffix(suffix or (start or Path()).suffix)
     elif mode == "folder":
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         dialog.setOption(QFileDialog.Option.ShowDirsOnly)
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    for name, icon in _FILE_DIALOG_ICONS.items():
+        if tool := dialog.findChild(QToolButton, f"{name}Button"):  # Qt's are black in any theme.
+            tool.setIcon(theme.icon(icon))
     return Path(dialog.selectedFiles()[0]) if await answer_of(dialog) else None
 
 
@@ -136,6 +151,13 @@ def spawn(coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     return task
 
 
+def later(
+    start: Callable[..., Coroutine[Any, Any, object]], *args: Any, **more: Any
+) -> Callable[[], object]:
+    """A slot that spawns a coroutine."""
+    return lambda: spawn(start(*args, **more))
+
+
 def _report(task: asyncio.Task[Any]) -> None:
     _spawned.discard(task)
     error = None if task.cancelled() else task.exception()
@@ -143,6 +165,11 @@ def _report(task: asyncio.Task[Any]) -> None:
         tell(QApplication.activeWindow(), "That did not work", str(error))
     elif error:
         sys.excepthook(type(error), error, error.__traceback__)
+
+
+def show_file(path: Path) -> None:
+    """Hand a file or a folder to the system."""
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
 def tell_warnings(parent: QWidget | None, path: Path, warnings: Sequence[str]) -> None:

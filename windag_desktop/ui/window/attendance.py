@@ -20,7 +20,7 @@ from windag_desktop.ui.control.setup import remember_too
 from windag_desktop.ui.dialogs.gate import GateDialog
 from windag_desktop.ui.dialogs.grant import Allowed, GrantDialog
 from windag_desktop.ui.dialogs.requests import Decision, QuestionDialog
-from windag_desktop.ui.dialogs.waiting import alive, spawn
+from windag_desktop.ui.dialogs.waiting import alive, answer_of, spawn
 
 _MOST_UNASKED = 4
 """Further requests open when one of these has closed, or when their cards are clicked."""
@@ -45,9 +45,8 @@ class Attendance(QObject):
             if grant in run.options.allow:
                 return True
             workspace = run.options.folder()
-            allowed = await self._result_of(
-                GrantDialog(self._window, grant, detail, task, workspace)
-            )
+            dialog = GrantDialog(self._window, grant, detail, task, workspace)
+            allowed = await answer_of(dialog, self._present)
             if allowed >= Allowed.FOR_THE_RUN:
                 run.grant(grant)
             if allowed == Allowed.FOR_THE_WORKSPACE:
@@ -99,16 +98,6 @@ class Attendance(QObject):
         dialog.move(place.topLeft())
         dialog.show()
         QApplication.alert(self._window)
-
-    async def _result_of(self, dialog: QDialog) -> int:
-        result: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        dialog.finished.connect(lambda code: None if result.done() else result.set_result(code))
-        self._present(dialog)
-        try:
-            return await result
-        finally:
-            if alive(dialog):
-                dialog.close()
 
 
 async def _show_diffs(run: Run, dialog: GateDialog) -> None:

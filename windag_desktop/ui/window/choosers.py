@@ -4,15 +4,19 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
-
 from windag_desktop.agents.goals import headline
 from windag_desktop.runtime.options import is_too_wide, own_workspace
 from windag_desktop.tools import grants
 from windag_desktop.ui.control.controller import Controller, Recorded
 from windag_desktop.ui.control.setup import Setup
-from windag_desktop.ui.dialogs.waiting import answer_of, choose_file, confirm, spawn
+from windag_desktop.ui.dialogs.waiting import (
+    answer_of,
+    choose_file,
+    confirm,
+    later,
+    show_file,
+    spawn,
+)
 from windag_desktop.ui.parts import literal
 from windag_desktop.ui.window.notices import Notices, Topic
 from windag_desktop.ui.window.top_bar import TopBar, say
@@ -58,7 +62,7 @@ class Choosers:
         self._setup.use_workspace(own_workspace())
 
     def open_workspace(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(self._setup.workspace))
+        show_file(self._setup.workspace)
 
     async def forget_grants(self) -> None:
         await asyncio.to_thread(grants.remember, self._setup.workspace, ())
@@ -89,7 +93,7 @@ class Choosers:
             entry.setCheckable(True)
             entry.setChecked(bool(chosen and chosen.name == name))
         menu.addSeparator()
-        menu.addAction("Model settings…", lambda: spawn(self.set_up_models()))
+        menu.addAction("Model settings…", later(self.set_up_models))
 
     def _use_model(self, name: str, *_: object) -> None:
         spawn(self._setup.use_model(name))

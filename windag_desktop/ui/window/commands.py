@@ -1,15 +1,15 @@
 """The window's own actions, and the menus that are made of them."""
 
-from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from windag_desktop.ui import file_menu
 from windag_desktop.ui.actions import SEPARATOR, Action
 from windag_desktop.ui.canvas.commands import EDIT_MENU, VIEW_MENU
-from windag_desktop.ui.dialogs.waiting import spawn
+from windag_desktop.ui.dialogs.waiting import later
 
 if TYPE_CHECKING:
     from windag_desktop.ui.window.workbench import Workbench
@@ -28,10 +28,6 @@ _RUN_MENU = (
     *("edit-plan", "leave", SEPARATOR, "history", "report", "pin-run"),
 )
 _SETTINGS = ("models", "tools", "skills", "team", SEPARATOR, *_WORKSPACE)
-
-
-def _later(start: Callable[..., Coroutine[Any, Any, object]], *args: Any, **more: Any) -> Any:
-    return lambda: spawn(start(*args, **more))
 
 
 def actions(bench: "Workbench") -> list[Action]:
@@ -64,50 +60,50 @@ def actions(bench: "Workbench") -> list[Action]:
 
     # fmt: off
     return [
-        Action("plan", "Plan", _later(launcher.plan), "Ctrl+Shift+Return", "tree-structure", goal),
+        Action("plan", "Plan", later(launcher.plan), "Ctrl+Shift+Return", "tree-structure", goal),
         Action("run", "Run", bench.run, "Ctrl+Return; Ctrl+Enter", "play",
                lambda: goal() or tasks()),
-        Action("run-changed", "Run changed", _later(launcher.run_plan, reuse=True), "",
+        Action("run-changed", "Run changed", later(launcher.run_plan, reuse=True), "",
                "arrows-clockwise", lambda: tasks() and controller.latest),
-        Action("run-all", "Run all", _later(launcher.run_plan), "", "play-circle", tasks),
-        Action("run-planned", "Run the goal with a plan", _later(launcher.run_goal, True), "",
+        Action("run-all", "Run all", later(launcher.run_plan), "", "play-circle", tasks),
+        Action("run-planned", "Run the goal with a plan", later(launcher.run_goal, True), "",
                "tree-structure", goal),
-        Action("run-direct", "Give the goal to one agent", _later(launcher.run_goal, False), "",
+        Action("run-direct", "Give the goal to one agent", later(launcher.run_goal, False), "",
                "user", goal),
-        Action("amend", "Change the plan by a sentence…", _later(bench.amender.amend), "Ctrl+J",
+        Action("amend", "Change the plan by a sentence…", later(bench.amender.amend), "Ctrl+J",
                "sparkle", tasks),
         Action("pause", "Pause", controller.pause, "Ctrl+Shift+P", "pause", pausable),
-        Action("resume", "Resume", _later(launcher.resume), "Ctrl+R", "play",
+        Action("resume", "Resume", later(launcher.resume), "Ctrl+R", "play",
                lambda: controller.can_resume),
         Action("stop", "Stop", controller.stop, "Ctrl+.", "stop", lambda: controller.activity),
         Action("waiting", "Go to what waits for you", bench.go_to_waiting, "Ctrl+Shift+A", "hand",
                waiting),
         Action("answer", "Answer…", lambda: bench.activate(document.selection[0]), "", "hand",
                asks),
-        Action("edit-plan", "Edit the run's plan", _later(launcher.edit_plan), "Ctrl+E",
+        Action("edit-plan", "Edit the run's plan", later(launcher.edit_plan), "Ctrl+E",
                "pencil-simple", plan_is_known),
         Action("leave", "Close the run", controller.leave, "", "x", shown),
-        Action("history", "All runs…", _later(past.browse), "Ctrl+Shift+H",
+        Action("history", "All runs…", later(past.browse), "Ctrl+Shift+H",
                "clock-counter-clockwise"),
-        Action("report", "Export the run as a report…", _later(past.do_to_latest, past.export), "",
+        Action("report", "Export the run as a report…", later(past.do_to_latest, past.export), "",
                "export", lambda: controller.latest),
-        Action("pin-run", "Pin the run…", _later(past.do_to_latest, past.pin), "", "push-pin",
+        Action("pin-run", "Pin the run…", later(past.do_to_latest, past.pin), "", "push-pin",
                lambda: controller.latest),
-        Action("attach", "Attach a file to the goal…", _later(choosers.attach), "", "paperclip"),
-        Action("workspace", "Choose the workspace…", _later(choosers.choose_workspace), "",
+        Action("attach", "Attach a file to the goal…", later(choosers.attach), "", "paperclip"),
+        Action("workspace", "Choose the workspace…", later(choosers.choose_workspace), "",
                "folder-open", idle),
         Action("own-workspace", "Use WinDAG's own folder", choosers.use_own_workspace, "", "house",
                lambda: idle() and not bench.setup.in_own_workspace),
         Action("open-workspace", "Show the workspace's files", choosers.open_workspace, "",
                "arrow-square-out"),
-        Action("forget-grants", "Forget the workspace's grants", _later(choosers.forget_grants), "",
+        Action("forget-grants", "Forget the workspace's grants", later(choosers.forget_grants), "",
                "lock-simple"),
-        Action("models", "Model settings…", _later(choosers.set_up_models), "Ctrl+,", "cpu"),
-        Action("tools", "Tools and MCP servers…", _later(staffing.set_up_tools), "", "wrench"),
-        Action("skills", "Skills…", _later(staffing.browse_skills), "", "lightning"),
-        Action("team", "Team…", _later(bench.edit_team), "", "users", idle),
+        Action("models", "Model settings…", later(choosers.set_up_models), "Ctrl+,", "cpu"),
+        Action("tools", "Tools and MCP servers…", later(staffing.set_up_tools), "", "wrench"),
+        Action("skills", "Skills…", later(staffing.browse_skills), "", "lightning"),
+        Action("team", "Team…", later(bench.edit_team), "", "users", idle),
         Action("goal", "Go to the goal", bench.go_to_goal, "Ctrl+L", "sparkle"),
-        Action("canvas", "Go to the canvas", bench.stage.draw, "F6", "graph"),
+        Action("canvas", "Go to the canvas", bench.stage.draw, "F6", "share-network"),
         *(
             Action(f"show-{name}", f"Show {name}", partial(bench.panels.turn_to, panel, True),
                    f"Ctrl+{number}")
@@ -124,7 +120,7 @@ def fill_menus(bench: "Workbench") -> None:
     own, canvas, bar = bench.actions, bench.stage.canvas.commands, bench.frame.menuBar()
     files = bar.addMenu("&File")
     files.addActions(list(bench.file_actions))
-    files.insertMenu(files.actions()[2], bench.files.recent_menu())
+    files.insertMenu(files.actions()[2], file_menu.recent_menu(bench.frame, bench.files))
     own.fill(files, SEPARATOR, "attach", SEPARATOR, "quit")
     canvas.fill(bar.addMenu("&Edit"), *EDIT_MENU)
     view = canvas.fill(bar.addMenu("&View"), *VIEW_MENU, SEPARATOR)

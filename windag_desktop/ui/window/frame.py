@@ -5,10 +5,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
-from PySide6.QtWidgets import QFrame, QMainWindow, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
 from windag_desktop import storage
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.parts import column, rule
 from windag_desktop.ui.window.top_bar import TopBar, files_in
 
 
@@ -37,10 +37,8 @@ class Frame(QMainWindow):
         middle.setSizes([1, min(max(self.screen().availableSize().height() // 4, 160), 216)])
         across.setSizes([200, 1, 360])
         self._splitters = {"middle": middle, "across": across}
-        rule, body = QFrame(), QWidget()
-        rule.setProperty("role", "rule")
-        rule.setFixedHeight(1)
-        column(self.top_bar, rule, across, on=body, gap=0).setStretch(2, 1)
+        body = QWidget()
+        column(self.top_bar, rule(), across, on=body, gap=0).setStretch(2, 1)
         self.setCentralWidget(body)
         self.setWindowTitle("Untitled — WinDAG")
         self.setAcceptDrops(True)

@@ -22,7 +22,7 @@ from windag_desktop.ui.control.setup import Setup, remember_too
 from windag_desktop.ui.dialogs.budget import BudgetDialog
 from windag_desktop.ui.dialogs.grant import GrantsDialog
 from windag_desktop.ui.dialogs.inputs import ask_inputs
-from windag_desktop.ui.dialogs.waiting import answer_of, confirm, spawn
+from windag_desktop.ui.dialogs.waiting import answer_of, confirm, later, spawn
 from windag_desktop.ui.model_step import ModelStep
 from windag_desktop.ui.parts import column
 from windag_desktop.ui.plan_files import PlanFiles
@@ -111,7 +111,7 @@ class Launcher:
 
     async def attempt(self, act: Callable[[], Awaitable[T]]) -> T | None:
         """Do something that calls a model. What stops it is said, and loses nothing."""
-        self._notices.clear(*Topic)
+        self._notices.clear(Topic.MESSAGE, Topic.RUN, Topic.PROPOSAL)
         while True:
             try:
                 return await act()
@@ -192,10 +192,10 @@ class Launcher:
         elif state.status is RunStatus.PAUSED and state.pause:
             show(state.pause)
         elif state.root.failure:
-            retry = {"Try again": lambda: spawn(self.resume())}
+            retry = {"Try again": later(self.resume)}
             show(state.root.failure.error, "red", retry)
         elif state.mode is Mode.DIRECT and state.root.result:
-            plan = {"Plan this instead": lambda: spawn(self.plan())}
+            plan = {"Plan this instead": later(self.plan)}
             show("One agent did this directly, with no plan.", "blue", plan)
 
     async def _offer_budget(self, run: Recorded) -> None:

@@ -25,6 +25,7 @@ class Topic(Enum):
     MESSAGE = auto()
     RUN = auto()
     PROPOSAL = auto()
+    FAULT = auto()
 
 
 class Notice(QFrame):

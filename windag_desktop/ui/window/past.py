@@ -7,15 +7,14 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from windag_desktop import storage
 from windag_desktop.engine.terms import RunStatus
 from windag_desktop.journal.store import Summary
-from windag_desktop.plan.files import dump_plan
-from windag_desktop.runtime import history, pinning
+from windag_desktop.runtime import history
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.newest import Newest
 from windag_desktop.ui.dialogs.history import Deed, HistoryDialog
-from windag_desktop.ui.dialogs.waiting import answer_of, choose_file, confirm, spawn
+from windag_desktop.ui.dialogs.waiting import answer_of, confirm, later, spawn
+from windag_desktop.ui.exports import Exports
 from windag_desktop.ui.window.launching import Launcher
 from windag_desktop.ui.window.notices import Notices, Topic
 
@@ -27,11 +26,16 @@ class Past(QObject):
     """The Summaries of the most recent runs."""
 
     def __init__(
-        self, window: QWidget, controller: Controller, launcher: Launcher, notices: Notices
+        self,
+        window: QWidget,
+        controller: Controller,
+        launcher: Launcher,
+        exports: Exports,
+        notices: Notices,
     ) -> None:
         super().__init__(window)
         self._window, self._controller = window, controller
-        self._launcher, self._notices = launcher, notices
+        self._launcher, self._exports, self._notices = launcher, exports, notices
         self.deeds: dict[str, Deed] = {
             "Export a report…": self.export,
             "Pin…": self.pin,
@@ -47,8 +51,8 @@ class Past(QObject):
         for run in await asyncio.to_thread(history.runs, "", 1):
             if run.status is RunStatus.PAUSED:
                 offers = {
-                    "Show it": lambda run=run: spawn(self.open(run)),
-                    "Resume": lambda run=run: spawn(self._resume(run)),
+                    "Show it": later(self.open, run),
+                    "Resume": later(self._resume, run),
                 }
                 self._notices.show(Topic.RUN, f"“{run.title}” did not finish.", "blue", offers)
 
@@ -69,21 +73,10 @@ class Past(QObject):
             await deed(self._window, await asyncio.to_thread(history.find, latest.id))
 
     async def export(self, parent: QWidget, run: Summary) -> None:
-        from windag_desktop.runtime.report import report  # Its templates are seldom needed.
-
-        filters = "Web pages (*.html)"
-        if path := await choose_file(parent, "Export", "save", filters=filters, suffix="html"):
-            page = await report(run.id, await asyncio.to_thread(history.load, run.id))
-            await asyncio.to_thread(storage.write_whole, path, page.encode(errors="replace"))
-            self._notices.remark(f"The report is in {path}.")
+        await self._exports.report(run.id, await asyncio.to_thread(history.load, run.id), parent)
 
     async def pin(self, parent: QWidget, run: Summary) -> None:
-        text = await asyncio.to_thread(lambda: dump_plan(pinning.pin_run(history.load(run.id))))
-        if path := await choose_file(
-            parent, "Pin", "save", filters="Plans (*.json)", suffix="json"
-        ):
-            await asyncio.to_thread(storage.write_whole, path, text)
-            self._notices.remark(f"The pinned plan is in {path}.")
+        await self._exports.pin(await asyncio.to_thread(history.load, run.id), parent)
 
     async def delete(self, parent: QWidget, run: Summary) -> None:
         text = (

@@ -9,12 +9,14 @@ from PySide6.QtWidgets import QApplication, QMenu
 from windag_desktop.models.client import Models
 from windag_desktop.plan.conflicts import Conflict
 from windag_desktop.runtime.options import Options
+from windag_desktop.ui import file_menu
 from windag_desktop.ui.actions import ActionSet
 from windag_desktop.ui.control.controller import Activity, Controller, Recorded
 from windag_desktop.ui.control.forecast import Forecast
 from windag_desktop.ui.control.setup import Setup
-from windag_desktop.ui.dialogs.waiting import spawn
+from windag_desktop.ui.dialogs.waiting import later, spawn
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.exports import Exports
 from windag_desktop.ui.palette import CommandPalette
 from windag_desktop.ui.parts import bind, column
 from windag_desktop.ui.plan_files import PlanFiles
@@ -43,6 +45,7 @@ class Workbench(QObject):
         self.controller = controller = Controller(self, document, models)
         self.forecast = Forecast(controller)
         self.files = PlanFiles(frame, document)
+        self.exports = Exports(frame, document, self.files)
         self.stage, self.sidebar = Stage(document, setup), Sidebar()
         self.panels = Panels(frame, controller, partial(commands.fill_task_menu, self))
         self.status = StatusBar(controller, self.forecast)
@@ -54,13 +57,14 @@ class Workbench(QObject):
         self.amender = Amender(self.stage.canvas, controller, setup, launcher, notices)
         self.steering = Steering(frame, controller, launcher, self.amender)
         self.attendance = Attendance(frame, controller)
-        self.past = Past(frame, controller, launcher, notices)
+        self.past = Past(frame, controller, launcher, self.exports, notices)
         self.choosers = Choosers(frame.top_bar, controller, setup, notices)
         inspector = self.panels.task.inspector
         self.staffing = Staffing(document, setup, self.stage, self.sidebar, inspector)
         self.palette = CommandPalette(frame, partial(commands.everything, self))
         self.actions = ActionSet(frame, commands.actions(self))
-        self.file_actions = ActionSet(frame, self.files.actions)
+        file_actions = file_menu.actions(frame, document, self.files, self.exports)
+        self.file_actions = ActionSet(frame, file_actions)
         commands.fill_menus(self)
         self._goal_shown = ""
         self._is_closing = self._is_driving = False
@@ -166,6 +170,8 @@ class Workbench(QObject):
         self.panels.task.told.connect(self.steering.tell)
         self.panels.task.answer_wanted.connect(self.activate)
         self.files.notice.connect(self.notices.remark)
+        self.exports.exported.connect(lambda path: self.notices.remark(f"Exported to {path}."))
+        self.exports.pinned.connect(self._offer_pinned)
         self.files.replaced.connect(self._begin_afresh)
         for chosen in (self.stage.welcome.opened, self.frame.file_dropped):
             chosen.connect(lambda path: spawn(self.files.open(path)))
@@ -226,6 +232,10 @@ class Workbench(QObject):
         self.panels.turn_to(self.panels.conflicts)
         self.panels.conflicts.choose(conflict)
 
+    def _offer_pinned(self, path: Path) -> None:
+        offers = {"Open it": later(self.files.open, path)}
+        self.notices.show(Topic.MESSAGE, f"Pinned as {path.name}.", "blue", offers)
+
     def _show_new_task(self) -> None:
         if self.stage.currentWidget() is not self.stage.canvas:
             self.stage.draw()  # It takes the focus, and that would end the naming.
@@ -255,5 +265,5 @@ class Workbench(QObject):
             menu = QMenu(self.sidebar)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             for title, deed in self.past.deeds.items():
-                menu.addAction(title, partial(lambda deed: spawn(deed(self.frame, run)), deed))
+                menu.addAction(title, later(deed, self.frame, run))
             menu.popup(self.sidebar.viewport().mapToGlobal(point))
