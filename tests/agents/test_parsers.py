@@ -1,13 +1,19 @@
 import json
-import random
 from contextlib import suppress
 
 import pytest
 
-from windag_desktop.agents.answers import TaskStream, read_tasks
+from tests.plan.test_round_trip import ODD_VALUES
+from tests.seeds import chunks, generators, mangle
+from windag_desktop.agents.answers import TaskStream, parse_tasks, read_tasks
 from windag_desktop.agents.closing import Closing, read_answer
 from windag_desktop.agents.goals import is_simple
+from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
+from windag_desktop.journal.encoding import decode, encode
+from windag_desktop.plan.model import Task, walk
+from windag_desktop.plan.references import resolve
+from windag_desktop.plan.validation import graph_problems, refuse
 
 PLAN = '[{"title": "A"}, {"title": "B", "description": "a } and a ]", "dependsOn": ["A"]}]'
 
@@ -100,43 +106,60 @@ def test_the_planner_cannot_pick_models_or_forge_outputs():
 def test_tasks_come_out_of_the_stream_one_by_one_however_it_is_chunked():
     for size in range(1, 30):
         text, stream = f"Here it is:\n```json\n{PLAN}\n```", TaskStream()
-        chunks = (text[at : at + size] for at in range(0, len(text), size))
-        assert [task for chunk in chunks for task in stream.feed(chunk)] == json.loads(PLAN)
+        pieces = (text[at : at + size] for at in range(0, len(text), size))
+        assert [task for chunk in pieces for task in stream.feed(chunk)] == json.loads(PLAN)
 
 
-def test_mangled_answers_are_read_or_refused_and_never_crash():
-    rng = random.Random(7)
-    pieces = [
-        *'[]{}",:\n\\`*_ 0',
-        '"title"',
-        '"tasks"',
-        '"type"',
-        '"over"',
-        '"id"',
-        "null",
-        "1e999",
-    ]
-    pieces += [
-        "TASK_FAILED",
-        "CONFIDENCE:",
-        "REPLAN:",
-        "%",
-        '"logic"',
-        "[]",
-        "{}",
-        '"\\ud800"',
-        "true",
-    ]
-    for _ in range(4_000):
-        text = list(rng.choice([PLAN, f'{{"logic": "or", "tasks": {PLAN}}}', "x\nTASK_COMPLETED"]))
-        for _ in range(rng.randint(1, 5)):
-            at = rng.randrange(len(text) + 1)
-            text[at : at + rng.choice([0, 1, 3, 7])] = rng.choice(pieces)
-        text = "".join(text)
-        assert len(read_answer(text).output) <= len(text) + 2
-        list(TaskStream().feed(text))
+PIECES = [*'[]{}",:\n\r\\`*_ 0%', "[]", "{}", "null", "true", "1e999", "NaN", '"\\ud800"', "```"]
+KEYS = [*Task.keys().values(), "name", "after", "subtasks", "remark", "task", "files"]
+WORDS = ["TASK_FAILED", "TASK_COMPLETED", "CONFIDENCE:", "REPLAN:", "LOW", "---", "Status:", ". "]
+
+
+def test_a_fuzzed_planners_answer_is_a_plan_that_can_be_stored_or_is_refused():
+    for rng in generators(1_500):
+        written = json.loads(PLAN)
+        values = [*ODD_VALUES, "A", ["A"], "map", "gate", {"task": "A"}, json.loads(PLAN)]
+        for _ in range(rng.randint(0, 3)):
+            rng.choice(written)[rng.choice(KEYS)] = rng.choice(values)
+        whole = {"logic": rng.choice(["or", *ODD_VALUES]), "tasks": written}
+        text = json.dumps(rng.choice([written, whole]))
+        text = (
+            mangle(rng, text, PIECES + [f'"{key}"' for key in KEYS]) if rng.random() < 0.5 else text
+        )
         with suppress(Refusal):
-            assert all(task.title for task in read_tasks(text)[0])
+            tasks = resolve(read_tasks(text)[0], keep_ids=False)
+            refuse(graph_problems(tasks))
+            assert not any(task.model or task.frozen for task in walk(tasks))
+            edited = ev.Edited(ev.Edit(ev.ROOT, tasks))
+            assert decode(encode([edited])) == [edited]
+        stream = TaskStream()
+        for fields in (task for chunk in chunks(rng, text) for task in stream.feed(chunk)):
+            with suppress(Refusal):
+                assert len(parse_tasks([fields])) == 1
+
+
+def test_a_fuzzed_stream_gives_the_tasks_that_the_whole_answer_has():
+    for rng in generators(500):
+        written = [
+            {"title": f"t{number}", "description": mangle(rng, "words", [*PIECES, '[{"', "研"])}
+            for number in range(rng.randint(1, 4))
+        ]
+        body = json.dumps(rng.choice([written, {"tasks": written}]), indent=rng.choice([None, 1]))
+        text = rng.choice(["{}", "Here {{it}} is:\n{}\nSee [1].", "```json\n{}\n```"]).format(body)
+        stream = TaskStream()
+        streamed = [task for chunk in chunks(rng, text) for task in stream.feed(chunk)]
+        assert streamed == written
+        assert parse_tasks(streamed) == read_tasks(text)[0]
+
+
+def test_fuzzed_closing_lines_never_cost_the_answer_a_word_or_hide_a_failure():
+    for rng in generators(2_000):
+        ending = mangle(rng, "TASK_COMPLETED\nCONFIDENCE: 95%", PIECES + WORDS)
+        closing = read_answer(f"The answer.\n{ending}")
+        assert closing.output.startswith("The answer.")
+        assert closing.status != "failed" or "TASK_FAILED" in ending.replace("\\", "")
+        failed = read_answer(f"The answer.\n{ending}\nTASK_FAILED: why")
+        assert (failed.status, failed.reason) == ("failed", "why")
 
 
 @pytest.mark.parametrize(

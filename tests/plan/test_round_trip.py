@@ -5,6 +5,7 @@ from contextlib import suppress
 import jsonschema
 import pytest
 
+from tests.seeds import generators, mangle
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.files import (
     dump_plan,
@@ -156,9 +157,8 @@ def peers_data():
     yield {"a": {"role": "r", "backstory": "b", "llm": "google/m", "tools": ["t"]}, "b": {}}
 
 
-def test_a_value_of_any_shape_anywhere_is_read_or_refused(tmp_path):
-    for seed in range(800):
-        rng = random.Random(seed)
+def test_a_fuzzed_value_anywhere_is_read_or_refused(tmp_path):
+    for rng in generators(800):
         data = rng.choice([random_data(rng), *peers_data()])
         holder = rng.choice(list(containers(data)))
         key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
@@ -168,22 +168,19 @@ def test_a_value_of_any_shape_anywhere_is_read_or_refused(tmp_path):
             load_plan(path)
         except Refusal as refusal:
             message = str(refusal).encode().decode()
-            assert message.startswith(str(path)), seed
-            assert "cannot be used" not in message, seed
+            assert message.startswith(str(path))
+            assert "cannot be used" not in message
 
 
-def test_damaged_text_is_read_or_refused(tmp_path):
+def test_fuzzed_text_is_read_or_refused(tmp_path):
     agent = "---\nname: a\ndescription: b\ntools: [Read, Bash]\nmaxTurns: 3\n---\nPrompt."
-    for seed in range(800):
-        rng = random.Random(seed)
+    for rng in generators(800):
         data = rng.choice([random_data(rng, 0.2), *peers_data()])
         written = rng.choice([to_yaml(data), json.dumps(data, indent=1), agent])
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(written) + 1)
-            written = written[:at] + rng.choice(PIECES) + written[at + rng.choice([0, 1, 9]) :]
+        written = mangle(rng, written, PIECES)
         with suppress(Refusal):
             saved = dump_plan(parse_text(written))
-            assert dump_plan(parse_text(saved)) == saved, seed
+            assert dump_plan(parse_text(saved)) == saved
         (path := tmp_path / "agent.md").write_text(written, encoding="utf-8")
         with suppress(Refusal):
-            assert len(read_any(path)[0].agents) == 1, seed
+            assert len(read_any(path)[0].agents) == 1

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.plan.test_round_trip import PIECES
+from tests.seeds import generators, mangle
 from windag_desktop.errors import Refusal
 from windag_desktop.skills.library import (
     STARTER_SET,
@@ -48,6 +50,28 @@ def write(folder, text, file="SKILL.md", encoding="utf-8"):
 def test_odd_skill_files_load(tmp_path, text, name, description):
     folder = write(tmp_path / "folder", text, "skill.md")
     assert Library([tmp_path]).all == (Skill(name, description, "Steps.", folder),)
+
+
+def test_a_skill_with_a_fuzzed_header_loads_with_a_name_and_its_body(tmp_path):
+    header = (
+        "name: tidy\ndescription: >-\n  Does things.\nmetadata:\n  tags: &t [a, {b: c}]\n  more: *t"
+    )
+    odd = [
+        *PIECES,
+        *"{}]:,?%@`",
+        "\n---\n",
+        "\n...\n",
+        "\nname: ",
+        '"\\ud800"',
+        "!!binary ",
+        "\n- ",
+    ]
+    for rng in generators(1_000):
+        write(tmp_path, f"---\n{mangle(rng, header, odd)}\n---\nSteps.")
+        (skill,) = Library([tmp_path]).all
+        assert skill.name and skill.body.endswith("Steps.")
+        assert "\n" not in skill.name + skill.description
+        assert skill.purpose.encode()
 
 
 def test_real_skills_load(outside_data):
