@@ -5,6 +5,7 @@ import pytest
 from tests.engine.bench import Bench
 from tests.engine.test_scheduling import task
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.terms import (
     Action,
     Cause,
@@ -129,12 +130,63 @@ def test_drawn_tasks_are_never_rewritten():
     assert bench.running == ["B"]
 
 
+GATED = [task("build"), task("ok?", "build", type="gate"), task("deploy", "ok?")]
+
+
 def test_the_planner_cannot_remove_a_gate_or_go_round_it():
-    bench = planned([task("build"), task("ok?", "build", type="gate"), task("deploy", "ok?")])
+    bench = planned(GATED, attended=True)
     bench.fail("build")
     bench.plan("Goal", [task("build again"), task("deploy", "build again")])
+    bench.decide("build again")
     bench.finish("build again")
     assert (bench["ok?"].status, bench["deploy"].status) == (Status.WAITING, Status.PENDING)
+
+
+def test_what_a_re_plan_puts_before_a_gate_runs_only_once_a_person_agrees():
+    bench = planned(GATED, attended=True)
+    bench.fail("build")
+    bench.plan("Goal", [task("build again"), task("ship it", "build again")])
+    assert bench.running == []
+    bench.decide("build again")
+    bench.finish("build again")
+    assert "ahead of a gate" in bench["ship it"].request.question
+    assert [t.title for t in as_written(bench.state.root) if t.breakpoint] == ["ship it"]
+    bench.decide("ship it", Verdict.REJECT)
+    assert (bench.state.status, "ship it" in bench.started) == (RunStatus.FAILED, False)
+
+
+@pytest.mark.parametrize("gated", [GATED, [task("release", tasks=GATED)]])
+@pytest.mark.parametrize("decided", ["before", "after"])
+@pytest.mark.parametrize("verdict", [Verdict.APPROVE, Verdict.REJECT])
+def test_what_a_re_plan_puts_beside_a_gate_runs_only_if_that_is_approved(gated, decided, verdict):
+    rest = [task("notes"), task("same", "notes"), task("reworded", "notes")]
+    bench = planned([*gated, *rest], attended=True)
+    bench.finish("build")
+    if decided == "before":
+        bench.decide("ok?", verdict)
+    bench.finish("notes", replan="time is short")
+    news = [
+        task("reworded", "notes", description="Deploy."),
+        task("ship it"),
+        task("tell", "ship it"),
+    ]
+    bench.plan("Goal", [rest[1], *news])
+    if decided == "after":
+        assert bench.running == ["same"]
+        bench.decide("ok?", verdict)
+    bench.drain()
+    ran = {"reworded", "ship it", "tell"} & set(bench.started)
+    assert (len(ran), bench["same"].status) == (3 * (verdict is Verdict.APPROVE), Status.COMPLETED)
+
+
+def test_a_go_ahead_does_not_cover_what_the_planner_rewords_afterwards():
+    bench = planned(GATED, attended=True)
+    bench.fail("build")
+    bench.plan("Goal", [task("build again")])
+    bench.decide("build again")
+    bench.send(ev.Blocked(bench["build again"].active.id, "I need a hint"))
+    bench.plan("Goal", [task("build again", description="Just deploy.")])
+    assert (bench.running, "Just deploy." in bench["build again"].request.question) == ([], True)
 
 
 def test_the_planner_has_one_chance_to_supply_what_a_task_lacks():

@@ -10,6 +10,7 @@ from tests.engine.bench import Bench, snapshot
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits
 from windag_desktop.engine.fold import fold
+from windag_desktop.engine.state import is_gate
 from windag_desktop.engine.terms import (
     SETTLED,
     Action,
@@ -104,11 +105,16 @@ class World:
         if tasks and not fresh and rng.random() < 0.5:
             tasks[-1]["title"] = rng.choice(node.children).title
         gates = [n for n in node.descendants() if n.task.type is TaskType.GATE and not n.result]
+        known = set(self.bench.state.nodes)
+        closed = [c for c in node.children if c in gates and c.status is not Status.SKIPPED]
         try:
             self.bench.answer(attempt, tasks, logic)
         except Refusal as refusal:
             self.bench.send(ev.FellShort(attempt.id, ev.Failure(str(refusal))))
         assert not any(gate.replaced for gate in gates), "the planner removed a gate"
+        for new in (c for c in node.children if c.id not in known and not is_gate(c)):
+            behind = all(new in gate.downstream() for gate in closed)
+            assert behind or new.ask_first, "the planner went round a gate"
 
     def decide(self):
         rng, state = self.rng, self.bench.state

@@ -11,8 +11,12 @@ from windag_desktop.plan.references import redirect
 def without_inserted_gates(parent: Node) -> Iterator[tuple[Node, Task]]:
     inserted = {n.id: n.written.depends_on for n in parent.children if n.origin is Origin.INSERTED}
     for node in parent.children:
-        if node.id not in inserted:
-            yield node, redirect(node.written, inserted) if inserted else node.written
+        if node.id in inserted:
+            continue
+        task = redirect(node.written, inserted) if inserted else node.written
+        if task.breakpoint and node.origin is Origin.PLANNED and not node.ask_first:
+            task = task.replace(breakpoint=False)  # It guarded a gate, and a person has agreed.
+        yield node, task
 
 
 def as_written(parent: Node) -> tuple[Task, ...]:

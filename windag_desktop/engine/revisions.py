@@ -6,10 +6,11 @@ import networkx as nx
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node, RunState, is_gate
-from windag_desktop.engine.terms import Cause, Job, Origin, Status
+from windag_desktop.engine.terms import DONE, Cause, Job, Origin, Status
+from windag_desktop.engine.tree import is_news
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.graph import digraph
-from windag_desktop.plan.model import Logic, Task, walk
+from windag_desktop.plan.model import Logic, Task, TaskType, walk
 from windag_desktop.plan.references import Ids, redirect, resolve, title_key
 from windag_desktop.plan.validation import graph_problems, refuse
 
@@ -20,10 +21,7 @@ def replaceable(parent: Node, order: ev.Queued | None = None) -> list[Node]:
     for wave in parent.family.waves if parent.family else ():
         for child in wave:
             # Removing what follows a gate would let its replacement go round the gate.
-            unpassed = (
-                n for n in (child, *child.descendants()) if n.status is not Status.COMPLETED
-            )
-            if any(map(is_gate, unpassed)) or not guarded.isdisjoint(child.needs):
+            if _holds_open_gate(child) or not guarded.isdisjoint(child.needs):
                 guarded.add(child)
     stuck = order.about if order and order.job is Job.UNBLOCK else None
     return [
@@ -38,6 +36,11 @@ def replaceable(parent: Node, order: ev.Queued | None = None) -> list[Node]:
     ]
 
 
+def _holds_open_gate(node: Node) -> bool:
+    """Whether it is, or contains, a gate that is undecided or was rejected."""
+    return any(is_gate(n) and n.status is not Status.COMPLETED for n in (node, *node.descendants()))
+
+
 def revise(
     state: RunState, parent: Node, order: ev.Queued, answer: Sequence[Task], logic: Logic
 ) -> ev.Edit:
@@ -50,6 +53,7 @@ def revise(
     if logic is not Logic.AND and staying:
         raise Refusal('Some tasks stay, so "logic" must be "and". Put alternatives in a group.')
     put = {task.id for task in tasks}
+    news = {task.id for task in tasks if is_news(task, state.nodes.get(task.id))}
     stuck = next((child.written for child in leaving if child.id == order.about), None)
     if stuck and stuck.id not in put and len(_finals(tasks)) == len(tasks):
         # The answer names only prerequisites, so they go before the task that lacked them.
@@ -58,9 +62,32 @@ def revise(
     dropped = [child for child in leaving if child.id not in put]
     tasks += _rewire(staying, dropped, tasks)
     after = {child.id: child.written for child in parent.children if child not in dropped}
-    refuse(graph_problems(list((after | {task.id: task for task in tasks}).values()), logic))
+    after |= {task.id: task for task in tasks}
+    refuse(graph_problems(list(after.values()), logic))
     check_room(state, sum(task.id not in state.nodes for task in walk(tasks)))
-    return ev.Edit(parent.id, tuple(tasks), tuple(child.id for child in dropped))
+    gates = [child for child in staying if child.status not in DONE and _holds_open_gate(child)]
+    after = _held_back(after, news, gates)
+    return ev.Edit(parent.id, tuple(after[t.id] for t in tasks), tuple(c.id for c in dropped))
+
+
+def _held_back(tasks: dict[str, Task], news: set[str], gates: list[Node]) -> dict[str, Task]:
+    """Keep new work from going round a gate, since any of it could be what the gate holds back.
+
+    It waits for each gate. What a gate itself waits for cannot, so that asks a person instead.
+    """
+    graph, held = digraph(list(tasks.values())), dict(tasks)
+    order = [task_id for task_id in nx.topological_sort(graph) if task_id in news]
+    before = {task_id for gate in gates for task_id in nx.ancestors(graph, gate.id)}
+    for gate in sorted(gates, key=lambda gate: -gate.wave):  # A later one implies those before it.
+        behind = nx.descendants(graph, gate.id)
+        for task in (held[task_id] for task_id in order if task_id not in behind):
+            if task.id not in before:
+                held[task.id] = task.replace(depends_on=(*task.depends_on, gate.id))
+                graph.add_edge(gate.id, task.id)
+                behind |= nx.descendants(graph, task.id)
+            elif task.type is not TaskType.GATE:
+                held[task.id] = task.replace(breakpoint=True)
+    return held
 
 
 def check_room(state: RunState, new_tasks: int) -> None:

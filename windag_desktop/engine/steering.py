@@ -6,7 +6,7 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.state import Attempt, Node, RunState, is_gate
 from windag_desktop.engine.terms import DONE, SETTLED, Action, Cause, Job, Origin, Status
-from windag_desktop.engine.tree import BREAKPOINT
+from windag_desktop.engine.tree import question_before
 from windag_desktop.plan.model import Logic, TaskType
 
 Events = Iterator[ev.Event]
@@ -159,7 +159,7 @@ def _make_stale(nodes: Iterable[Node]) -> Events:
 
 def _start_over(node: Node, note: str = "", *, asked_for: bool = False) -> Events:
     yield from abandon(node)
-    ask = BREAKPOINT if node.task.breakpoint else ""
+    ask = question_before(node)
     if node.task.command and node.attempts and not asked_for:
         ask = f"What it was given has changed. Run it again?\n{node.task.command}"
     told = note

@@ -10,7 +10,8 @@ from windag_desktop.plan.inputs import ITEM, fill, fill_task
 from windag_desktop.plan.model import Task, TaskType
 
 _ITEM_TITLE_LENGTH = 120
-BREAKPOINT = "Stopped at a breakpoint. Run this task?"
+_BREAKPOINT = "Stopped at a breakpoint. Run this task?"
+_AHEAD_OF_A_GATE = "The planner has added this ahead of a gate that is still to be passed. Run it?"
 
 
 def move(state: RunState, node: Node, status: Status) -> None:
@@ -57,7 +58,10 @@ def edit(state: RunState, change: ev.Edit, origin: Origin, *, keep_dropped: bool
     family.children = [child for child in family.children if child.id not in dropped]
     for task in change.put:
         if known := state.nodes.get(task.id):
+            reworded = origin is Origin.PLANNED and is_news(task, known)
             _rewrite(known, task)
+            if reworded and task.breakpoint:  # A go-ahead was for the words that it had then.
+                known.ask_first = question_before(known)
             if origin is Origin.DRAWN:
                 known.origin = origin  # What a person has edited is no longer the planner's.
         else:
@@ -65,6 +69,20 @@ def edit(state: RunState, change: ev.Edit, origin: Origin, *, keep_dropped: bool
     if change.order:
         family.children = [state.nodes[task_id] for task_id in change.order]
     _link(state, parent)
+
+
+def is_news(task: Task, known: Node | None) -> bool:
+    """Whether it is new, or differs from the known task in more than what it follows."""
+    return known is None or task.replace(depends_on=known.written.depends_on) != known.written
+
+
+def question_before(node: Node) -> str:
+    """The planner sets no breakpoints, so one on a task of its own is there to guard a gate."""
+    if not node.task.breakpoint:
+        return ""
+    if node.origin is Origin.PLANNED:
+        return f"{_AHEAD_OF_A_GATE}\n{node.task.command or node.task.brief}"
+    return _BREAKPOINT
 
 
 def add_items(state: RunState, parent: Node, items: Sequence[str]) -> None:
@@ -124,7 +142,7 @@ def _add(
     depth = parent.depth + (parent.family.planned and parent.parent is not None)
     node = Node(task, task, task.id, values, parent, origin, parent.level + 1, depth)
     _rewrite(node, task)
-    node.ask_first = BREAKPOINT if task.breakpoint else ""
+    node.ask_first = question_before(node)
     parent.family.children.append(node)
     state.nodes[node.id] = node
     state.counts[node.status] += 1
@@ -139,7 +157,7 @@ def _add(
 
 def _rewrite(node: Node, task: Task) -> None:
     if task.breakpoint != node.written.breakpoint:
-        node.ask_first = BREAKPOINT if task.breakpoint else ""
+        node.ask_first = _BREAKPOINT if task.breakpoint else ""
     if task.assignee != node.written.assignee:
         node.agent = None
     if task.type is TaskType.GROUP and node.family:
