@@ -8,7 +8,7 @@ from tests.runtime.words import in_one_loop, named, statuses, task, tasks, turns
 from tests.scripted import Fail, Say, unused_url
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.files import plan_from
-from windag_desktop.runtime import pinning, proposals
+from windag_desktop.runtime import history, pinning, proposals
 
 pytestmark = in_one_loop
 GOAL = "Research heat pumps, then explain them"
@@ -208,3 +208,15 @@ async def test_pinning_keeps_the_assignee_in_a_team_of_one():
         {"agents": [{"name": "solo"}], "tasks": [task("A"), task("B", "A", assignee="solo")]}
     )
     assert pinning.pin_plan(plan).tasks[1].assignee == "solo"
+
+
+async def test_a_budget_for_one_run_is_in_no_plan_that_is_made_from_it(stage):
+    plan = plan_from({"tasks": [task("A"), task("B", "A")], "settings": {"tokenBudget": 900}})
+    paused = await stage.run(plan, token_budget=1, cost_budget=2)
+    assert (paused.status, "price of" in paused.warnings[0]) == ("paused", True)
+    assert (await stage.resume(token_budget=5_000)).success
+    state = history.load(paused.run_id)
+    assert pinning.pin_run(state).settings == pinning.as_plan(state).settings == plan.settings
+    stage.script(plan=PLAN)
+    proposal = await proposals.plan_goal(GOAL, stage.options(token_budget=50), stage.host)
+    assert proposal.plan.settings.token_budget is None

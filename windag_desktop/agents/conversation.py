@@ -169,7 +169,8 @@ class Conversation:
         run.record(reply)
         if answer.model != self.model.name:
             run.warn(f"{self.model.name} did not answer, so the fallback {answer.model} was used.")
-        if answer.cost is None and run.state.plan.settings.cost_budget:
+        asked_for = run.state.options.get("costBudget") or run.state.plan.settings.cost_budget
+        if answer.cost is None and asked_for:
             run.warn(
                 f"The price of {answer.model} is unknown, so the cost budget cannot count it. "
                 f"The budget of {run.state.budget.unpriced_tokens:,} tokens holds instead."

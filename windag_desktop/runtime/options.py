@@ -76,7 +76,8 @@ class Options(Record):
         return safe.model_dump(mode="json", exclude_defaults=True)
 
     def settings(self, base: Settings) -> Settings:
-        names = ("max_concurrency", "strategy", "max_depth", "token_budget", "cost_budget")
+        """A budget is for one run, so it stays out of the plan and of whatever is saved of it."""
+        names = ("max_concurrency", "strategy", "max_depth")
         return base.replace(**{name: v for name in names if (v := getattr(self, name)) is not None})
 
     def budget(self, settings: Settings, limits: ModelSettings) -> Budget:
@@ -84,7 +85,8 @@ class Options(Record):
         cost = self.cost_budget or min(
             settings.cost_budget or limits.cost_budget, limits.cost_budget
         )
-        return Budget(cost, settings.token_budget, self.token_budget or limits.token_budget)
+        tokens = self.token_budget or settings.token_budget
+        return Budget(cost, tokens, self.token_budget or limits.token_budget)
 
     def folder(self) -> Path:
         """The workspace. A home or root folder is one only when it is named."""
