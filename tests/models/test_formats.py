@@ -204,7 +204,9 @@ async def test_lm_studios_window_is_the_one_that_the_model_was_loaded_with(model
 
 
 @pytest.mark.parametrize("name", ["openai/whole", "hosted_vllm/whole", "lm_studio/whole"])
-async def test_a_server_that_ignores_stream_is_understood(models, canned, hello, name):
+async def test_a_server_that_ignores_stream_is_understood_and_asked_once(
+    models, canned, hello, name
+):
     def answer(finish, **message):
         choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish}
         usage = {"prompt_tokens": 30, "completion_tokens": 7, "total_tokens": 37}
@@ -213,7 +215,6 @@ async def test_a_server_that_ignores_stream_is_understood(models, canned, hello,
     request, shown = hello(name, f"{canned.url}/v1", tools=[READ]), []
     if not name.startswith("openai"):
         canned.will_send({}, status=404)  # These are first asked about their window.
-    canned.will_send(answer("length", content="Hi there"))
     canned.will_send(answer("length", content="Hi there"))
     reply = await models.call(request, shown.append)
     assert (reply.text, "".join(shown), reply.cut_off) == ("Hi there", "Hi there", True)
@@ -225,8 +226,15 @@ async def test_a_server_that_ignores_stream_is_understood(models, canned, hello,
     canned.will_send(answer("tool_calls", tool_calls=[read, read | {"id": "2"}]))
     reply = await models.call(request)
     assert [(call.id, call.arguments) for call in reply.tool_calls] == [("1", "{}"), ("2", "{}")]
-    streamed = [bool(asked.body.get("stream")) for asked in canned.asked if asked.body]
-    assert streamed == [True, False, False]
+    assert sum(bool(asked.body) for asked in canned.asked) == 2
+
+
+async def test_a_whole_body_in_anthropics_format_is_paid_for_once(models, canned, hello):
+    usage, content = {"input_tokens": 30, "output_tokens": 7}, [{"type": "text", "text": "Hi"}]
+    message = {"id": "m", "type": "message", "role": "assistant", "model": "whole"}
+    canned.will_send(message | {"content": content, "stop_reason": "end_turn", "usage": usage})
+    reply = await models.call(hello("anthropic/whole", canned.url))
+    assert (reply.text, reply.output_tokens, len(canned.asked)) == ("Hi", 7, 1)
 
 
 async def test_a_body_that_is_no_answer_is_an_error_not_an_empty_success(models, canned, hello):

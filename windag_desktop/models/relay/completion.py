@@ -34,9 +34,6 @@ _BROKEN_OFF = (
     *("UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
 )
 
-_cannot_stream: set[tuple[str, str | None]] = set()
-"""The models, each with its endpoint, that answered a request for a stream with one JSON body."""
-
 
 async def complete(
     on_growth: Callable[[Answer], None],
@@ -59,8 +56,8 @@ async def complete(
         call["response_format"] = {"type": "json_schema", "json_schema": shape}
 
     answer, texts, others, finish, length = Answer(), [], [], None, 0
-    with bodies.exchange():
-        async with asyncio.timeout(seconds), contextlib.aclosing(_chunks(call)) as stream:
+    with bodies.exchange() as exchange:
+        async with asyncio.timeout(seconds), contextlib.aclosing(_chunks(call, exchange)) as stream:
             async for chunk in stream:
                 if not _is_only_text(chunk):
                     others.append(chunk)
@@ -93,30 +90,27 @@ async def complete(
     }
 
 
-async def _chunks(call: Fields) -> AsyncGenerator[Any, None]:
+async def _chunks(call: Fields, exchange: bodies.Exchange) -> AsyncGenerator[Any, None]:
     """The answer in pieces; in one piece from a server that ignores `stream`."""
-    if (place := (call["model"], call.get("api_base"))) not in _cannot_stream:
-        stream = await _open(call, stream=True, stream_options={"include_usage": True})
-        headers = stream._hidden_params["additional_headers"]
-        is_json = headers.get("llm_provider-content-type", "").startswith("application/json")
-        is_blank = True
-        async with contextlib.aclosing(stream):
-            async for chunk in stream:
-                is_blank = is_blank and all(_filled(c) in ([], ["role"]) for c in chunk.choices)
-                # The type alone does not tell: some servers call their streams JSON too.
-                if not (is_blank and is_json):
-                    yield chunk
-                    _join_last_two(stream.chunks)
-        # litellm makes up a last chunk that says "stop" where the server sent none.
-        has_ended = stream.received_finish_reason or stream.received_any_finish_reason
-        if not is_blank or (has_ended and not is_json):
-            return
-        if not is_json:
-            raise Trouble("failing", "it sent no answer")
-    # litellm reads a body that is no stream as an empty answer, so it must be asked for again.
-    whole = await _open(call)
-    _cannot_stream.add(place)
-    yield convert_model_response_to_streaming(whole)
+    stream = await _open(call, stream=True, stream_options={"include_usage": True})
+    headers = stream._hidden_params["additional_headers"]
+    is_json = bodies.is_json(headers.get("llm_provider-content-type", ""))
+    is_blank = True
+    async with contextlib.aclosing(stream):
+        async for chunk in stream:
+            is_blank = is_blank and all(_filled(c) in ([], ["role"]) for c in chunk.choices)
+            # The type alone does not tell: some servers call their streams JSON too.
+            if not (is_blank and is_json):
+                yield chunk
+                _join_last_two(stream.chunks)
+    # litellm makes up a last chunk that says "stop" where the server sent none.
+    has_ended = stream.received_finish_reason or stream.received_any_finish_reason
+    if is_blank and is_json:
+        # litellm took the body for an empty stream. It is paid for, so it is only read again.
+        exchange.replaying = True
+        yield convert_model_response_to_streaming(await _open(call))
+    elif is_blank and not has_ended:
+        raise Trouble("failing", "it sent no answer")
 
 
 def _join_last_two(kept: list[Any]) -> None:
