@@ -20,15 +20,17 @@ from windag_desktop.models.client import Models
 from windag_desktop.models.discovery import discover
 from windag_desktop.models.providers import VLLM
 from windag_desktop.plan.files import read_any
+from windag_desktop.plan.model import McpServer
 from windag_desktop.runtime.api import run_plan
 from windag_desktop.skills.library import Library
+from windag_desktop.tools import mcp
 from windag_desktop.workspace.workspace import Workspace
 
 MEMORY = 1_200 * 2**20
 SECONDS = 10
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([__name__])
+_CONTEXT.set_forkserver_preload([__name__, "mcp"])
 
 
 def capped(way_in, *arguments, lowered=None, seconds=SECONDS, **options):
@@ -98,6 +100,11 @@ async def streaming_a_plan(start, delta, times):
 async def diffing(files):
     change = await land(workspace := Workspace(Path.cwd()), "key", files)
     return [diff.text for diff in await workspace.diff([change.id])]
+
+
+async def connecting(**server):
+    async with mcp.connect({"server": McpServer(**server)}, Path.cwd()) as connected:
+        return " ".join(connected.warnings)
 
 
 async def discovering(url):

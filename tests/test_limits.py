@@ -18,6 +18,7 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject
 from tests.capped import (
     calling,
     capped,
+    connecting,
     diffing,
     discovering,
     loading_skills,
@@ -32,6 +33,7 @@ from windag_desktop import storage
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the caps")
 
 MB = 2**20
+TOOLS = Path(__file__).parent / "tools"
 
 
 @pytest.fixture(autouse=True)
@@ -145,7 +147,7 @@ def test_a_plan_that_streams_for_ever_is_not_read_again_and_again(start):
 def test_an_external_agent_that_never_stops_talking_is_ended():
     backend = {
         "command": sys.executable,
-        "args": [str(Path(__file__).parent / "tools/acp_agent.py")],
+        "args": [str(TOOLS / "acp_agent.py")],
     }
     plan = {"agents": [{"name": "a", "backend": backend}], "tasks": [task("ramble")]}
     assert "It said over 8,388,608 characters" in capped(running, plan, allow="shell")
@@ -306,6 +308,13 @@ def test_a_page_that_takes_for_ever_to_read_is_given_up(endless):
 
 def test_a_program_that_streams_for_ever_is_not_taken_for_a_model_server(endless):
     assert capped(discovering, f"{endless.url}/json") == []
+
+
+def test_an_mcp_server_past_a_limit_is_left_out(endless):
+    crowded = {"args": [str(TOOLS / "mcp_server.py")], "env": {"MORE_TOOLS": "500"}}
+    assert "over 500 tools" in capped(connecting, command=sys.executable, **crowded)
+    assert "message of over 32 MB" in capped(connecting, command="cat", args=["/dev/zero"])
+    assert "message of over 32 MB" in capped(connecting, url=f"{endless.url}/json")
 
 
 def test_a_models_endless_answer_is_an_error_and_is_not_asked_for_again(endless):

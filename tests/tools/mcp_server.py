@@ -46,4 +46,7 @@ if sys.argv[1:]:
     print(listener.getsockname()[1], flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 else:
+    print("Starting.", flush=True)  # Not a message, which many servers do not mind.
+    for number in range(int(os.environ.get("MORE_TOOLS", 0))):
+        server.add_tool(crash, name=f"tool{number}")
     server.run()

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from tests.tools.boxes import Box
-from tests.workspace.folders import descendants, is_gone, until
+from tests.workspace.folders import descendants, is_gone, python, until
 from windag_desktop.plan.model import McpServer
 from windag_desktop.tools import mcp
 
@@ -107,3 +107,33 @@ async def test_a_stop_while_connecting_ends_the_server(root):
     using.cancel()
     await asyncio.wait([using])
     assert using.cancelled() and family and all(map(is_gone, family))
+
+
+# It outlasts its input, ignores a polite signal, and has a child.
+STUBBORN = ["-c", 'trap "" TERM; sleep 600 & "$0" "$1"; wait', sys.executable, SCRIPT]
+
+
+async def test_a_server_that_ignores_its_input_closing_does_not_hold_up_a_stop(root):
+    others = set(descendants(os.getpid()))
+    async with asyncio.timeout(None) as patience:
+        async with mcp.connect({"s": McpServer(command="sh", args=STUBBORN)}, root) as connected:
+            family = set(descendants(os.getpid())) - others
+            patience.reschedule(asyncio.get_running_loop().time() + 1.9)  # The SDK waits for 2 s.
+    assert connected.tools and len(family) >= 3
+    await until(lambda: all(map(is_gone, family)))
+
+
+async def test_a_server_that_ignores_its_input_closing_ends_when_windag_is_killed(root):
+    script = [
+        "from windag_desktop.tools.mcp import McpServer, connect",
+        f"server = McpServer(command='sh', args={STUBBORN!r})",
+        "async with connect({'s': server}, sys.argv[1]) as connected:",
+        "    print(len(connected.tools), flush=True)",
+        "    await asyncio.Event().wait()",
+    ]
+    process = await python(script, root)
+    assert int(await process.stdout.readline())
+    family = descendants(process.pid)
+    process.kill()
+    await process.wait()
+    await until(lambda: all(map(is_gone, family)))

@@ -5,18 +5,18 @@ import hashlib
 import json
 import math
 import re
-import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, cast
+from typing import TYPE_CHECKING, Any
 
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import McpServer
 from windag_desktop.tools.tool import Tool, ToolError
 from windag_desktop.tools.variables import command_line, conceal, expand
+from windag_desktop.workspace.processes import Transcript
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -27,6 +27,8 @@ CONNECT_SECONDS = 60.0
 CALL_SECONDS = 600.0
 MAX_TOOLS = 500
 MAX_NAME = 64
+MAX_MESSAGE = 32 * 2**20
+TOO_LONG = f"It sent a message of over {MAX_MESSAGE // 2**20} MB."
 
 
 @dataclass
@@ -80,49 +82,64 @@ async def _hold(
     ready: "asyncio.Future[list[Tool] | str]",
     leave: asyncio.Event,
 ) -> None:
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
-        try:
-            async with asyncio.timeout(CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
-                client = await _open(server, folder, cast(TextIO, log), stack)
-                tools = [_tool(name, server, client, listed) for listed in await _listed(client)]
-                limit.reschedule(None)
-                ready.set_result(sorted(tools, key=lambda tool: tool.name))
-                await leave.wait()
-        except Exception as error:  # The SDK passes on whatever its transports raise.
-            if not ready.done():
-                log.seek(0)
-                last_words = "".join(log.readlines(2**20)[-3:]).strip()[-500:]
-                reason = f"{_reason(error)} {last_words}".strip()
-                ready.set_result(conceal(reason, describe(server)))
+    log = Transcript(4_000)
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS) as limit, AsyncExitStack() as stack:
+            client = await _open(server, folder, log, stack)
+            tools = [_tool(name, server, client, log, listed) for listed in await _listed(client)]
+            limit.reschedule(None)
+            ready.set_result(sorted(tools, key=lambda tool: tool.name))
+            await leave.wait()
+    except Exception as error:  # The SDK passes on whatever its transports raise.
+        if not ready.done():
+            ready.set_result(
+                f"{conceal(_reason(error), describe(server))} {_last_words(server, log)}".strip()
+            )
 
 
-async def _open(server: McpServer, folder: Path, log: TextIO, stack: AsyncExitStack) -> "Client":
-    from mcp import Client, StdioServerParameters
+async def _open(
+    server: McpServer, folder: Path, log: Transcript, stack: AsyncExitStack
+) -> "Client":
+    from mcp import Client
     from mcp.client.sse import sse_client
-    from mcp.client.stdio import stdio_client
     from mcp.client.streamable_http import streamable_http_client
     from mcp.shared._httpx_utils import create_mcp_http_client
 
+    from windag_desktop.tools import mcp_stdio
+
     headers = {name: expand(value) for name, value in server.headers.items()}
     if server.command:
-        # The SDK adds only a few harmless variables, such as PATH and HOME.
-        program = StdioServerParameters(
-            command=expand(server.command),
-            args=[expand(argument) for argument in server.args],
-            env={name: expand(value) for name, value in server.env.items()},
-            cwd=folder,
-        )
-        transport = stdio_client(program, errlog=log)
+        command = [expand(word) for word in (server.command, *server.args)]
+        env = {name: expand(value) for name, value in server.env.items()}
+        transport = mcp_stdio.transport(command, env, folder, log)
     elif server.type == "sse":
         # One stream carries every answer, and may be silent for as long as the run lasts.
         transport = sse_client(expand(server.url or ""), headers, sse_read_timeout=math.inf)
     else:
         http = await stack.enter_async_context(create_mcp_http_client(headers))
         http.timeout = CALL_SECONDS  # The SDK's own would end a call halfway to our limit.
+        http.event_hooks["response"].append(_bound)
         transport = streamable_http_client(
             expand(server.url or ""), http_client=http, keep_open_on_network_error=True
         )
     return await stack.enter_async_context(Client(transport, read_timeout_seconds=CALL_SECONDS))
+
+
+async def _bound(response: Any) -> None:
+    """The SDK limits each event of a stream, but would read any other body to its end."""
+    from httpx2 import StreamError
+
+    read = response.aiter_bytes
+
+    async def within_limit(*arguments: Any) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in read(*arguments):
+            if (size := size + len(chunk)) > MAX_MESSAGE:
+                raise StreamError(TOO_LONG.removesuffix("."))
+            yield chunk
+
+    if "text/event-stream" not in response.headers.get("content-type", "").lower():
+        response.aiter_bytes = within_limit
 
 
 async def _listed(client: "Client") -> "list[Listed]":
@@ -136,12 +153,18 @@ async def _listed(client: "Client") -> "list[Listed]":
     return tools
 
 
-def _tool(server_name: str, server: McpServer, client: "Client", listed: "Listed") -> Tool:
+def _tool(
+    server_name: str, server: McpServer, client: "Client", log: Transcript, listed: "Listed"
+) -> Tool:
     async def run(arguments: dict[str, Any]) -> str:
         try:
             result = await client.call_tool(listed.name, arguments)
         except Exception as error:
+            from mcp.types import CONNECTION_CLOSED
+
             reason = conceal(_reason(error), describe(server))
+            if getattr(error, "code", None) == CONNECTION_CLOSED:
+                reason = f"{reason} {_last_words(server, log)}".strip()
             raise ToolError(f'The MCP server "{server_name}" failed: {reason}') from None
         text = conceal(_text(result), describe(server))
         if result.is_error:
@@ -183,6 +206,10 @@ def _text(result: "CallToolResult") -> str:
     if not parts and result.structured_content is not None:
         return json.dumps(result.structured_content, ensure_ascii=False)
     return "\n".join(parts) or "[No output.]"
+
+
+def _last_words(server: McpServer, log: Transcript) -> str:
+    return "\n".join(conceal(log.text, describe(server)).strip().splitlines()[-3:])[-500:]
 
 
 def _reason(error: BaseException) -> str:

@@ -99,13 +99,16 @@ class Transcript:
         while not stream.at_eof():
             data = await stream.read(2**16)
             if text := decoder.decode(data, final=stream.at_eof()):
-                self._tail.append(text)
-                self._kept += len(text)
-                if self._kept > 2 * self._limit:
-                    self._trim()
+                self.add(text)
                 if on_output:
                     on_output(text)
             await asyncio.sleep(0)  # A read that finds data waiting lets nothing else run.
+
+    def add(self, text: str) -> None:
+        self._tail.append(text)
+        self._kept += len(text)
+        if self._kept > 2 * self._limit:
+            self._trim()
 
     def _trim(self) -> None:
         text = "".join(self._tail)
