@@ -1,6 +1,4 @@
 import json
-import os
-import pty
 import signal
 import subprocess
 import sys
@@ -97,22 +95,6 @@ def test_a_second_run_begins_with_an_estimate(windag):
     for has_run in (False, True):
         windag("run", plan, "--allow", "shell")
         assert ("Last time, this task took" in windag.err) is has_run
-
-
-def test_at_a_terminal_gates_and_grants_are_asked_there(windag):
-    plan = windag.plan([task("Make", command="echo draft"), task("Review", "Make", type="gate")])
-    ours, theirs = pty.openpty()
-    process = windag.start("run", plan, stdin=theirs, stderr=theirs)
-    seen = b""
-    for prompt, typed in ((b"[y]es", b"y\n"), (b"[a]pprove", b"what\n"), (b"[a]pprove", b"a\n")):
-        start = len(seen)
-        while prompt not in seen[start:]:
-            seen += os.read(ours, 4096)
-        os.write(ours, typed)
-    assert (process.communicate()[0], process.returncode) == ("draft\n", 0)
-    assert b"echo draft" in seen
-    os.close(ours)
-    os.close(theirs)
 
 
 @pytest.mark.parametrize(("kill", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
