@@ -76,5 +76,7 @@ tasks:
       END
   - title: Review
     type: gate
-    description: Look at the rows that are listed. To mend one, correct its output under Extract and run what changed.
+    description: >-
+      Look at the rows that are listed. To mend one, find its file with Ctrl+F
+      and choose Task › Correct its output. The table is then made again.
     dependsOn: Merge

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import cast
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QListWidgetItem, QPushButton, QSizePolicy, QWidget
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QShortcut, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QListWidgetItem, QPushButton, QSizePolicy, QWidget
 
 from windag_desktop.storage import RESOURCES
 from windag_desktop.ui import recent, theme
@@ -24,6 +23,8 @@ class Example:
     icon: str
     title: str
     about: str
+    needs: str = ""
+    """What its workspace must be."""
 
     @property
     def path(self) -> Path:
@@ -37,11 +38,14 @@ EXAMPLES = (
     Example("commands.yaml", "terminal-window", "Commands and a gate",
             "See a run from start to end. It needs no model."),
     Example("feature.yaml", "git-branch", "Add a feature",
-            "Code, tests and docs for your repository, reviewed."),
+            "Code, tests and docs for your repository, reviewed.",
+            "your repository"),
     Example("vendors.yaml", "scales", "Compare vendors",
-            "From a folder of PDFs to a memo with sources, which you approve."),
+            "From a folder of PDFs to a memo with sources, which you approve.",
+            "a folder with PDFs in vendors/"),
     Example("reports.yaml", "table", "Reports to a table",
-            "Extract the same facts from many reports into one CSV file."),
+            "Extract the same facts from many reports into one CSV file.",
+            "a folder with text or PDF files in reports/"),
 )
 # fmt: on
 
@@ -69,25 +73,32 @@ class _Tile(QPushButton):
 
 
 class Welcome(QWidget):
-    opened = Signal(Path)
+    example_chosen = Signal(Example)
+    recent_chosen = Signal(Path)
 
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Examples and recent plans")
         self.tiles = [_Tile(example) for example in EXAMPLES]
         for tile, example in zip(self.tiles, EXAMPLES, strict=True):
-            tile.clicked.connect(partial(self._open, example.path))
-        front, rest = row(*self.tiles[:_UP_FRONT]), boxed(row(*self.tiles[_UP_FRONT:]))
+            tile.clicked.connect(partial(self._start_from, example))
+        grid = QGridLayout()
+        grid.setSpacing(8)
+        for number, tile in enumerate(self.tiles):
+            grid.addWidget(tile, *divmod(number, _UP_FRONT))
         self.more = button("More examples", role="quiet")
         self.more.setCheckable(True)
         self.more.setStyleSheet("QPushButton { padding: 2px 8px; }")
-        self.more.toggled.connect(rest.setVisible)
+        self.more.toggled.connect(self._show_more)
         top = row(heading("Start from an example"), self.more)
         top.setStretch(0, 1)
         self.recent = listing("Recent plans")
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.recent.itemClicked.connect(self._open_recent)
-        self.recent.installEventFilter(self)
+        # Not itemActivated: on some desktops a click would then open the plan twice.
+        for key in ENTER:
+            on_it = QShortcut(key, self.recent, context=Qt.ShortcutContext.WidgetShortcut)
+            on_it.activated.connect(self._open_recent)
         self._recent_part = boxed(column(heading("Recent"), self.recent))
         self._recent_part.setContentsMargins(0, 12, 0, 0)
         title = paragraph("Type a goal above, or draw the tasks yourself", role="title")
@@ -96,33 +107,26 @@ class Welcome(QWidget):
         )
         ways = column(title, lead, gap=4)
         ways.setContentsMargins(0, 0, 0, 12)
-        column(centred(ways, column(top, front, rest), self._recent_part, width=720), on=self)
-        rest.hide()
+        column(centred(ways, column(top, grid), self._recent_part, width=720), on=self)
+        self._show_more(False)
 
     def showEvent(self, event: QShowEvent) -> None:
         paths = recent.plans()[:_RECENT_SHOWN]
         self.recent.clear()
         for path in paths:
-            item = QListWidgetItem(theme.icon("file-text"), f"{path.name}  —  {path.parent}")
+            item = QListWidgetItem(theme.icon("file-text"), recent.describe(path))
             item.setData(Qt.ItemDataRole.UserRole, str(path))
             self.recent.addItem(item)
         self._recent_part.setVisible(bool(paths))
         self.recent.setFixedHeight(max(len(paths) * self.recent.sizeHintForRow(0), 0))
 
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        # Not itemActivated: on some desktops a click would then open the plan twice.
-        pressed = isinstance(event, QKeyEvent) and event.type() is QEvent.Type.KeyPress
-        if (
-            pressed
-            and cast(QKeyEvent, event).key() in ENTER
-            and (item := self.recent.currentItem())
-        ):
-            self._open_recent(item)
-            return True
-        return False
+    def _show_more(self, is_wanted: bool) -> None:
+        for tile in self.tiles[_UP_FRONT:]:
+            tile.setVisible(is_wanted)
 
-    def _open_recent(self, item: QListWidgetItem) -> None:
-        self._open(Path(item.data(Qt.ItemDataRole.UserRole)))
+    def _start_from(self, example: Example, *_: object) -> None:
+        self.example_chosen.emit(example)
 
-    def _open(self, path: Path, *_: object) -> None:
-        self.opened.emit(path)
+    def _open_recent(self) -> None:
+        if item := self.recent.currentItem():
+            self.recent_chosen.emit(Path(item.data(Qt.ItemDataRole.UserRole)))

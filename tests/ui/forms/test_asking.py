@@ -1,12 +1,11 @@
-import asyncio
 import sys
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from tests.ui.forms.person import Key, answer, complaint, field, fill, key, shown, until
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.files import parse_plan
-from windag_desktop.ui.dialogs.inputs import InputsDialog, ask_inputs
+from windag_desktop.ui.dialogs.inputs import InputsDialog
 from windag_desktop.ui.dialogs.waiting import Question, confirm, spawn
 
 PLAN = {"inputs": {"tone": "dry", "size": "short"}, "tasks": [{"title": "On {{topic}}"}]}
@@ -40,21 +39,13 @@ async def test_a_refusal_is_told_and_a_bug_goes_to_the_hook(show, monkeypatch):
     assert await until(lambda: bugs) == [KeyError]
 
 
-async def test_a_plan_without_inputs_asks_nothing():
-    assert await ask_inputs(None, parse_plan([{"title": "A"}]), {"a": "b"}) == {"a": "b"}
-
-
 async def test_inputs_start_from_what_is_known_and_a_missing_one_is_insisted_on(show):
-    asking = asyncio.create_task(ask_inputs(None, parse_plan(PLAN), {"size": "long"}))
-    form = (await until(lambda: shown(InputsDialog))).form
+    dialog = await show(InputsDialog(None, parse_plan(PLAN), {"size": "long"}))
+    form = dialog.form
+    assert "topic  ·  in “On {{topic}}”" in [label.text() for label in form.findChildren(QLabel)]
     key(field(form, "topic"), Key.Key_Return)
     assert "needs a value" in await until(lambda: complaint(form, "topic"))
     fill(form, topic="tides\n{{tone}}")
     key(field(form, "topic"), Key.Key_Return)
-    assert await asking == {"topic": "tides\n{{tone}}", "tone": "dry", "size": "long"}
-
-
-async def test_escape_cancels_the_inputs(show):
-    asking = asyncio.create_task(ask_inputs(None, parse_plan(PLAN), {}))
-    key(field((await until(lambda: shown(InputsDialog))).form, "topic"), Key.Key_Escape)
-    assert await asking is None
+    await until(dialog.result)
+    assert dialog.answers == {"topic": "tides\n{{tone}}", "tone": "dry", "size": "long"}

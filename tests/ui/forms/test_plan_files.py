@@ -282,11 +282,12 @@ async def test_a_damaged_draft_is_set_aside(desk):
 async def test_the_empty_window_offers_examples_and_recent_plans(show, path):
     recent.add(path)
     welcome, opened = await show(Welcome(), 760, 600), []
-    welcome.opened.connect(opened.append)
+    welcome.example_chosen.connect(opened.append)
+    welcome.recent_chosen.connect(opened.append)
     assert sum(tile.isVisible() for tile in welcome.tiles) == 3
     key(welcome.tiles[0], Key.Key_Return)
     press(welcome, "More examples")
     click(welcome.tiles[4])
     click_row(welcome.recent, 0)
     key(welcome.recent, Key.Key_Return)
-    assert opened == [EXAMPLES[0].path, EXAMPLES[4].path, path, path]
+    assert opened == [EXAMPLES[0], EXAMPLES[4], path, path]

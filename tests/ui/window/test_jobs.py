@@ -135,6 +135,7 @@ async def test_a_sourced_comparison_of_vendors_under_a_budget(open_window, serve
 
         assert user.document.edit("Add", add_a_vendor)
         go_on.set()
+        await user.click("Raise it…")
         budget = await user.dialog("budget")
         budget.fields["token_budget"].setValue(10_000)
         await user.click("Go on", budget)

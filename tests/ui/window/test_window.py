@@ -174,7 +174,7 @@ async def test_inputs_are_asked_at_run_and_do_not_trouble_a_later_goal(open_wind
     await user.ending()
     assert "On owls." in server.calls[0].prompt
     user.type_goal("Name a number")
-    await user.click("Run")
+    await user.click("Run new goal")
     await user.sees(**{"Name a number": "Completed"})
 
 
@@ -219,6 +219,7 @@ async def test_a_plan_dropped_during_a_run_opens_and_leaves_the_run_to_resume(
     await user.until(lambda: list(user.states) == ["Other"] and user.button("Run"))
     assert user.frame.windowTitle() == "other — WinDAG" and user.controller.latest is None
     assert [run.status for run in history.runs()] == ["paused"]
+    await user.until(lambda: "did not finish" in user.notices)
 
 
 async def test_the_sidebar_adds_tasks_by_click_and_by_drag(open_window):
@@ -309,11 +310,15 @@ async def test_running_without_a_model_asks_for_one(open_window):
     assert not history.runs()
 
 
-async def test_a_spent_budget_pauses_and_offers_more(open_window, server):
+@pytest.mark.parametrize("way", ["Raise it…", "Resume"])
+async def test_a_spent_budget_pauses_and_offers_more(open_window, server, way):
     user = await open_window(CHAIN, token_budget=20)
     await user.click("Run")
+    await user.ending("Paused")
+    assert len(server.calls) == 2 and not user.dialogs()  # No key that is being typed can raise it.
+    await user.click(way)
     dialog = await user.dialog("Raise the budget")
-    assert len(server.calls) == 2
+    assert dialog.focusWidget().lineEdit().selectedText() == "50"
     await user.click("Go on", dialog)
     await user.ending()
     assert len(server.calls) == 3 and "45 of 50 tokens" in user.bench.status.spend.text()

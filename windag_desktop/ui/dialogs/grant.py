@@ -14,6 +14,7 @@ from windag_desktop.ui.dialogs.sheet import Sheet
 from windag_desktop.ui.panels.texts import LongText
 from windag_desktop.ui.parts import STRETCH, button, column, literal
 
+_MOST_LINES = 20
 _MEANINGS = {
     Grant.WRITE: "Write files in the workspace",
     Grant.SHELL: "Run commands, with your rights",
@@ -26,7 +27,12 @@ _WANTS = {
         "wants to run it. A command runs with your rights.",
         "commands",
     ),
-    Grant.WEB: ("Reach the web?", "wants to send this.", "web requests"),
+    Grant.WEB: (
+        "Reach the web?",
+        "wants to send this. A page on this machine or its network opens only if you have listed "
+        "its host under Settings › Tools.",
+        "web requests",
+    ),
 }
 
 
@@ -45,12 +51,16 @@ class GrantsDialog(Sheet):
         super().__init__(parent, "Allow this run to…", lead, "Run")
         self.boxes = {grant: QCheckBox(_MEANINGS[grant], checked=True) for grant in needs}
         self.remember = QCheckBox(f"Remember for {literal(workspace.name)}")
-        body = column()
+        body, height = column(), 176
         for grant, reasons in needs.items():
+            shown = _exactly(text := "\n".join(reasons))
+            room = 24 + shown.fontMetrics().lineSpacing() * min(text.count("\n") + 2, _MOST_LINES)
+            shown.setMinimumHeight(48)
             body.addWidget(self.boxes[grant])
-            body.addWidget(_exactly("\n".join(reasons)))
+            body.addWidget(shown, room)
+            height += room + 36
         body.addWidget(self.remember)
-        self.fill(body, 600, 190 + 130 * len(needs))
+        self.fill(body, 680, height)
 
     @property
     def chosen(self) -> set[Grant]:

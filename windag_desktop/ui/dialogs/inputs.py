@@ -2,41 +2,37 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
-from windag_desktop.plan.inputs import wanted
+from windag_desktop.plan.inputs import names_used, wanted
 from windag_desktop.plan.model import Plan
+from windag_desktop.ui.canvas.faces import line
 from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.dialogs.waiting import answer_of
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values
 from windag_desktop.ui.forms.pieces import scrolled
 
 
-async def ask_inputs(
-    parent: QWidget | None, plan: Plan, given: Mapping[str, str]
-) -> dict[str, str] | None:
-    """`given` with a value for each of the plan's inputs, or None if the person cancels."""
-    defaults = wanted(plan)
-    if not defaults:
-        return dict(given)
-    dialog = InputsDialog(parent, defaults, given)
-    return {**given, **dialog.answers} if await answer_of(dialog) else None
-
-
 class InputsDialog(Sheet):
     def __init__(
-        self, parent: QWidget | None, defaults: Mapping[str, str | None], given: Mapping[str, str]
+        self,
+        parent: QWidget | None,
+        plan: Plan,
+        given: Mapping[str, str],
+        reuse: bool | None = None,
     ) -> None:
-        lead = "These take the place of each {{name}} in this run."
+        """`reuse` is None where there is no choice about an earlier run's results."""
+        lead = line(plan.goal) or "These take the place of each {{name}} in this run."
         super().__init__(parent, "Inputs", lead, "Run")
         self.answers: dict[str, str] = {}
-        self._defaults = defaults
-        editor = ed.prose(lines=1, submits=True)
-        fields = [Field(name, name, editor, "Shift+Enter starts a new line.") for name in defaults]
-        self.form = Draft(fields, {**defaults, **given}, self._complete)
-        self.fill(scrolled(self.form), 520, 160 + 66 * len(fields))
-        empty = (name for name in defaults if not self.form.values[name])
+        self._defaults, users = wanted(plan), _users(plan)
+        editor, hint = ed.prose(lines=1, submits=True), "Shift+Enter starts a new line."
+        fields = [Field(n, n, editor, hint, aside=users.get(n, "")) for n in self._defaults]
+        self.form = Draft(fields, {**self._defaults, **given}, self._complete)
+        self.reuse = QCheckBox("Run only what changed since the last run", checked=bool(reuse))
+        self.fill(scrolled(self.form, self.reuse), 560, 190 + 66 * len(fields))
+        self.reuse.setVisible(reuse is not None)
+        empty = (name for name in self._defaults if not self.form.values[name])
         self.form.reveal(next(empty, fields[0].name))
 
     async def save(self) -> None:
@@ -47,3 +43,15 @@ class InputsDialog(Sheet):
             if default is None and not values[name]:
                 raise Misfit(name, "The plan needs a value for this.")
         return {name: values[name] or "" for name in self._defaults}
+
+
+def _users(plan: Plan) -> dict[str, str]:
+    """Where each input is used, since its name may not say what it is for."""
+    places = {name: ["the goal"] for name in names_used((), plan.goal)}
+    for task in plan.tasks:
+        for name in names_used([task]):
+            places.setdefault(name, []).append(f"“{line(task.title)}”")
+    return {
+        name: f"in {', '.join(some[:2])}{f' and {len(some) - 2:,} more' if some[2:] else ''}"
+        for name, some in places.items()
+    }

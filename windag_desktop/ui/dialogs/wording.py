@@ -1,7 +1,6 @@
-"""Asks a person for a sentence, or for a longer text."""
+"""Asks a person for a sentence."""
 
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from windag_desktop.ui.dialogs.sheet import Sheet
 from windag_desktop.ui.dialogs.waiting import answer_of
@@ -15,12 +14,3 @@ async def ask_sentence(
     dialog.fill(field, 560, 180)
     field.setFocus()
     return field.text().strip() or None if await answer_of(dialog) else None
-
-
-async def ask_text(parent: QWidget, title: str, lead: str, yes: str, text: str) -> str | None:
-    dialog, field = Sheet(parent, title, lead, yes), QPlainTextEdit(text, tabChangesFocus=True)
-    field.setAccessibleName(title)
-    dialog.fill(field, 680, 520)
-    QShortcut(QKeySequence("Ctrl+Return"), dialog, dialog.yes.click)
-    field.setFocus()
-    return field.toPlainText() if await answer_of(dialog) else None

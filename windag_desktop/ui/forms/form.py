@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from windag_desktop.errors import Refusal
@@ -34,6 +35,8 @@ class Field:
     """Shares the line of the field before it."""
     implies: Callable[[Any], Values] = lambda _: {}
     """In a `Draft`, the values that choosing one here gives to other fields."""
+    aside: str = ""
+    """Words after its label."""
 
 
 class Misfit(Refusal):
@@ -83,7 +86,7 @@ class _Row(QWidget):
         if isinstance(widget, QCheckBox):
             widget.setText(field.label)
         else:
-            layout.insertWidget(0, caption(field.label))
+            layout.insertWidget(0, caption("  ·  ".join(filter(None, (field.label, field.aside)))))
         layout.addStretch()
 
     def complain(self, message: str = "") -> None:
@@ -165,7 +168,10 @@ class Form(QWidget):
         each = self.rows[name]
         if each.field.section:
             self._sections[each.field.section].opener.setChecked(True)
-        each.editor.widget.setFocus()
+        widget = each.editor.widget
+        widget.setFocus()
+        if isinstance(widget, QPlainTextEdit):
+            widget.moveCursor(QTextCursor.MoveOperation.End)
 
     def _lay_out(self) -> None:
         top = column(on=self, gap=12)

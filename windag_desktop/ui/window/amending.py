@@ -16,6 +16,7 @@ from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.dialogs.wording import ask_sentence
 from windag_desktop.ui.window.launching import Launcher
 from windag_desktop.ui.window.notices import Notices, Offers, Topic
+from windag_desktop.ui.window.preflight import Preflight
 
 
 class Amender:
@@ -24,11 +25,13 @@ class Amender:
         canvas: Canvas,
         controller: Controller,
         setup: Setup,
+        preflight: Preflight,
         launcher: Launcher,
         notices: Notices,
     ) -> None:
         self._canvas, self._controller, self._setup = canvas, controller, setup
         self._launcher, self._notices, self._document = launcher, notices, controller.document
+        self._preflight = preflight
         self._sentence = ""
         """Kept until it has had its effect, so that a failure does not lose it."""
         self._document.changed.connect(lambda: notices.clear(Topic.PROPOSAL))
@@ -55,7 +58,7 @@ class Amender:
     async def _propose(
         self, label: str, before: Plan, ask: Callable[[Host], Coroutine[Any, Any, Proposal]]
     ) -> None:
-        if not await self._launcher.has_model():
+        if not await self._preflight.has_model():
             return
         if not (proposal := await self._launcher.attempt(partial(self._controller.consult, ask))):
             return

@@ -1,12 +1,12 @@
 """The top bar's workspace and model, and what comes with the goal."""
 
 import asyncio
-from functools import partial
 from pathlib import Path
 
 from windag_desktop.agents.goals import headline
 from windag_desktop.runtime.options import is_too_wide, own_workspace
 from windag_desktop.tools import grants
+from windag_desktop.ui import theme
 from windag_desktop.ui.control.controller import Controller, Recorded
 from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.dialogs.waiting import (
@@ -15,7 +15,6 @@ from windag_desktop.ui.dialogs.waiting import (
     confirm,
     later,
     show_file,
-    spawn,
 )
 from windag_desktop.ui.parts import literal
 from windag_desktop.ui.window.notices import Notices, Topic
@@ -26,6 +25,7 @@ class Choosers:
     def __init__(self, bar: TopBar, controller: Controller, setup: Setup, notices: Notices) -> None:
         self._bar, self._controller, self._setup, self._notices = bar, controller, setup, notices
         self._followed = ""
+        self._readers = setup.readers()
         self._offered_to_follow: str | None = None
         bar.goal.files_dropped.connect(setup.attach)
         bar.goal.textEdited.connect(lambda: self._offer_to_follow(controller.latest))
@@ -33,7 +33,12 @@ class Choosers:
         bar.follows.clicked.connect(lambda: setup.change(follows=None))
         bar.model.menu().aboutToShow.connect(self._list_models)
         setup.changed.connect(self._show)
+        setup.changed.connect(self._follow_readers)
         self._show()
+
+    @property
+    def _is_local_only(self) -> bool:
+        return bool(self._setup.options.local_only or self._setup.models.settings.local_only)
 
     async def attach(self) -> None:
         if path := await choose_file(self._bar, "Attach a file to the goal"):
@@ -50,13 +55,13 @@ class Choosers:
             if not await confirm(self._bar, "Use so wide a folder?", text, "Use it"):
                 return
         self._setup.use_workspace(folder)
-        if readers := self._setup.readers():
-            fate = f"What they read is sent to {' and '.join(readers)}."
-        elif self._setup.model:
-            fate = "The model runs on this machine, so what they read stays here."
-        else:
-            fate = "What they read is sent to the provider of the model that you choose."
-        self._notices.show(Topic.MESSAGE, f"Agents can read the files in {folder}. {fate}")
+        self._say_who_reads()
+
+    def offer_workspace(self, folder: Path) -> None:
+        """That of a past run, which goes on there, whereas a new run of its plan would not."""
+        if folder != self._setup.workspace:
+            offers = {"Use it for new runs too": later(self.use_workspace, folder)}
+            self._notices.show(Topic.MESSAGE, f"This run's workspace is {folder}.", "blue", offers)
 
     def use_own_workspace(self) -> None:
         self._setup.use_workspace(own_workspace())
@@ -89,14 +94,37 @@ class Choosers:
         menu.clear()
         for name in self._setup.known_models:
             entry = menu.addAction(literal(name, 60))
-            entry.triggered.connect(partial(self._use_model, name))
+            entry.triggered.connect(later(self._setup.use_model, name))
             entry.setCheckable(True)
             entry.setChecked(bool(chosen and chosen.name == name))
         menu.addSeparator()
+        entry = menu.addAction("Local only: refuse remote models and tools")
+        entry.triggered.connect(later(self._keep_local, not self._is_local_only))
+        entry.setCheckable(True)
+        entry.setChecked(self._is_local_only)
         menu.addAction("Model settings…", later(self.set_up_models))
 
-    def _use_model(self, name: str, *_: object) -> None:
-        spawn(self._setup.use_model(name))
+    async def _keep_local(self, local_only: bool) -> None:
+        settings = self._setup.models.settings
+        settings.local_only = local_only
+        self._setup.change(local_only=None)
+        await asyncio.to_thread(settings.save)
+
+    def _follow_readers(self) -> None:
+        """What was said of the workspace must not outlast a change of model."""
+        before, self._readers = self._readers, self._setup.readers()
+        if self._readers != before and not self._setup.in_own_workspace:
+            self._say_who_reads()
+
+    def _say_who_reads(self) -> None:
+        if self._readers:
+            fate = f"What they read is sent to {' and '.join(self._readers)}."
+        elif self._setup.model:
+            fate = "The model runs on this machine, so what they read stays here."
+        else:
+            fate = "What they read is sent to the provider of the model that you choose."
+        folder = self._setup.workspace
+        self._notices.show(Topic.MESSAGE, f"Agents can read the files in {folder}. {fate}")
 
     def _show(self) -> None:
         bar, setup, model = self._bar, self._setup, self._setup.model
@@ -105,5 +133,6 @@ class Choosers:
         say(bar.workspace, name, f"Agents work in {folder}")
         name = model.name.rpartition("/")[2] if model else "Choose a model"
         say(bar.model, name, model.name if model else "No model is set.")
+        bar.model.setIcon(theme.icon("lock-simple" if self._is_local_only else "cpu"))
         bar.show_attached(setup.options.attach)
         bar.show_follows(self._followed or "an earlier run" if setup.options.follows else "")

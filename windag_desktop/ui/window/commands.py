@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from windag_desktop.engine.terms import Status
 from windag_desktop.ui import file_menu
 from windag_desktop.ui.actions import SEPARATOR, Action
 from windag_desktop.ui.canvas.commands import EDIT_MENU, VIEW_MENU
@@ -20,11 +21,11 @@ TASK_MENU = (
 )
 _WAYS = (
     *("run-changed", "run-from", "run-to", "run-all", SEPARATOR),
-    *("run-planned", "run-direct", SEPARATOR, "amend"),
+    *("run-planned", "run-direct", SEPARATOR, "amend", "copy-command"),
 )
 _WORKSPACE = ("workspace", "own-workspace", "open-workspace", SEPARATOR, "forget-grants")
 _RUN_MENU = (
-    *("plan", "run", *_WAYS, SEPARATOR, "pause", "resume", "stop", "waiting", SEPARATOR),
+    *("plan", "run", *_WAYS, SEPARATOR, "pause", "resume", "stop", "waiting", "failure", SEPARATOR),
     *("edit-plan", "leave", SEPARATOR, "history", "report", "pin-run"),
 )
 _SETTINGS = ("models", "tools", "skills", "team", SEPARATOR, *_WORKSPACE)
@@ -78,6 +79,10 @@ def actions(bench: "Workbench") -> list[Action]:
         Action("stop", "Stop", controller.stop, "Ctrl+.", "stop", lambda: controller.activity),
         Action("waiting", "Go to what waits for you", bench.go_to_waiting, "Ctrl+Shift+A", "hand",
                waiting),
+        Action("failure", "Go to the next failure", bench.go_to_failure, "F8", "x-circle",
+               lambda: document.run and document.run.counts[Status.FAILED]),
+        Action("copy-command", "Copy the command for a terminal", later(bench.copy_command), "",
+               "terminal-window", tasks),
         Action("answer", "Answer…", lambda: bench.activate(document.selection[0]), "", "hand",
                asks),
         Action("edit-plan", "Edit the run's plan", later(launcher.edit_plan), "Ctrl+E",

@@ -6,10 +6,9 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
-from PySide6.QtWidgets import QFrame, QLabel, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
-from windag_desktop.ui import theme
-from windag_desktop.ui.forms.pieces import paragraph, shortened
+from windag_desktop.ui.forms.pieces import glyph, paragraph, shortened
 from windag_desktop.ui.parts import button, icon_button, row
 
 Offers = Mapping[str, Callable[[], object]]
@@ -39,8 +38,7 @@ class Notice(QFrame):
         self.setAccessibleDescription(text)
         self._words = paragraph(shortened(text, _MOST_CHARACTERS, _MOST_LINES))
         self._words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        sign = QLabel()
-        sign.setPixmap(theme.icon(_ICONS[tone], tone).pixmap(18, 18))
+        sign = glyph(_ICONS[tone], tone)
         self.buttons = buttons = [button(title, run) for title, run in offers.items()]
         for each in buttons:
             each.clicked.connect(lambda: close())
@@ -93,6 +91,8 @@ class Notices(QObject):
     def clear(self, *topics: Topic) -> None:
         for topic in topics:
             if notice := self.showing.pop(topic, None):
+                if (part := notice.focusWidget()) and part.hasFocus():
+                    self._over.setFocus()  # Or Qt would select the whole goal, for a key to wipe.
                 notice.hide()
                 notice.deleteLater()
                 if on_close := self._on_close.pop(topic):

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
@@ -22,8 +23,10 @@ _RECENT = 6
 
 
 class Past(QObject):
-    listed = Signal(list)
-    """The Summaries of the most recent runs."""
+    listed = Signal(list, str)
+    """The Summaries of the most recent runs, and the id of any that is shown."""
+    opened = Signal(Path)
+    """A run with this workspace is now shown."""
 
     def __init__(
         self,
@@ -47,8 +50,12 @@ class Past(QObject):
     def refresh(self) -> None:
         self._listing.start(self._list)
 
-    async def offer_unfinished(self) -> None:
-        for run in await asyncio.to_thread(history.runs, "", 1):
+    async def offer_unfinished(self, run_id: str | None = None) -> None:
+        """That run, or else the last."""
+        runs = await asyncio.to_thread(
+            lambda: [history.find(run_id)] if run_id else history.runs("", 1)
+        )
+        for run in runs:
             if run.status is RunStatus.PAUSED:
                 offers = {
                     "Show it": later(self.open, run),
@@ -64,6 +71,8 @@ class Past(QObject):
     async def open(self, run: Summary) -> None:
         if not (self._controller.activity and self._is_shown(run)):
             await self._launcher.attempt(partial(self._controller.open, run.id))
+            if (shown := self._controller.shown) and shown.id == run.id:
+                self.opened.emit(Path(shown.state.options["workspace"]))
         if run.status is RunStatus.RUNNING and not self._controller.activity:
             text = "Another window or command is driving this run. This is how it stood just now."
             self._notices.show(Topic.RUN, text, "blue", {"Look again": self._look_again})
@@ -107,6 +116,7 @@ class Past(QObject):
     async def _list(self) -> None:
         """The journal takes any run that is held for running, so a held one speaks for itself."""
         runs, held = await asyncio.to_thread(history.runs, "", _RECENT), self._controller.run
-        self.listed.emit(
-            [replace(r, status=held.state.status) if held and r.id == held.id else r for r in runs]
-        )
+        runs = [
+            replace(r, status=held.state.status) if held and r.id == held.id else r for r in runs
+        ]
+        self.listed.emit(runs, shown.id if (shown := self._controller.shown) else "")

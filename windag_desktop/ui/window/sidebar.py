@@ -45,7 +45,7 @@ class Sidebar(Rows[Entry]):
         self.setSelectionMode(self.SelectionMode.NoSelection)
         self._team: list[Entry] = []
         self._skills: Sequence[str] = ()
-        self._runs: Sequence[Summary] = ()
+        self._runs: list[Entry] = []
         self._pressed: QPoint | None = None
         self.entered_on.connect(self.chosen)
         self.clicked.connect(lambda index: self.chosen.emit(self.items[index.row()]))
@@ -67,8 +67,9 @@ class Sidebar(Rows[Entry]):
         self._skills = names
         self._fill()
 
-    def show_runs(self, runs: Sequence[Summary]) -> None:
-        self._runs = runs
+    def show_runs(self, runs: Sequence[Summary], shown: str) -> None:
+        """`shown` is the id of the run on the canvas."""
+        self._runs = [_run_entry(run, "accent" if run.id == shown else "text") for run in runs]
         self._fill()
 
     def entry_at(self, point: QPoint) -> Entry | None:
@@ -108,15 +109,11 @@ class Sidebar(Rows[Entry]):
             if kind is not TaskType.COMPOSITE
         ]
         skills = [Entry(Row(name, "lightning"), {"skill": name}) for name in self._skills]
-        runs = [
-            Entry(Row(run.title, look_of(run).icon, look_of(run).tone, aside=when(run)), run=run)
-            for run in self._runs
-        ]
         sections = {
             "ADD": kinds,
             "TEAM": [*self._team, _more("Edit the team…", "team")],
             "SKILLS": [*skills[:_MOST_SKILLS], _more("All skills…", "skills")],
-            "RUNS": [*runs, _more("All runs…", "history")],
+            "RUNS": [*self._runs, _more("All runs…", "history")],
         }
         self.show_items([e for name, some in sections.items() for e in (Entry(Row(name)), *some)])
 
@@ -125,6 +122,11 @@ def dragged(entry: Entry) -> QMimeData:
     data = QMimeData()
     data.setData(TASK_MIME, json.dumps(entry.fields).encode())
     return data
+
+
+def _run_entry(run: Summary, ink: str) -> Entry:
+    look = look_of(run)
+    return Entry(Row(run.title, look.icon, look.tone, aside=when(run), ink=ink), run=run)
 
 
 def _more(title: str, command: str) -> Entry:

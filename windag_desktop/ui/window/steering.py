@@ -18,8 +18,8 @@ from windag_desktop.runtime.fork import fork
 from windag_desktop.ui.actions import Action
 from windag_desktop.ui.canvas.faces import line
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.dialogs.waiting import confirm, spawn
-from windag_desktop.ui.dialogs.wording import ask_text
+from windag_desktop.ui.dialogs.correction import CorrectionDialog
+from windag_desktop.ui.dialogs.waiting import answer_of, confirm, spawn
 from windag_desktop.ui.window.amending import Amender
 from windag_desktop.ui.window.launching import Launcher
 
@@ -133,10 +133,9 @@ class Steering:
     async def _correct(self, task: Task) -> None:
         if node := self._document.node(task.id):
             old = node.failure.output if node.failure else outputs.output(node)
-            lead = "Your text takes the place of its output, and whatever built on that runs again."
-            text = await ask_text(self._window, "Correct the output", lead, "Go on from this", old)
-            if text is not None and (text != old or not node.result):
-                await self._record(ev.Corrected(task.id, text))
+            dialog = CorrectionDialog(self._window, old, node.task.output_schema)
+            if await answer_of(dialog) and (dialog.is_edited or not node.result):
+                await self._record(ev.Corrected(task.id, dialog.text))
 
     async def _record(self, *events: ev.Event) -> None:
         """A run that had ended goes on from there. One that is paused stays so."""

@@ -20,15 +20,19 @@ from windag_desktop.ui.exports import Exports
 from windag_desktop.ui.palette import CommandPalette
 from windag_desktop.ui.parts import bind, column
 from windag_desktop.ui.plan_files import PlanFiles
+from windag_desktop.ui.welcome import Example
 from windag_desktop.ui.window import commands
 from windag_desktop.ui.window.amending import Amender
 from windag_desktop.ui.window.attendance import Attendance
 from windag_desktop.ui.window.choosers import Choosers
+from windag_desktop.ui.window.command_line import command_line
 from windag_desktop.ui.window.frame import Frame
 from windag_desktop.ui.window.launching import Launcher
 from windag_desktop.ui.window.notices import Notices, Topic
+from windag_desktop.ui.window.outcome import Outcome, failures
 from windag_desktop.ui.window.panels import Panels
 from windag_desktop.ui.window.past import Past
+from windag_desktop.ui.window.preflight import Preflight
 from windag_desktop.ui.window.sidebar import Entry, Sidebar
 from windag_desktop.ui.window.staffing import Staffing
 from windag_desktop.ui.window.stage import Stage
@@ -51,20 +55,25 @@ class Workbench(QObject):
         self.status = StatusBar(controller, self.forecast)
         column(self.stage, on=frame.stage)
         column(self.sidebar, on=frame.left).setContentsMargins(8, 4, 8, 4)
+        frame.stage.setFocusProxy(self.stage.canvas)
         frame.setStatusBar(self.status)
         self.notices = notices = Notices(frame.stage)
-        self.launcher = launcher = Launcher(frame, controller, setup, self.files, notices)
-        self.amender = Amender(self.stage.canvas, controller, setup, launcher, notices)
+        self.choosers = Choosers(frame.top_bar, controller, setup, notices)
+        self.preflight = preflight = Preflight(frame, setup, self.choosers)
+        self.launcher = launcher = Launcher(
+            frame, controller, setup, preflight, self.files, notices
+        )
+        self.amender = Amender(self.stage.canvas, controller, setup, preflight, launcher, notices)
         self.steering = Steering(frame, controller, launcher, self.amender)
         self.attendance = Attendance(frame, controller)
         self.past = Past(frame, controller, launcher, self.exports, notices)
-        self.choosers = Choosers(frame.top_bar, controller, setup, notices)
         inspector = self.panels.task.inspector
         self.staffing = Staffing(document, setup, self.stage, self.sidebar, inspector)
         self.palette = CommandPalette(frame, partial(commands.everything, self))
         self.actions = ActionSet(frame, commands.actions(self))
         file_actions = file_menu.actions(frame, document, self.files, self.exports)
         self.file_actions = ActionSet(frame, file_actions)
+        self.outcome = Outcome(controller, self.actions, notices)
         commands.fill_menus(self)
         self._goal_shown = ""
         self._is_closing = self._is_driving = False
@@ -124,6 +133,25 @@ class Workbench(QObject):
             self.stage.canvas.reveal(node.id)
             spawn(self._answer(node.id))
 
+    def go_to_failure(self) -> None:
+        """The one after the selected one, round and round."""
+        if failed := failures(self.document.run) if self.document.run else []:
+            at = self.document.selection[:1]
+            after = failed.index(at[0]) + 1 if at and at[0] in failed else 0
+            self.stage.canvas.reveal(failed[after % len(failed)])
+            self.panels.turn_to(self.panels.task)
+
+    async def copy_command(self) -> None:
+        """The command reads the plan's file, so that is saved first."""
+        document = self.document
+        if not await self.launcher.edit_plan():
+            return
+        is_saved = (document.path and not document.modified) or await self.files.save()
+        if is_saved and document.path:
+            options = await self.preflight.options_unasked(document.draft)
+            QApplication.clipboard().setText(command := command_line(document.path, options))
+            self.notices.show(Topic.MESSAGE, f"Copied: {command}")
+
     def go_to_goal(self) -> None:
         self.frame.top_bar.goal.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
@@ -173,9 +201,11 @@ class Workbench(QObject):
         self.exports.exported.connect(lambda path: self.notices.remark(f"Exported to {path}."))
         self.exports.pinned.connect(self._offer_pinned)
         self.files.replaced.connect(self._begin_afresh)
-        for chosen in (self.stage.welcome.opened, self.frame.file_dropped):
+        self.stage.welcome.example_chosen.connect(lambda example: spawn(self._start_from(example)))
+        for chosen in (self.stage.welcome.recent_chosen, self.frame.file_dropped):
             chosen.connect(lambda path: spawn(self.files.open(path)))
         self.past.listed.connect(self.sidebar.show_runs)
+        self.past.opened.connect(self.choosers.offer_workspace)
         self.sidebar.chosen.connect(self._choose)
         self.sidebar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.sidebar.customContextMenuRequested.connect(self._open_run_menu)
@@ -187,12 +217,16 @@ class Workbench(QObject):
         self.file_actions.refresh()
         document, controller, is_new = self.document, self.controller, self.launcher.has_new_goal
         is_shown = self.actions["edit-plan"].isEnabled() and not is_new
+        if is_new:
+            words = "Run new goal" if document.tasks else "Run"
+        else:
+            words = "Run changed" if self.would_reuse else "Run again" if is_shown else "Run"
         self.frame.top_bar.show_buttons(
             busy=bool(controller.activity),
             pausable=controller.activity is Activity.RUNNING,
             editable=is_shown,
             resumable=controller.can_resume and not is_new,
-            run="Run changed" if self.would_reuse else "Run again" if is_shown else "Run",
+            run=words,
         )
         self.frame.bottom.setVisible(bool(controller.latest))
         self.frame.setWindowTitle(f"{'• ' * document.modified}{self.files.name} — WinDAG")
@@ -217,8 +251,8 @@ class Workbench(QObject):
         if was_driving or not self._is_driving:
             return
         self.past.refresh()
-        if self.frame.top_bar.goal.hasFocus():
-            self.stage.draw()  # Keys are now meant for the run, and would make a new goal.
+        if not self.stage.isAncestorOf(self.frame.focusWidget()):
+            self.stage.draw()  # Keys are now meant for the run, and not for the goal or a field.
         if self.frame.bottom.currentWidget() is self.panels.result:
             self.panels.turn_to(self.panels.timeline)
 
@@ -242,11 +276,25 @@ class Workbench(QObject):
         self.stage.canvas.title_field.setFocus()
 
     def _begin_afresh(self) -> None:
-        spawn(self.controller.forget())
-        self.notices.clear(Topic.RUN)
+        spawn(self._leave_run())
+        self.notices.clear(Topic.RUN, Topic.MESSAGE)
+        self.preflight.forget_inputs()
+        self.panels.turn_to(self.panels.task)
         self.setup.change(follows=None)
         self.frame.top_bar.goal.setText(self.document.plan.goal)
         self.stage.begin_afresh()
+
+    async def _leave_run(self) -> None:
+        cut_short = self.controller.run if self.controller.is_driving else None
+        await self.controller.forget()
+        if cut_short:
+            await self.past.offer_unfinished(cut_short.id)
+
+    async def _start_from(self, example: Example) -> None:
+        if await self.files.open(example.path) and example.needs:
+            offers = {"Choose the workspace…": self.actions["workspace"].trigger}
+            text = f"This example needs {example.needs} as its workspace."
+            self.notices.show(Topic.MESSAGE, text, "blue", offers)
 
     def _choose(self, entry: Entry) -> None:
         if entry.run:

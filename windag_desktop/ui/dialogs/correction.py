@@ -1,0 +1,51 @@
+"""Takes a person's text in place of a task's output, and holds it to the task's schema."""
+
+from typing import Any
+
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from windag_desktop.agents.schemas import misfit
+from windag_desktop.errors import Refusal
+from windag_desktop.ui import theme
+from windag_desktop.ui.dialogs.sheet import Sheet
+from windag_desktop.ui.forms.editors import from_json, to_json
+
+
+class CorrectionDialog(Sheet):
+    def __init__(self, parent: QWidget, output: str, schema: dict[str, Any] | None) -> None:
+        lead = "Your text takes the place of its output, and whatever built on that runs again."
+        if schema is not None:
+            lead, output = f"{lead} It must be JSON that fits its schema.", _to_fill(output, schema)
+        super().__init__(parent, "Correct the output", lead, "Go on from this")
+        self._schema = schema
+        self.field = QPlainTextEdit(output, tabChangesFocus=True)
+        self.field.setAccessibleName("Output")
+        self.field.setFont(theme.font(mono=schema is not None))
+        self._as_it_was = self.text
+        self.fill(self.field, 680, 520)
+        QShortcut(QKeySequence("Ctrl+Return"), self, self.yes.click)
+        self.field.setFocus()
+
+    @property
+    def text(self) -> str:
+        return self.field.toPlainText()
+
+    @property
+    def is_edited(self) -> bool:
+        return self.text != self._as_it_was
+
+    async def save(self) -> None:
+        if self._schema is not None and (fault := await misfit(from_json(self.text), self._schema)):
+            raise Refusal(fault)
+
+
+def _to_fill(output: str, schema: dict[str, Any]) -> str:
+    """The output laid out, or a blank form where it is no JSON at all."""
+    try:
+        value = from_json(output)
+    except Refusal:
+        value = None
+    if value is None and "properties" in schema:
+        value = dict.fromkeys(schema["properties"])
+    return to_json(value) or output

@@ -1,0 +1,68 @@
+"""Says how the shown run stands while nothing drives it, and offers the next step."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from windag_desktop.engine.state import RunState
+from windag_desktop.engine.terms import Mode, RunStatus, Status
+from windag_desktop.ui.actions import ActionSet
+from windag_desktop.ui.canvas.faces import counted, line
+from windag_desktop.ui.control.controller import Controller
+from windag_desktop.ui.dialogs.waiting import show_file
+from windag_desktop.ui.window.launching import is_out_of_budget
+from windag_desktop.ui.window.notices import Notices, Topic
+
+
+class Outcome:
+    def __init__(self, controller: Controller, actions: ActionSet, notices: Notices) -> None:
+        self._controller, self._actions, self._notices = controller, actions, notices
+        self._told: object = None
+        controller.changed.connect(self._follow)
+
+    def _follow(self) -> None:
+        run = None if self._controller.activity else self._controller.shown
+        standing = run and (run.id, run.state.status, len(run.state.changes))
+        if standing != self._told:
+            self._told = standing
+            self._notices.clear(Topic.RUN)
+            if run:
+                self._tell(run.state)
+
+    def _tell(self, state: RunState) -> None:
+        show = partial(self._notices.show, Topic.RUN)
+        if is_out_of_budget(state):
+            show(state.halt, "amber", self._offer({"Raise it…": "resume"}))
+        elif state.status is RunStatus.PAUSED and state.requests:
+            show("The run waits for you.", "amber", self._offer({"Show me": "waiting"}))
+        elif state.status is RunStatus.PAUSED and state.pause:
+            show(state.pause)
+        elif state.root.failure:
+            offers = {"Show me": "failure"} if failures(state) else {}
+            show(state.root.failure.error, "red", self._offer(offers | {"Try again": "resume"}))
+        elif state.root.result:
+            self._tell_of_success(state)
+
+    def _tell_of_success(self, state: RunState) -> None:
+        words: list[str] = []
+        offers: dict[str, Callable[[], object]] = {}
+        if state.mode is Mode.DIRECT:
+            words.append("One agent did this directly, with no plan.")
+            offers |= self._offer({"Plan this instead": "plan"})
+        if files := {path for landed in state.changes for path in landed.files}:
+            changed = line(min(files)) if len(files) == 1 else counted(len(files), "file")
+            words.append(f"The run changed {changed}.")
+            offers |= self._offer({"Review": "show-Changes"})
+            offers["Show the folder"] = partial(show_file, Path(state.options["workspace"]))
+        if words:
+            self._notices.show(Topic.RUN, " ".join(words), "blue", offers)
+
+    def _offer(self, ids: dict[str, str]) -> dict[str, Callable[[], object]]:
+        return {title: self._actions[action].trigger for title, action in ids.items()}
+
+
+def failures(state: RunState) -> list[str]:
+    """The ids of the tasks that failed by themselves, and not through one inside them."""
+    failed = [n for n in state.root.descendants() if n.status is Status.FAILED and not n.replaced]
+    holders = {node.parent for node in failed}
+    return [node.id for node in failed if node not in holders]
