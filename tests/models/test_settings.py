@@ -6,8 +6,10 @@ from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import Model
 from windag_desktop.models.discovery import discover
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, VLLM
-from windag_desktop.models.redaction import redact, without_credentials
+from windag_desktop.models.redaction import redact
 from windag_desktop.models.settings import Endpoint, ModelSettings
+from windag_desktop.plan.files import parse_plan
+from windag_desktop.runtime.options import Options
 from windag_desktop.workspace.environment import command_environment
 
 
@@ -43,9 +45,9 @@ def test_an_endpoint_with_a_key_in_its_url_is_not_stored():
     [
         ('{\n"default": }', "line 2"),
         ("", "Invalid JSON"),
-        ('{"version": 2}', "newer WinDAG"),
+        ('{"version": 2, "novelty": 1}', "newer WinDAG"),
         ('{"costBudget": -1}', "costBudget: Input should be greater than 0"),
-        ('{"apiKey": "secret"}', "apiKey: Extra"),
+        ('{"apiKey": "secret"}', 'unknown key "apiKey"'),
     ],
 )
 def test_a_broken_settings_file_is_refused_with_its_cause(text, cause):
@@ -60,11 +62,15 @@ def test_a_broken_settings_file_is_refused_with_its_cause(text, cause):
         ("https://u:p@ss@h/v1", "https://h/v1"),
         ("https://h/v1?api-key=k&api-version=1", "https://h/v1?api-version=1"),
         ("https://h/v1?a=1&key=k&token=t", "https://h/v1?a=1"),
+        ("https://h/v1?jwt=j&code=c&auth_mode=x", "https://h/v1?auth_mode=x"),
+        ("https://u:p#ss?@h/v1", "https://h/v1"),
         ("https://h/@me/v1", "https://h/@me/v1"),
     ],
 )
-def test_a_stored_url_has_no_credentials(url, stored):
-    assert without_credentials(url) == stored
+def test_a_url_loses_the_same_credentials_in_a_journal_a_plan_and_a_message(url, stored):
+    assert Options(base_url=url).stored() == {"baseUrl": stored}
+    assert parse_plan({"agents": [{"name": "a", "baseURL": url}]}).agents[0].base_url == stored
+    assert redact(f'Why? It is at "{url}" today.') == f'Why? It is at "{stored}" today.'
 
 
 @pytest.mark.parametrize("start", ["ghp_", "xoxb-", "tvly-", "AKIA", "hf_", "sk-proj-****"])

@@ -4,15 +4,11 @@ import os
 import re
 from urllib.parse import unquote
 
-from windag_desktop.plan.key_shapes import KEY_SHAPE
+from windag_desktop.plan.key_shapes import KEY_SHAPE, bare_url, url_keys, url_passwords
 
 _SHORTEST_KEY = 8  # Shorter values are placeholders such as "none", which also occur as words.
 _KEY_VARIABLE = re.compile(r"(_API_KEY|_TOKEN|_SECRET|_ACCESS_KEY)$")
-_USER = re.compile(r"(?<=://)([^/\s]+)@")
-_PARAMETER = re.compile(
-    r"(?<=[?&])[\w-]{0,40}(?:key|token|secret|password|signature|sig|auth|code)=([^&#\s\"']*)&?",
-    re.IGNORECASE,
-)
+_URL = re.compile(r"""(?:://|\?)[^\s"']+""")  # From where credentials may begin.
 _KEY = re.compile(KEY_SHAPE.pattern + r"|(?<=Bearer )[\w.~+/=-]{20,}")
 
 _seen: set[str] = set()
@@ -26,9 +22,8 @@ def remember(key: str) -> str:
 
 def key_in(url: str) -> str | None:
     """The key among a URL's parameters. It is remembered, and so is the URL's password."""
-    passwords = [user.partition(":")[2] or user for user in _USER.findall(url)]
-    parameters = _PARAMETER.findall(url)
-    for key in (*passwords, *parameters):
+    parameters = url_keys(url)
+    for key in (*url_passwords(url), *parameters):
         _seen.update((key, unquote(key)))
     return unquote(parameters[0]) if parameters else None
 
@@ -39,9 +34,4 @@ def redact(text: str) -> str:
     for key in sorted(keys, key=len, reverse=True):
         if len(key) >= _SHORTEST_KEY:
             text = text.replace(key, "[key]")
-    return _KEY.sub("[key]", _PARAMETER.sub("", _USER.sub("", text)))
-
-
-def without_credentials(url: str) -> str:
-    """The URL as it may be stored: no user, no password and no key among its parameters."""
-    return _PARAMETER.sub("", _USER.sub("", url)).rstrip("?&")
+    return _KEY.sub("[key]", _URL.sub(lambda url: bare_url(url[0]), text))

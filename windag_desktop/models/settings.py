@@ -5,20 +5,20 @@ from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     ConfigDict,
     Field,
     PositiveInt,
     StringConstraints,
 )
-from pydantic.alias_generators import to_camel
 
 from windag_desktop import storage
 from windag_desktop.errors import Refusal
 from windag_desktop.models import urls
 from windag_desktop.models.calls import Tier
-from windag_desktop.models.redaction import redact, without_credentials
+from windag_desktop.models.redaction import redact
+from windag_desktop.plan.key_shapes import bare_url
 from windag_desktop.plan.settings_file import read_settings
+from windag_desktop.plan.spelling import Record
 from windag_desktop.workspace.environment import withhold
 
 
@@ -27,25 +27,15 @@ def _storable(url: str) -> str:
         urls.check(url)
     except Refusal as refusal:
         raise ValueError(str(refusal)) from None
-    if without_credentials(url) != url:
+    if bare_url(url) != url:
         raise ValueError("Take the key out of the URL, and keep it in the keyring or a variable")
     return url
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(
-        alias_generator=to_camel,
-        validate_by_name=True,
-        validate_assignment=True,
-        str_strip_whitespace=True,
-        extra="forbid",
-        hide_input_in_errors=True,
-        defer_build=True,
-    )
-
-
-class Endpoint(_Part):
+class Endpoint(Record):
     """One of the places that serve a model."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     url: Annotated[str, AfterValidator(_storable)]
     max_concurrency: PositiveInt | None = None
@@ -55,14 +45,18 @@ class Endpoint(_Part):
     """The model's window there. Ollama is told to use it."""
 
 
-class ModelSettings(_Part):
+class ModelSettings(Record):
+    model_config = ConfigDict(frozen=False, str_strip_whitespace=True)
+
     version: Annotated[int, Field(le=1)] = 1
     default: str | None = None
-    tiers: dict[Tier, str] = {}
+    tiers: dict[Tier, str] = Field(default_factory=dict)
     fallback: str | None = None
-    endpoints: dict[str, list[Endpoint]] = {}
+    endpoints: dict[str, list[Endpoint]] = Field(default_factory=dict)
     """By model name."""
-    accepted_endpoints: list[Annotated[str, AfterValidator(urls.identity)]] = []
+    accepted_endpoints: list[Annotated[str, AfterValidator(urls.identity)]] = Field(
+        default_factory=list
+    )
     local_only: bool = False
     cost_budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 5.0
     """US dollars a run."""
@@ -83,7 +77,7 @@ class ModelSettings(_Part):
         return settings
 
     def save(self) -> None:
-        storage.write_whole(self.path(), self.model_dump_json(by_alias=True, indent=2) + "\n")
+        storage.write_whole(self.path(), self.model_dump_json(indent=2) + "\n")
         self._withhold_keys()
 
     def _withhold_keys(self) -> None:

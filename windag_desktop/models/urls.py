@@ -5,7 +5,8 @@ import ipaddress
 from urllib.parse import unquote, urlsplit
 
 from windag_desktop.errors import Refusal
-from windag_desktop.models.redaction import redact, remember, without_credentials
+from windag_desktop.models.redaction import redact, remember
+from windag_desktop.plan.key_shapes import bare_url
 
 
 def check(url: str) -> None:
@@ -24,7 +25,7 @@ def check(url: str) -> None:
 
 def identity(url: str) -> str:
     """The spelling under which an endpoint is accepted, limited, given a key and shown."""
-    return without_credentials(url).rstrip("/")
+    return bare_url(url).rstrip("/")
 
 
 def basic_authorization(url: str) -> str | None:

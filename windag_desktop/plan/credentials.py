@@ -3,21 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from windag_desktop.plan.key_shapes import KEY_SHAPE
+from windag_desktop.plan.key_shapes import KEY_SHAPE, bare_url, is_secret
 from windag_desktop.plan.model import Agent, McpServer, Plan
 
 WHERE_KEYS_GO = "Keep keys in the model settings or the environment."
 
-_SECRET_NAME = re.compile(
-    r"(key|token|secret|password|passwd|passphrase|credentials?|authorization|cookie|signature"
-    r"|(\b|_)(auth|pass|pwd|pat|sig|jwt|bearer|session))(_?(id|value|string|base|json|\d+))?$",
-    re.IGNORECASE,
-)
 _SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
 _REFERENCE = re.compile(r"\$\{[\w:]+\}|\$[A-Z_]+")
 _WITH_DEFAULT = re.compile(r"\$\{(\w+):-.*\}")
-# Under a telling name, these are still harmless: nothing, a switch, or the path of a file.
-_NO_SECRET = re.compile(r"(?i)|true|false|none|(~|\.{0,2})/[\w.@ -]+/[\w./@ -]+|[a-z]:\\.*")
 _SETTING = re.compile(r"([\w-]{1,80})(=|: *)(.+)", re.DOTALL)
 # The password after "user:", or a user name so long that it is a token.
 _URL_USER = re.compile(r"(?<=://)(?:([^/?#\s:@]*+:)([^/?#\s]+)|([^/?#\s:@]{16,}+))(?=@)")
@@ -40,25 +33,13 @@ def without_credentials(plan: Plan) -> tuple[Plan, list[str]]:
 
 def _clean_agent(agent: Agent, warnings: list[str]) -> Agent:
     owner = f'Agent "{agent.name}"'
-    if agent.base_url and (url := _bare_endpoint(agent.base_url)) != agent.base_url:
+    if agent.base_url and (url := KEY_SHAPE.sub("", bare_url(agent.base_url))) != agent.base_url:
         agent = agent.replace(base_url=url)
         warnings.append(f'{owner}: the credentials in "baseURL" were left out. {WHERE_KEYS_GO}')
     if backend := agent.backend:
         hide = _Hider(owner, agent.name, warnings)
         backend = backend.replace(args=hide.args(backend.args), env=hide.env(backend.env))
     return agent.replace(backend=backend)
-
-
-def _bare_endpoint(url: str) -> str:
-    url = re.sub(r"^(\w+://)?[^/?#]*@", r"\1", url)
-    address, _, query = url.partition("?")
-    kept = [pair for pair in query.split("&") if not _is_secret(*pair.partition("=")[::2])]
-    return KEY_SHAPE.sub("", f"{address}?{'&'.join(kept)}" if query and kept else address)
-
-
-def _is_secret(name: str, value: str) -> bool:
-    telling = _SECRET_NAME.search(name) and not name.startswith("--no-")
-    return bool(telling and not _NO_SECRET.fullmatch(value))
 
 
 def _clean_server(name: str, server: McpServer, warnings: list[str]) -> McpServer:
@@ -87,10 +68,10 @@ class _Hider:
     def args(self, args: Sequence[str]) -> tuple[str, ...]:
         cleaned = []
         for before, arg in zip(("", *args), args, strict=False):
-            if re.fullmatch(r"--?[\w-]+", before) and arg[:1] != "-" and _is_secret(before, arg):
+            if re.fullmatch(r"--?[\w-]+", before) and arg[:1] != "-" and is_secret(before, arg):
                 cleaned.append(self.setting(before, arg))
             elif pair := _SETTING.fullmatch(arg):
-                secret = _is_secret(pair[1], pair[3])
+                secret = is_secret(pair[1], pair[3])
                 cleaned.append(
                     pair[1] + pair[2] + self.setting(pair[1], pair[3])
                     if secret
@@ -105,7 +86,7 @@ class _Hider:
         return _URL_SEGMENT.sub(lambda found: self._refer("key", found[0]), self.within(url))
 
     def setting(self, name: str, value: str, variable: str = "") -> str:
-        if not (_is_secret(name, value) or value.startswith("Bearer ")):
+        if not (is_secret(name, value) or value.startswith("Bearer ")):
             return self.within(value)
         scheme = _SCHEME.match(value)
         start = scheme.end() if scheme else 0
@@ -115,7 +96,7 @@ class _Hider:
         """Text that is no secret itself, such as a database's address, but may hold some."""
         text = _URL_USER.sub(lambda m: (m[1] or "") + self._refer("password", m[2] or m[3]), text)
         text = _PAIR.sub(
-            lambda m: m[1] + m[2] + self.setting(m[1], m[3]) if _is_secret(m[1], m[3]) else m[0],
+            lambda m: m[1] + m[2] + self.setting(m[1], m[3]) if is_secret(m[1], m[3]) else m[0],
             text,
         )
         return KEY_SHAPE.sub(lambda found: self._refer("key", found[0]), text)

@@ -55,7 +55,7 @@ class Choice(StrEnum):
 
 
 class Record(BaseModel):
-    """An immutable part of a plan file. Its keys are camel case there and snake case in Python."""
+    """An immutable part of a plan or of settings. Keys are camel case in files, else snake case."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -65,6 +65,7 @@ class Record(BaseModel):
         extra="forbid",
         coerce_numbers_to_str=True,
         allow_inf_nan=False,
+        hide_input_in_errors=True,  # It could be a key.
         defer_build=True,
     )
 

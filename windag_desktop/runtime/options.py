@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from windag_desktop import storage
 from windag_desktop.engine.events import Budget
 from windag_desktop.errors import Refusal
-from windag_desktop.models.redaction import without_credentials
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.plan.faults import build
+from windag_desktop.plan.key_shapes import bare_url
 from windag_desktop.plan.model import MAX_NESTING, Settings, Strategy
 from windag_desktop.plan.spelling import Record
 from windag_desktop.tools.grants import Grant
@@ -72,7 +72,7 @@ class Options(Record):
         return self.replace(**given)
 
     def stored(self) -> dict[str, Any]:
-        safe = self.replace(base_url=self.base_url and without_credentials(self.base_url))
+        safe = self.replace(base_url=self.base_url and bare_url(self.base_url))
         return safe.model_dump(mode="json", exclude_defaults=True)
 
     def settings(self, base: Settings) -> Settings:
