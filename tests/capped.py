@@ -34,7 +34,7 @@ _CONTEXT.set_forkserver_preload([__name__, "mcp"])
 
 
 def capped(way_in, *arguments, lowered=None, seconds=SECONDS, **options):
-    """`lowered` shortens limits on time, by "module:NAME", that a test should not sit out."""
+    """`lowered` has other values, by "module:NAME", for limits that take too long to reach."""
     setting = dict(os.environ), Path.cwd(), lowered or {}, seconds
     with ProcessPoolExecutor(1, _CONTEXT, _cap, setting) as child:
         return child.submit(_told, way_in, arguments, options).result()

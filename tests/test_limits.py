@@ -171,6 +171,13 @@ def test_a_command_is_refused_in_a_workspace_of_over_eight_gigabytes():
     assert "holds over 8 GB" in capped(using, "shell", command="true")
 
 
+def test_a_listing_stops_at_its_limit():
+    for number in range(20):
+        Path(str(number)).touch()
+    lowered = {"workspace.view:MAX_LISTED": 10}
+    assert "over 10 files to list" in capped(using, "glob", lowered=lowered, pattern="**")
+
+
 def test_a_diff_is_cut_at_its_limits():
     first, *_, last = texts = capped(
         diffing, {f"{n:02}": f"line {n}\n" * 50_000 for n in range(20)}
@@ -186,6 +193,8 @@ WIDENING = {"path": "a", "old_string": "a", "new_string": "b" * 10_000, "replace
     "tool, arguments, cause",
     edit=("file_edit", WIDENING, "would be over 100 MB"),
     path=("file_read", {"path": "a/" * 200_000}, "over 4,096 characters"),
+    name=("file_write", {"path": "n" * 256, "content": ""}, "over 255 bytes"),
+    links=("file_read", {"path": "loop"}, "loop of links"),
     page=("file_read", {"path": "a"}, "For more, call again with offset=24000"),
     braces=("glob", {"pattern": "{a,b}" * 40}, "limit of 1000"),
     stars=("glob", {"pattern": "*a" * 30 + "b"}, "No files match"),
@@ -198,6 +207,7 @@ WIDENING = {"path": "a", "old_string": "a", "new_string": "b" * 10_000, "replace
 def test_a_tool_call_past_a_limit_says_so(tool, arguments, cause):
     Path("a").write_text("a" * MB + "!\n" + "b\n" * MB)
     Path("a" * 200).mkdir()
+    Path("loop").symlink_to("loop")
     Path(".gitignore").write_text("*a" * 30 + "b")  # Backtracking would never finish matching it.
     lowered = {"workspace.view:SEARCH_SECONDS": 0.3} if "took" in cause else {}
     assert cause in capped(using, tool, lowered=lowered, **arguments)
