@@ -5,7 +5,8 @@ import os
 import shlex
 
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QCompleter, QLabel, QWidget
 
 from tests.runtime.words import turns, write
 from tests.ui.forms.person import pick
@@ -13,6 +14,8 @@ from windag_desktop.cli.arguments import options_of, parse
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.runtime import history
 from windag_desktop.runtime.options import Options
+from windag_desktop.ui import theme
+from windag_desktop.ui.window.notices import Topic
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -174,3 +177,55 @@ async def test_a_pinned_run_is_offered_to_open(open_window, tmp_path):
     await pick(tmp_path / "again")
     await user.click("Open it")
     await user.until(lambda: user.document.path == tmp_path / "again.windag")
+
+
+async def test_the_side_panels_give_way_and_one_comes_back_when_it_is_asked_for(open_window):
+    user = await open_window([{"title": "A"}])
+    await user.press("Ctrl+\\")
+    await user.until(lambda: user.canvas.width() == user.frame.width())
+    await user.press("Ctrl+2")
+    assert user.panels.memory.isVisible() and not user.bench.sidebar.isVisible()
+
+
+async def test_a_list_of_suggestions_has_a_background(open_window):
+    await open_window()
+    completer = QCompleter(["One"])
+    picture = completer.popup().grab().toImage()
+    assert picture.pixelColor(picture.rect().center()) == theme.colour("raised")
+
+
+async def test_a_small_window_keeps_its_size_through_a_run(open_window, server):
+    server.script = lambda call: "TASK_FAILED: no data"
+    user = await open_window([{"title": "A"}])
+    user.frame.resize(960, 600)
+    await user.click("Run")
+    await user.ending("Failed")
+    assert user.frame.size().toTuple() == (960, 600)
+
+
+async def test_a_notice_makes_way_for_the_find_bar(open_window):
+    user = await open_window([{"title": "A"}])
+    notice = user.bench.notices.show(Topic.MESSAGE, "Long " * 40)
+    await user.press("Ctrl+F")
+    assert notice.y() > user.canvas.find_bar.geometry().bottom()
+
+
+async def test_no_dialog_takes_a_plans_text_for_markup(open_window, tmp_path):
+    bad = "<img src=x>"
+    tasks = [
+        {"title": f"{bad} {{{{name}}}}", "over": {"files": bad}, "writes": [bad]},
+        {"title": bad, "type": "gate", "description": bad},
+    ]
+    plan = {"goal": bad, "inputs": {"name": bad}, "tasks": tasks}
+    user = await open_window(plan, workspace=tmp_path)
+    await user.click("Run")
+    steps = {"Inputs": "Run", "No file": "Run anyway", "Allow this": "Run", bad: "Approve"}
+    for title, choice in steps.items():
+        dialog = await user.dialog(title)
+        for part in dialog.findChildren(QWidget):
+            assert bad not in part.toolTip()
+            if isinstance(part, QLabel) and bad in part.text():
+                assert part.textFormat() is Qt.TextFormat.PlainText
+        await user.click(choice, dialog)
+        await user.until(lambda: not user.dialogs(title))  # noqa: B023
+    await user.ending()

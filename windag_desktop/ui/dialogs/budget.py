@@ -25,7 +25,7 @@ class BudgetDialog(Sheet):
         if reached := [limit for spent, limit in limits if limit is not None and spent >= limit]:
             self._add("token_budget", "Tokens in all", spend.tokens, max(reached), 0)
         self.fill(self._form, 460, 220)
-        for field in list(self.fields.values())[:1]:
+        if field := next(iter(self.fields.values()), None):
             field.setFocus()
             field.selectAll()  # Or a typed 1 would make $10.44 of $0.44.
 

@@ -68,9 +68,6 @@ class Line(QLineEdit):
         """Like a menu. The completer's own rows ignore the style sheet."""
         if not isinstance(popup.itemDelegate(), QStyledItemDelegate):
             popup.setItemDelegate(QStyledItemDelegate(popup))
-        tones = theme.current.palette
-        rule = f"background: {tones.raised}; border: 1px solid {tones.outline};"
-        popup.setStyleSheet(f"QListView {{ {rule} }}")
         popup.ensurePolished()
         popup.doItemsLayout()
 

@@ -37,7 +37,7 @@ class Choosers:
         self._show()
 
     @property
-    def _is_local_only(self) -> bool:
+    def is_local_only(self) -> bool:
         return bool(self._setup.options.local_only or self._setup.models.settings.local_only)
 
     async def attach(self) -> None:
@@ -99,9 +99,9 @@ class Choosers:
             entry.setChecked(bool(chosen and chosen.name == name))
         menu.addSeparator()
         entry = menu.addAction("Local only: refuse remote models and tools")
-        entry.triggered.connect(later(self._keep_local, not self._is_local_only))
+        entry.triggered.connect(later(self._keep_local, not self.is_local_only))
         entry.setCheckable(True)
-        entry.setChecked(self._is_local_only)
+        entry.setChecked(self.is_local_only)
         menu.addAction("Model settings…", later(self.set_up_models))
 
     async def _keep_local(self, local_only: bool) -> None:
@@ -133,6 +133,6 @@ class Choosers:
         say(bar.workspace, name, f"Agents work in {folder}")
         name = model.name.rpartition("/")[2] if model else "Choose a model"
         say(bar.model, name, model.name if model else "No model is set.")
-        bar.model.setIcon(theme.icon("lock-simple" if self._is_local_only else "cpu"))
+        bar.model.setIcon(theme.icon("lock-simple" if self.is_local_only else "cpu"))
         bar.show_attached(setup.options.attach)
         bar.show_follows(self._followed or "an earlier run" if setup.options.follows else "")

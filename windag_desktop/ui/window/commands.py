@@ -34,6 +34,7 @@ _SETTINGS = ("models", "tools", "skills", "team", SEPARATOR, *_WORKSPACE)
 def actions(bench: "Workbench") -> list[Action]:
     controller, launcher, past = bench.controller, bench.launcher, bench.past
     choosers, staffing, document = bench.choosers, bench.staffing, bench.document
+    navigator = bench.navigator
 
     def idle() -> bool:
         return not controller.activity
@@ -77,14 +78,14 @@ def actions(bench: "Workbench") -> list[Action]:
         Action("resume", "Resume", later(launcher.resume), "Ctrl+R", "play",
                lambda: controller.can_resume),
         Action("stop", "Stop", controller.stop, "Ctrl+.", "stop", lambda: controller.activity),
-        Action("waiting", "Go to what waits for you", bench.go_to_waiting, "Ctrl+Shift+A", "hand",
-               waiting),
-        Action("failure", "Go to the next failure", bench.go_to_failure, "F8", "x-circle",
+        Action("waiting", "Go to what waits for you", navigator.go_to_waiting, "Ctrl+Shift+A",
+               "hand", waiting),
+        Action("failure", "Go to the next failure", navigator.go_to_failure, "F8", "x-circle",
                lambda: document.run and document.run.counts[Status.FAILED]),
-        Action("copy-command", "Copy the command for a terminal", later(bench.copy_command), "",
+        Action("copy-command", "Copy the command for a terminal", later(launcher.copy_command), "",
                "terminal-window", tasks),
-        Action("answer", "Answer…", lambda: bench.activate(document.selection[0]), "", "hand",
-               asks),
+        Action("answer", "Answer…", lambda: navigator.activate(document.selection[0]), "",
+               "hand", asks),
         Action("edit-plan", "Edit the run's plan", later(launcher.edit_plan), "Ctrl+E",
                "pencil-simple", plan_is_known),
         Action("leave", "Close the run", controller.leave, "", "x", shown),
@@ -114,6 +115,8 @@ def actions(bench: "Workbench") -> list[Action]:
                    f"Ctrl+{number}")
             for number, (name, panel) in enumerate(bench.panels.by_name.items(), 1)
         ),
+        Action("sides", "Hide or show the side panels", bench.frame.toggle_sides, "Ctrl+\\",
+               "columns"),
         Action("palette", "Any command…", bench.palette.open, "Ctrl+K", "command"),
         Action("quit", "Quit", bench.frame.close, "Ctrl+Q", "sign-out"),
         *bench.steering.actions(),
@@ -130,7 +133,7 @@ def fill_menus(bench: "Workbench") -> None:
     canvas.fill(bar.addMenu("&Edit"), *EDIT_MENU)
     view = canvas.fill(bar.addMenu("&View"), *VIEW_MENU, SEPARATOR)
     panels = (f"show-{name}" for name in bench.panels.by_name)
-    own.fill(view, *panels, SEPARATOR, "goal", "canvas", "palette")
+    own.fill(view, *panels, "sides", SEPARATOR, "goal", "canvas", "palette")
     own.fill(bar.addMenu("&Run"), *_RUN_MENU)
     own.fill(bar.addMenu("&Task"), *TASK_MENU)
     own.fill(bar.addMenu("&Settings"), *_SETTINGS)

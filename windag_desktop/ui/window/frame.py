@@ -49,6 +49,12 @@ class Frame(QMainWindow):
         self.is_guarded = False
         self.close()
 
+    def toggle_sides(self) -> None:
+        """Give the canvas the whole width, or give it back."""
+        were_hidden = self.left.isHidden() and self.right.isHidden()
+        for side in (self.left, self.right):
+            side.setVisible(were_hidden)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         self.painted.set()

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
+from PySide6.QtWidgets import QApplication
+
 from windag_desktop.engine.state import RunState
 from windag_desktop.engine.terms import RunStatus
 from windag_desktop.errors import WindagError
@@ -15,6 +17,7 @@ from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.dialogs.budget import BudgetDialog
 from windag_desktop.ui.dialogs.waiting import answer_of
 from windag_desktop.ui.plan_files import PlanFiles
+from windag_desktop.ui.window.command_line import command_line
 from windag_desktop.ui.window.frame import Frame
 from windag_desktop.ui.window.notices import Notices, Topic
 from windag_desktop.ui.window.preflight import Preflight
@@ -93,6 +96,17 @@ class Launcher:
             more |= {"model": chosen.model, "base_url": chosen.base_url}
         resume = partial(self._controller.resume, Options.of(**more), retry_failed=retry_failed)
         await self.attempt(resume)
+
+    async def copy_command(self) -> None:
+        """That which runs the plan from a terminal. It reads the plan's file, so that is saved."""
+        document = self._document
+        if not await self.edit_plan():
+            return
+        is_saved = (document.path and not document.modified) or await self._files.save()
+        if is_saved and document.path:
+            options = await self._preflight.options_unasked(document.draft)
+            QApplication.clipboard().setText(command := command_line(document.path, options))
+            self._notices.show(Topic.MESSAGE, f"Copied: {command}")
 
     async def edit_plan(self) -> bool:
         """Leave a run for its plan. False if the person would rather keep their own."""

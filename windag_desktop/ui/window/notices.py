@@ -55,12 +55,14 @@ class Notice(QFrame):
 
 
 class Notices(QObject):
-    def __init__(self, over: QWidget) -> None:
+    def __init__(self, over: QWidget, under: QWidget) -> None:
+        """`under` is a bar at the top of `over`, which they make way for while it shows."""
         super().__init__(over)
-        self._over = over
+        self._over, self._under = over, under
         self.showing: dict[Topic, Notice] = {}
         self._on_close: dict[Topic, Callable[[], object] | None] = {}
         over.installEventFilter(self)
+        under.installEventFilter(self)
 
     def show(
         self,
@@ -100,7 +102,7 @@ class Notices(QObject):
         self._arrange()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() is QEvent.Type.Resize:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.ShowToParent, QEvent.Type.HideToParent):
             self._arrange()
         return False
 
@@ -109,7 +111,8 @@ class Notices(QObject):
             self.clear(topic)
 
     def _arrange(self) -> None:
-        top, room = _INSET, self._over.width()
+        room = self._over.width()
+        top = _INSET if self._under.isHidden() else self._under.geometry().bottom() + 8
         for notice in self.showing.values():
             notice.fit(min(_WIDEST, room - 2 * _INSET))
             notice.move((room - notice.width()) // 2, top)

@@ -5,12 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import Mode, RunStatus, Status
+from windag_desktop.engine.terms import Mode, RunStatus
 from windag_desktop.ui.actions import ActionSet
 from windag_desktop.ui.canvas.faces import counted, line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.dialogs.waiting import show_file
 from windag_desktop.ui.window.launching import is_out_of_budget
+from windag_desktop.ui.window.navigation import failures
 from windag_desktop.ui.window.notices import Notices, Topic
 
 
@@ -59,10 +60,3 @@ class Outcome:
 
     def _offer(self, ids: dict[str, str]) -> dict[str, Callable[[], object]]:
         return {title: self._actions[action].trigger for title, action in ids.items()}
-
-
-def failures(state: RunState) -> list[str]:
-    """The ids of the tasks that failed by themselves, and not through one inside them."""
-    failed = [n for n in state.root.descendants() if n.status is Status.FAILED and not n.replaced]
-    holders = {node.parent for node in failed}
-    return [node.id for node in failed if node not in holders]

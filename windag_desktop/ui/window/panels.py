@@ -29,6 +29,7 @@ class Panels:
         right = (self.task, self.memory, self.conflicts, self.confidence, self.changes)
         self._tabs = dict.fromkeys(right, frame.right)
         self._tabs |= dict.fromkeys((self.result, self.timeline, self.spend), frame.bottom)
+        self._right = frame.right
         self.by_name: dict[str, Panel] = {panel.accessibleName(): panel for panel in self._tabs}
         for panel, tabs in self._tabs.items():
             tabs.addTab(panel, panel.accessibleName())
@@ -37,6 +38,8 @@ class Panels:
         tabs = self._tabs[panel]
         tabs.setCurrentWidget(panel)
         if take_focus:
+            if tabs is self._right:
+                tabs.show()
             parts = panel.findChildren(QWidget)
             usable = (
                 w for w in parts if w.isVisible() and w.focusPolicy() & Qt.FocusPolicy.TabFocus

@@ -72,6 +72,7 @@ class Preflight:
         return self._setup.options.replace(
             inputs={name: known.get(name, "VALUE") for name in needed},
             allow=tuple({*allowed, *grants_needed(plan)}),
+            local_only=self._choosers.is_local_only or None,
         )
 
     async def has_model(self) -> bool:

@@ -18,7 +18,7 @@ class GoalField(QLineEdit):
         super().__init__(placeholderText="What do you want done?")
         self.setAccessibleName("Goal")
         self.setMaxLength(storage.MAX_FILE_BYTES)
-        self.setMinimumWidth(200)
+        self.setMinimumWidth(120)
         self.addAction(theme.icon("sparkle-fill", "accent"), self.ActionPosition.LeadingPosition)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -85,7 +85,8 @@ class TopBar(QWidget):
             self.pause: pausable,
             self.stop: busy,
         }
-        for each, is_shown in shown.items():
+        # Those that go are first, or the window would widen to hold both kinds for a moment.
+        for each, is_shown in sorted(shown.items(), key=lambda entry: entry[1]):
             if not is_shown and each.hasFocus():  # Or Qt would hand the focus to any neighbour.
                 self.goal.setFocus()
             each.setVisible(is_shown)

@@ -25,11 +25,11 @@ from windag_desktop.ui.window import commands
 from windag_desktop.ui.window.amending import Amender
 from windag_desktop.ui.window.attendance import Attendance
 from windag_desktop.ui.window.choosers import Choosers
-from windag_desktop.ui.window.command_line import command_line
 from windag_desktop.ui.window.frame import Frame
 from windag_desktop.ui.window.launching import Launcher
+from windag_desktop.ui.window.navigation import Navigator
 from windag_desktop.ui.window.notices import Notices, Topic
-from windag_desktop.ui.window.outcome import Outcome, failures
+from windag_desktop.ui.window.outcome import Outcome
 from windag_desktop.ui.window.panels import Panels
 from windag_desktop.ui.window.past import Past
 from windag_desktop.ui.window.preflight import Preflight
@@ -57,7 +57,7 @@ class Workbench(QObject):
         column(self.sidebar, on=frame.left).setContentsMargins(8, 4, 8, 4)
         frame.stage.setFocusProxy(self.stage.canvas)
         frame.setStatusBar(self.status)
-        self.notices = notices = Notices(frame.stage)
+        self.notices = notices = Notices(frame.stage, self.stage.canvas.find_bar)
         self.choosers = Choosers(frame.top_bar, controller, setup, notices)
         self.preflight = preflight = Preflight(frame, setup, self.choosers)
         self.launcher = launcher = Launcher(
@@ -66,6 +66,7 @@ class Workbench(QObject):
         self.amender = Amender(self.stage.canvas, controller, setup, preflight, launcher, notices)
         self.steering = Steering(frame, controller, launcher, self.amender)
         self.attendance = Attendance(frame, controller)
+        self.navigator = Navigator(controller, self.stage.canvas, self.panels, self.attendance)
         self.past = Past(frame, controller, launcher, self.exports, notices)
         inspector = self.panels.task.inspector
         self.staffing = Staffing(document, setup, self.stage, self.sidebar, inspector)
@@ -119,49 +120,12 @@ class Workbench(QObject):
         else:
             spawn(self.launcher.run_plan(reuse=self.would_reuse))
 
-    def activate(self, task_id: str) -> None:
-        """Answer a task that waits, and otherwise show it."""
-        node = self.document.node(task_id)
-        if node and node.request:
-            spawn(self._answer(task_id))
-        else:
-            self.panels.turn_to(self.panels.task)
-
-    def go_to_waiting(self) -> None:
-        shown = self.controller.shown
-        if shown and (node := next(iter(shown.state.requests.values()), None)):
-            self.stage.canvas.reveal(node.id)
-            spawn(self._answer(node.id))
-
-    def go_to_failure(self) -> None:
-        """The one after the selected one, round and round."""
-        if failed := failures(self.document.run) if self.document.run else []:
-            at = self.document.selection[:1]
-            after = failed.index(at[0]) + 1 if at and at[0] in failed else 0
-            self.stage.canvas.reveal(failed[after % len(failed)])
-            self.panels.turn_to(self.panels.task)
-
-    async def copy_command(self) -> None:
-        """The command reads the plan's file, so that is saved first."""
-        document = self.document
-        if not await self.launcher.edit_plan():
-            return
-        is_saved = (document.path and not document.modified) or await self.files.save()
-        if is_saved and document.path:
-            options = await self.preflight.options_unasked(document.draft)
-            QApplication.clipboard().setText(command := command_line(document.path, options))
-            self.notices.show(Topic.MESSAGE, f"Copied: {command}")
-
     def go_to_goal(self) -> None:
         self.frame.top_bar.goal.setFocus(Qt.FocusReason.ShortcutFocusReason)
 
     async def edit_team(self) -> None:
         if await self.launcher.edit_plan():
             await self.staffing.edit_team()
-
-    async def _answer(self, task_id: str) -> None:
-        await self.controller.hold()
-        self.attendance.bring_up(task_id)
 
     # Connections.
 
@@ -187,16 +151,12 @@ class Workbench(QObject):
         controller.progressed.connect(self._show_progress)
         controller.ended.connect(self._show_ending)
         self.forecast.changed.connect(lambda: canvas.set_stale(self.forecast.stale or ()))
-        canvas.activated.connect(self.activate)
         canvas.ordering_activated.connect(self._show_conflict)
         canvas.card_menu_opening.connect(lambda menu: commands.fill_task_menu(self, menu))
         for action in canvas.commands:
             if action.objectName().startswith("add"):
                 action.triggered.connect(self._show_new_task)
-        for panel in self.panels.by_name.values():
-            panel.task_picked.connect(canvas.reveal)
         self.panels.task.told.connect(self.steering.tell)
-        self.panels.task.answer_wanted.connect(self.activate)
         self.files.notice.connect(self.notices.remark)
         self.exports.exported.connect(lambda path: self.notices.remark(f"Exported to {path}."))
         self.exports.pinned.connect(self._offer_pinned)
