@@ -8,6 +8,8 @@ import math
 import pickle
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import Any, TypeVar
@@ -15,8 +17,12 @@ from typing import Any, TypeVar
 from windag_desktop.errors import WindagError
 
 T = TypeVar("T")
+Process = subprocess.Popen[bytes]
 
 MAX_MEMORY = 2**30
+_MOST_IDLE = 5
+
+_idle: list[Process] = []
 
 
 class Failure(WindagError):
@@ -25,26 +31,49 @@ class Failure(WindagError):
 
 def confined(seconds: float, function: Callable[..., T], *arguments: object) -> T:
     """Waits for the process, so it is not for the event loop."""
-    try:
-        ended = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
-            input=pickle.dumps((seconds, function, arguments)),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            timeout=seconds,
-            check=True,
-            start_new_session=True,  # The terminal's Ctrl+C is for WinDAG to act on.
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except subprocess.TimeoutExpired:
-        raise Failure(f"it takes over {seconds:g} s.") from None
-    except subprocess.CalledProcessError as crash:
-        raise Failure(f"its reader crashed, with exit status {crash.returncode}.") from None
+    process, deadline = _idle_process(), time.monotonic() + seconds
+    assert process.stdin and process.stdout
+    (timer := threading.Timer(seconds, process.kill)).start()
     result: T
-    result, reason = pickle.loads(ended.stdout)
+    try:
+        pickle.dump((seconds, function, arguments), process.stdin)
+        process.stdin.flush()
+        result, reason = pickle.load(process.stdout)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        late = time.monotonic() >= deadline
+        crash = f"its reader crashed, with exit status {_end(process)}."
+        raise Failure(f"it takes over {seconds:g} s." if late else crash) from None
+    finally:
+        timer.cancel()
+    if reason or len(_idle) >= _MOST_IDLE:
+        _end(process)
+    else:
+        _idle.append(process)
     if reason:
         raise Failure(reason)
     return result
+
+
+def _idle_process() -> Process:
+    """Loading a parser takes far longer than most documents do, so its process is used again."""
+    with suppress(IndexError):
+        while (process := _idle.pop()).poll() is not None:
+            _end(process)
+        return process
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # The terminal's Ctrl+C is for WinDAG to act on.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def _end(process: Process) -> int:
+    with suppress(OSError), process:
+        process.kill()
+    return process.wait()
 
 
 def _limit(seconds: float) -> None:
@@ -52,14 +81,14 @@ def _limit(seconds: float) -> None:
     if sys.platform != "win32":
         import resource
 
-        limits = {resource.RLIMIT_CPU: math.ceil(seconds) + 1, resource.RLIMIT_AS: MAX_MEMORY}
+        cpu = math.ceil(time.process_time() + seconds) + 1
+        limits = {resource.RLIMIT_CPU: cpu, resource.RLIMIT_AS: MAX_MEMORY, resource.RLIMIT_CORE: 0}
         for kind, most in limits.items():
             with suppress(ValueError):  # A lower limit is in force already.
-                resource.setrlimit(kind, (most, most))
+                resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
 
 
-def _outcome() -> tuple[Any, str]:
-    seconds, function, arguments = pickle.load(sys.stdin.buffer)
+def _outcome(seconds: float, function: Callable[..., Any], arguments: Any) -> tuple[Any, str]:
     _limit(seconds)
     try:
         with redirect_stdout(sys.stderr):
@@ -74,4 +103,7 @@ def _outcome() -> tuple[Any, str]:
 
 
 if __name__ == "__main__":
-    pickle.dump(_outcome(), sys.stdout.buffer)
+    with suppress(EOFError):  # The system closes this pipe however WinDAG ends.
+        while True:
+            pickle.dump(_outcome(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            sys.stdout.flush()
