@@ -1,6 +1,7 @@
 import asyncio
 import json
 
+import jsonschema
 import pytest
 
 from tests.runtime.words import in_one_loop, named, statuses, task, turns, use, write
@@ -167,7 +168,9 @@ async def test_a_model_without_tool_calls_uses_the_envelope(stage):
         [task("A")], model="ollama_chat/scripted", base_url=stage.server.ollama_url, allow="write"
     )
     assert (result.output, stage.files()) == ("Written.", {"a.txt": "hi"})
-    assert "anyOf" in stage.calls()[0].body["format"]
+    form = jsonschema.Draft202012Validator(stage.calls()[0].body["format"])
+    for path, fits in {"a.txt": True, "notes/é.md": True, "/home/user/a.txt": False}.items():
+        assert form.is_valid({"tool": "file_read", "arguments": {"path": path}}) is fits
 
 
 async def test_agents_share_notes_and_can_read_any_output_by_tool(stage):

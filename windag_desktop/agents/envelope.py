@@ -13,6 +13,9 @@ from windag_desktop.errors import Refusal
 Specs = Sequence[dict[str, Any]]
 
 _ANSWER = "answer"
+_FILE_TOOLS = ("file_read", "file_write", "file_edit")
+_RELATIVE_PATH = {"type": "string", "pattern": r'^[^/"\\\n][^"\\\n]*$'}
+"""Left free, small models make up paths such as /home/user/notes.txt, whatever they are told."""
 
 
 def instructions(specs: Specs) -> str:
@@ -31,6 +34,8 @@ def schema(specs: Specs, output: dict[str, Any] | None) -> dict[str, Any]:
 
     def one(function: dict[str, Any]) -> dict[str, Any]:
         arguments = {"type": "object", "additionalProperties": False} | function["parameters"]
+        if function["name"] in _FILE_TOOLS:
+            arguments["properties"] = arguments["properties"] | {"path": _RELATIVE_PATH}
         return {
             "type": "object",
             "properties": {"tool": {"const": function["name"]}, "arguments": arguments},

@@ -72,7 +72,7 @@ def file_tools(tx: Transaction, limit: int) -> list[Tool]:
 
     edit = "Replace old_string, which must occur exactly once in the file, with new_string."
     return [
-        Tool("file_read", "Read a text, PDF or Word file in the workspace.", Read, file_read),
+        Tool("file_read", "Read a text, PDF or Word file, by its relative path.", Read, file_read),
         Tool("file_write", "Create or replace a file.", Write, file_write, Grant.WRITE, path_of),
         Tool("file_edit", edit, Replace, file_edit, Grant.WRITE, path_of),
         Tool("glob", "List the files that match a pattern, such as src/**/*.py.", Glob, glob),

@@ -126,7 +126,7 @@ async def _get(
     if names.isdisjoint(map(str.lower, allowed_hosts)) and not all(map(is_public, addresses)):
         raise ToolError(
             f"Refused: {url.host} is a loopback, private or link-local address, "
-            "and the user has not listed it among the allowed hosts."
+            "and the user has not listed it among the allowed hosts of the tool settings."
         )
     while True:
         request = httpx.Request(

@@ -57,7 +57,7 @@ def resolve(root: Path, written: str, link_at: Callable[[str], str | None]) -> s
             f"{written} cannot be spelled in this locale's encoding, {error.encoding}. "
             "Start WinDAG in a UTF-8 locale, or with PYTHONUTF8=1."
         ) from None
-    outside = FileError(f"{written} is outside the workspace. Use a path inside it.")
+    outside = FileError(f"{written} is outside the workspace. Write a path relative to it.")
 
     def steps(text: str) -> list[str]:
         path = PurePath(text)
