@@ -33,6 +33,9 @@ def waves(tasks: Sequence[Task]) -> list[list[Task]]:
 
 def cycle(tasks: Sequence[Task]) -> list[Task]:
     """The tasks on one cycle, in order, or none."""
+    place = {task.id: number for number, task in enumerate(tasks)}
+    if all(place.get(need, -1) < place[task.id] for task in tasks for need in task.depends_on):
+        return []  # Most plans are written in an order that they could run in.
     graph = digraph(tasks)
     if nx.is_directed_acyclic_graph(graph):
         return []

@@ -86,7 +86,7 @@ def _field_problems(task: Task) -> Iterator[str]:
     if task.tasks and kind is not TaskType.GROUP:
         yield f'only a group has "tasks", and this is of type "{kind}".'
     if kind is TaskType.MAP and task.over is None:
-        yield 'a map needs "over": a list, {"files": GLOB} or {"task": DEPENDENCY}.'
+        yield 'a map needs items. In a file, "over" is a list, {"files": GLOB} or {"task": TASK}.'
     if task.over is not None and kind is not TaskType.MAP:
         yield f'only a map has "over", and this is of type "{kind}".'
     if kind is TaskType.COMMAND and not (task.command or "").strip():
