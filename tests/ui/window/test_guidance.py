@@ -5,7 +5,7 @@ import os
 import shlex
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QCompleter, QLabel, QWidget
 
 from tests.runtime.words import turns, write
@@ -229,3 +229,20 @@ async def test_no_dialog_takes_a_plans_text_for_markup(open_window, tmp_path):
         await user.click(choice, dialog)
         await user.until(lambda: not user.dialogs(title))  # noqa: B023
     await user.ending()
+
+
+async def test_a_gates_dialog_leaves_the_task_panel_free(open_window):
+    user = await open_window([{"title": "Sign off", "type": "gate"}])
+    user.frame.resize(1100, 700)
+    await user.click("Run")
+    dialog = await user.dialog("Sign off")
+    assert dialog.geometry().right() < user.frame.right.mapToGlobal(QPoint()).x()
+
+
+async def test_a_new_plan_begins_at_the_goal(open_window):
+    user = await open_window([{"title": "A"}])
+    user.click_card("A")
+    await user.press("Ctrl+5")
+    await user.press("Ctrl+N")
+    await user.until(user.frame.top_bar.goal.hasFocus)
+    assert user.panels.task.isVisible()

@@ -89,12 +89,12 @@ class Attendance(QObject):
         return dialog
 
     def _present(self, dialog: QDialog) -> None:
-        """In the window's lower right corner, where it hides the least of the run."""
+        """In the lower left corner: what can still be steered, and its form, are to the right."""
         if not dialog.testAttribute(Qt.WidgetAttribute.WA_Resized):
             dialog.adjustSize()
         place = dialog.rect()
-        steps = QPoint(28, 28) * max(len(self.dialogs), 1) + QPoint(0, 32)
-        place.moveBottomRight(self._window.geometry().bottomRight() - steps)
+        steps = QPoint(16, -28) * max(len(self.dialogs), 1) - QPoint(0, 32)
+        place.moveBottomLeft(self._window.geometry().bottomLeft() + steps)
         dialog.move(place.topLeft())
         dialog.show()
         QApplication.alert(self._window)

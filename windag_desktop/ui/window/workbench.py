@@ -243,6 +243,8 @@ class Workbench(QObject):
         self.setup.change(follows=None)
         self.frame.top_bar.goal.setText(self.document.plan.goal)
         self.stage.begin_afresh()
+        if not self.document.tasks:
+            self.go_to_goal()
 
     async def _leave_run(self) -> None:
         cut_short = self.controller.run if self.controller.is_driving else None
