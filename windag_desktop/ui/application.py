@@ -64,12 +64,11 @@ def share_the_interpreter(owner: QObject) -> None:
     so a timer collects instead. It also lets signal handlers run while Qt waits for events.
     """
     sys.setswitchinterval(0.0005)  # Each call into Qt may have to win the interpreter back.
-    young, middle, old = gc.get_threshold()
 
     def collect() -> None:
-        counts = gc.get_count()
-        if counts[0] > young:
-            gc.collect(0 if counts[1] < middle else 1 if counts[2] < 10 * old else 2)
+        objects, young_rounds, middle_rounds = gc.get_count()
+        if objects > 700:  # As Python would, but with a tenth as many full collections.
+            gc.collect(0 if young_rounds < 10 else 1 if middle_rounds < 100 else 2)
 
     gc.set_threshold(0)
     beat = QTimer(owner, interval=100)

@@ -76,10 +76,7 @@ class StatusBar(QStatusBar):
         else:
             text = "Starting…" if activity else self._about_draft()
         self.bar.setVisible(bool(total))
-        if (value := _STEPS * done // (total or 1)) != self.bar.value():
-            self.bar.setUpdatesEnabled(False)  # Or Qt paints the whole window here and now.
-            self.bar.setValue(value)
-            self.bar.setUpdatesEnabled(True)
+        self.bar.setValue(_STEPS * done // (total or 1))
         self.progress.setText(text)
         self.spend.setText(self._spent(state) if state else self._forecast.estimate)
 
