@@ -79,8 +79,7 @@ def program(name, **options):
 
 programs = [program("windag")]
 if sys.platform != "linux":
-    # macOS sends a file to open as an event, which `argv_emulation` turns into an argument.
-    programs.append(program("windagw", console=False, argv_emulation=sys.platform == "darwin"))
+    programs.append(program("windagw", console=False))
 folder = COLLECT(*reversed(programs), found.binaries, found.datas, name="windag")
 
 if sys.platform == "darwin":

@@ -20,7 +20,7 @@ def task(title, *needs, **fields):
         ([task("G", logic="or", tasks=[task("A"), task("B", "A")])], "cannot depend on each other"),
         ([task("G", type="group")], 'needs "tasks"'),
         ([task("G", type="gate", tasks=[task("A")])], "only a group"),
-        ([task("M", type="map")], 'needs "over"'),
+        ([task("M", type="map")], "a map needs items"),
         ([task("M", type="phase", over=[])], "only a map"),
         ([task("C", type="command", command=" ")], 'needs a "command"'),
         ([task("C", type="atomic", command="ls")], "only a command task"),

@@ -116,6 +116,8 @@ class Warned:
 class Edited:
     edit: Edit
     origin: Origin = Origin.DRAWN
+    held: tuple[str, ...] = ()
+    """New tasks that their author has yet to finish."""
 
 
 @dataclass(slots=True)

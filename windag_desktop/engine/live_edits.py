@@ -11,11 +11,12 @@ from windag_desktop.plan.validation import graph_problems, refuse
 
 
 def is_editable(node: Node) -> bool:
-    """Nothing has come of it yet: it has not started, has failed, or is held before starting."""
+    """Nothing has come of it yet: it has failed, or waits for a person or for its next attempt."""
     if node.replaced or node.origin is Origin.ITEM:
         return False
     held = node.request is not None and node.request.need is not Need.REVIEW
-    return held or node.untouched or node.status in (Status.FAILED, Status.CANCELLED)
+    queued = node.status in (Status.PENDING, Status.READY) and not node.family
+    return held or queued or node.untouched or node.status in (Status.FAILED, Status.CANCELLED)
 
 
 def edits(state: RunState, before: Plan, after: Plan) -> list[ev.Edit]:

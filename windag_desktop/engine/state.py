@@ -288,7 +288,8 @@ class RunState:
         if self.pause or not spend.calls:
             return self.pause
         if budget.cost is not None and spend.priced >= budget.cost:
-            return f"The budget of ${budget.cost:g} is used up."
+            digits = 2 if round(budget.cost, 2) == budget.cost else 4
+            return f"The budget of ${budget.cost:,.{digits}f} is used up."
         for spent, limit in (
             (spend.tokens, budget.tokens),
             (spend.unpriced_tokens, budget.unpriced_tokens),

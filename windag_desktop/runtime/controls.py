@@ -1,13 +1,14 @@
 """A person's words, checked and turned into the events that steer a run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits, steering
 from windag_desktop.engine.state import Node, RunState, is_gate
-from windag_desktop.engine.terms import Cause, Need, Status, Verdict
+from windag_desktop.engine.terms import Action, Cause, Need, Status, Verdict
+from windag_desktop.engine.tree import is_news
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.model import Plan, TaskType
+from windag_desktop.plan.model import Plan, Task, TaskType
 from windag_desktop.runtime.preparation import find_task
 
 Said = tuple[str, Verdict, str | None]
@@ -69,9 +70,36 @@ def _may_wait_again(node: Node) -> bool:
     return stopped and bool(is_gate(node) or node.last or node.ask_first)
 
 
-def edit(state: RunState, before: Plan, after: Plan) -> list[ev.Edited]:
-    """A change to the graph of a run. Swap the plans to undo it."""
-    return [ev.Edited(each) for each in live_edits.edits(state, before, after)]
+def edit(state: RunState, before: Plan, after: Plan) -> list[ev.Event]:
+    """A change to the graph of a run. Swap the plans to undo it.
+
+    New words for a task that has failed, or that was held for lack of them, set it going.
+    """
+    events: list[ev.Event] = []
+    for change in live_edits.edits(state, before, after):
+        events.append(ev.Edited(change, held=_unfinished(state, change)))
+        for task in change.put:
+            if (node := state.nodes.get(task.id)) and task.id not in change.drop:
+                events += _set_going(node, task)
+    return events
+
+
+def _unfinished(state: RunState, change: ev.Edit) -> tuple[str, ...]:
+    """Among described tasks, the new ones that have no description, or a copy of another's."""
+    described = {node.written.description for node in state.nodes[change.parent].children} - {""}
+    new = (t for t in change.put if t.id not in state.nodes and t.needs_agent and not t.breakpoint)
+    return tuple(
+        t.id for t in new if t.description in described or (described and not t.description)
+    )
+
+
+def _set_going(node: Node, edited: Task) -> Iterator[ev.Event]:
+    old = node.written
+    if node.ask_first == steering.UNFINISHED:
+        if edited.description != old.description:
+            yield ev.Reset(node.id)
+    elif node.failure and is_news(edited.replace(title=old.title), node):
+        yield ev.Steered(node.id, Action.RETRY)
 
 
 def split(state: RunState, node: Node) -> ev.Edited:

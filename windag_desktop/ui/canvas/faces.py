@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt, Node
+from windag_desktop.engine.steering import UNFINISHED
 from windag_desktop.engine.terms import BROKEN, DONE, Job, Need, Origin, Status
 from windag_desktop.plan.model import Logic, Source, Task, TaskType
 from windag_desktop.runtime import figures
@@ -169,6 +170,8 @@ def _inputs(node: Node) -> str:
 def _news(node: Node, stream: str) -> str:
     if node.replaced:
         return "Replaced by a new plan"
+    if node.ask_first == UNFINISHED:
+        return "Waits for its description"
     if node.request:
         return _ASKS[node.request.need]
     if node.active and is_being_judged(node.active):

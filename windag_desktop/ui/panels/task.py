@@ -81,7 +81,7 @@ class TaskPanel(Panel):
         node = self._node = self.controller.node(task.id) if task else None
         self._head.setVisible(bool(node))
         self._foot.setVisible(bool(node and node.active and self._listens(node)))
-        has_begun = bool(node and self.document.run and not node.untouched)
+        has_begun = bool(node and self.document.run and _has_begun(node))
         # A person who types in the fields is not taken away from them.
         situation = (task and task.id, has_begun)
         if situation != self._situation and not self._is_being_edited(before):
@@ -154,6 +154,10 @@ class TaskPanel(Panel):
     def _ask(self) -> None:
         if self._node:
             self.answer_wanted.emit(self._node.id)
+
+
+def _has_begun(node: Node) -> bool:
+    return bool(node.last) or not (node.untouched or node.ask_first)
 
 
 def _last_answer(attempt: Attempt) -> str:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
+from windag_desktop.engine.steering import UNFINISHED
 from windag_desktop.engine.terms import Need, Topic, Verdict
 from windag_desktop.errors import WindagError
 from windag_desktop.runtime import controls, history
@@ -71,7 +72,8 @@ class Attendance(QObject):
         for number, node in list(run.state.requests.items()) if run else ():
             if len(self.dialogs) >= _MOST_UNASKED:
                 return
-            if run and node.request and number not in self._offered:
+            is_news = number not in self._offered and node.ask_first != UNFINISHED
+            if run and node.request and is_news:
                 self._open(run, node, node.request)
 
     def _open(self, run: Run, node: Node, request: ev.Asked) -> Decision:
