@@ -85,8 +85,9 @@ def layered(size):
 
 
 async def until(condition):
-    while not condition():
-        await asyncio.sleep(0.005)
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.005)
 
 
 async def load(bench, tasks, worker=None):
@@ -217,7 +218,7 @@ async def large_runs(bench):
 
 
 async def files(bench):
-    """Every task writes two globs, and the Conflicts panel is open."""
+    """Every task writes two globs, and the Conflicts panel is opened."""
     from tests.benchmarks.growth import with_globs
     from windag_desktop.plan.files import plan_from, save_plan
 
@@ -225,10 +226,10 @@ async def files(bench):
     for size in (500, 5000):
         path = Path(os.environ["WINDAG_HOME"], f"{size}.json")
         save_plan(plan_from(with_globs(size)), path)
-        await show(bench, conflicts)
         with stalls(f"{size:,} tasks with globs open"):
             await bench.files.open(path)
             await until(lambda size=size: picture.settled and len(picture.diagram.cards) == size)
+            await show(bench, conflicts)
             await until(lambda size=size: len(conflicts.files.items) == 2 * size)
             await asyncio.sleep(0.3)
         bench.document.apply("Edit the goal", bench.document.plan.replace(goal="Edited"))

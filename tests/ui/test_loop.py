@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from windag_desktop.ui.loop import PaintTurn
+from windag_desktop.ui.turns import PaintInTurn
 
 pytestmark = pytest.mark.asyncio
 
@@ -35,7 +35,7 @@ async def test_input_gets_in_between_some_work_and_the_painting_that_it_calls_fo
             order.append("paint")
 
     qtbot.addWidget(window := Window())
-    PaintTurn(window)
+    PaintInTurn(window)
     window.show()
     await asyncio.sleep(0.05)
 

@@ -14,21 +14,28 @@ _KINDS: dict[str, type] = {kind.__name__: kind for kind in get_args(Event)}
 
 
 def encode(events: Iterable[Event]) -> bytes:
-    return b"[%b]" % b",".join(map(_encode, events))
+    """Joined once, since an output may have megabytes."""
+    pieces = [b"["]
+    for event in events:
+        kind = type(event).__name__
+        pieces += (
+            b'%b["%b",' % (b"," * (len(pieces) > 1), kind.encode()),
+            _fields(kind, event),
+            b"]",
+        )
+    return b"".join([*pieces, b"]"])
 
 
 def decode(data: bytes) -> list[Event]:
     return [_adapter(kind).validate_python(fields) for kind, fields in from_json(data)]
 
 
-def _encode(event: Event) -> bytes:
-    kind = type(event).__name__
+def _fields(kind: str, event: Event) -> bytes:
     serializer = _adapter(kind).serializer
     try:
-        fields = serializer.to_json(event, exclude_defaults=True, by_alias=True)
+        return serializer.to_json(event, exclude_defaults=True, by_alias=True)
     except PydanticSerializationError:
-        fields = serializer.to_json(_mended(event), exclude_defaults=True, by_alias=True)
-    return b'["%b",%b]' % (kind.encode(), fields)
+        return serializer.to_json(_mended(event), exclude_defaults=True, by_alias=True)
 
 
 def _mended(value: Any) -> Any:

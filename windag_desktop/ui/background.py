@@ -9,6 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, QTimer
 
+from windag_desktop.ui.turns import in_turn
+
 SMALL_PLAN = 200
 """Up to this many tasks, checking or arranging a plan takes less than a frame."""
 
@@ -67,7 +69,7 @@ class Latest(Generic[T]):
             # It begins after the window has painted, which would otherwise have to compete with it.
             self._next = job
             if not self._poll.isActive():
-                QTimer.singleShot(0, self._poll, self._poll.start)
+                QTimer.singleShot(0, self._poll, partial(in_turn, self._poll, self._poll.start))
 
     def finish(self) -> None:
         """Wait for the result, because what comes next cannot do without it."""

@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
-from math import inf
 
 import qasync
-from PySide6.QtCore import QEvent, QObject, QTimer
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
+
+from windag_desktop.ui.turns import in_turn
 
 _SECONDS_A_TURN = 0.002
 
@@ -22,7 +22,8 @@ class _FairLoop(qasync.QEventLoop):  # type: ignore[misc]
         self._due: deque[asyncio.Handle] = deque()
         self._has_turn = False
         """One is coming or going on, so no second one may begin inside it."""
-        super().__init__(QApplication.instance())
+        self._app = QApplication.instance()
+        super().__init__(self._app)
 
     def call_soon(
         self, callback: Callable[..., object], *args: object, context: Context | None = None
@@ -38,7 +39,7 @@ class _FairLoop(qasync.QEventLoop):  # type: ignore[misc]
     def _ask_for_turn(self) -> None:
         if self._due and not self._has_turn:
             self._has_turn = True
-            super().call_soon(self._take_turn)
+            in_turn(self._app, self._take_turn)
 
     def _take_turn(self) -> None:
         """As in asyncio's own loop, callbacks wait while it is stopped."""
@@ -53,34 +54,6 @@ class _FairLoop(qasync.QEventLoop):  # type: ignore[misc]
         self._has_turn = False
         if self.is_running():
             self._ask_for_turn()
-
-
-class PaintTurn(QObject):
-    """Gives a window's painting a turn of its own, so that input gets in before it.
-
-    Qt would paint straight after the work that called for it, and the two would be one stall.
-    """
-
-    def __init__(self, window: QWidget) -> None:
-        super().__init__(window)
-        self._window = window
-        self._asked_at = inf
-        self._turn = QTimer(self, singleShot=True)
-        self._turn.timeout.connect(self._paint)
-        window.installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if is_request := event.type() is QEvent.Type.UpdateRequest:
-            self._asked_at = time.monotonic()
-            self._turn.start()
-        return is_request
-
-    def _paint(self) -> None:
-        if time.monotonic() - self._asked_at > 2 * _SECONDS_A_TURN:
-            self._asked_at = inf  # More work has slipped in first. It waits for that only once.
-            self._turn.start()
-        else:
-            self._window.event(QEvent(QEvent.Type.UpdateRequest))
 
 
 def new_loop() -> asyncio.AbstractEventLoop:

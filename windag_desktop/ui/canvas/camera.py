@@ -1,22 +1,18 @@
 """A view of a scene that pans and zooms."""
 
-from functools import lru_cache
-
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import (
-    QBrush,
     QInputDevice,
     QNativeGestureEvent,
     QPainter,
-    QPixmap,
     QResizeEvent,
     QTransform,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
+from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QWidget
 
-from windag_desktop.ui import theme
-from windag_desktop.ui.canvas.measures import GRID, NEAR
+from windag_desktop.ui.canvas.backdrop import Backdrop
+from windag_desktop.ui.canvas.measures import REACH
 from windag_desktop.ui.canvas.scene import Scene
 
 MIN_ZOOM, MAX_ZOOM = 0.002, 3.0
@@ -24,13 +20,12 @@ _MARGIN = 40
 
 
 class Camera(QGraphicsView):
-    """The scene is painted as the view's background, which Qt keeps and repaints only in part."""
-
     moved = Signal()
 
     def __init__(self, scene: Scene, parent: QWidget | None = None) -> None:
-        super().__init__(scene, parent)
-        self.picture = scene
+        super().__init__(parent)
+        self.setScene(QGraphicsScene(-REACH, -REACH, 2 * REACH, 2 * REACH, self))
+        self.picture, self._backdrop = scene, Backdrop(scene)
         self.following = True
         """The whole plan is kept in view as it grows, until the person takes over."""
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -38,10 +33,10 @@ class Camera(QGraphicsView):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
-        self.setCacheMode(QGraphicsView.CacheModeFlag.CacheBackground)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.viewport().setAutoFillBackground(False)
         scene.arranged.connect(self._keep_up)
+        scene.outdated.connect(self._expire)
 
     @property
     def zoom(self) -> float:
@@ -64,7 +59,6 @@ class Camera(QGraphicsView):
         zoom = max(MIN_ZOOM, min(zoom, MAX_ZOOM))
         self.setTransform(QTransform.fromScale(zoom, zoom))
         self.pan(at - self.mapFromScene(held))
-        self.resetCachedContent()
         self.moved.emit()
 
     def fit(self) -> None:
@@ -91,8 +85,6 @@ class Camera(QGraphicsView):
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         super().scrollContentsBy(dx, dy)
-        if self.devicePixelRatioF() % 1:  # The kept picture cannot move by part of a pixel.
-            self.resetCachedContent()
         self.moved.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -112,25 +104,12 @@ class Camera(QGraphicsView):
         return super().viewportEvent(event)
 
     def drawBackground(self, painter: QPainter, rect: QRectF) -> None:  # type: ignore[override]
-        zoom, transform = self.zoom, painter.worldTransform()
-        painter.save()
-        painter.resetTransform()
-        paper = QBrush(theme.colour("canvas"))
-        if zoom >= NEAR:
-            paper = _dots(theme.current.palette, round(3 * GRID * zoom), self.devicePixelRatioF())
-            painter.setBrushOrigin(transform.map(QPointF()).toPoint())
-        painter.fillRect(transform.mapRect(rect).toAlignedRect(), paper)
-        painter.restore()
-        self.picture.paint(painter, rect, zoom)
+        size, ratio = self.viewport().size(), self.devicePixelRatioF()
+        picture = self._backdrop.picture(painter.worldTransform(), size, ratio)
+        painter.setWorldMatrixEnabled(False)
+        painter.drawPixmap(0, 0, picture)
+        painter.setWorldMatrixEnabled(True)
 
-
-@lru_cache(maxsize=2)
-def _dots(palette: theme.Palette, step: int, ratio: float) -> QBrush:
-    """Dotted paper. A tile of several dots fills faster than a tile of one."""
-    tile = QPixmap(round(8 * step * ratio), round(8 * step * ratio))
-    tile.setDevicePixelRatio(ratio)
-    tile.fill(palette.canvas)
-    with QPainter(tile) as painter:
-        painter.setPen(theme.tint("canvas", "outline", 0.75))
-        painter.drawPoints([QPoint(x * step + 1, y * step + 1) for x in range(8) for y in range(8)])
-    return QBrush(tile)
+    def _expire(self, area: QRectF | None) -> None:
+        self._backdrop.expire(area)
+        self.viewport().update()

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
+from typing import Any
 
 from PySide6.QtCore import QEasingCurve, QLineF, QObject, QPointF, QRectF, QVariantAnimation, Signal
 from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
-from PySide6.QtWidgets import QGraphicsScene
 
 from windag_desktop.engine.state import Node
 from windag_desktop.engine.terms import BROKEN, DONE, SETTLED, RunStatus
@@ -23,7 +23,7 @@ from windag_desktop.ui.canvas import drawing, faces, printing
 from windag_desktop.ui.canvas.arrangement import arrange
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Ordering, Wire
 from windag_desktop.ui.canvas.faces import Face
-from windag_desktop.ui.canvas.measures import FAR, NEAR, REACH
+from windag_desktop.ui.canvas.measures import FAR, NEAR
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.theme import Look
 
@@ -34,13 +34,15 @@ _MOST_CURVES = 600
 _OVERHANG = 8
 
 
-class Scene(QGraphicsScene):
+class Scene(QObject):
     arranged = Signal(bool)
     """There is a new diagram; True if it is of another plan altogether."""
     recoloured = Signal()
+    outdated: "Signal[Any]" = Signal(object)
+    """This rectangle must be painted again, or with None everything."""
 
     def __init__(self, document: Document, parent: QObject | None = None) -> None:
-        super().__init__(-REACH, -REACH, 2 * REACH, 2 * REACH, parent)
+        super().__init__(parent)
         self.document = document
         self.diagram = Diagram()
         self.proposal: Difference | None = None
@@ -130,7 +132,7 @@ class Scene(QGraphicsScene):
         if part == 1:
             self._slides, self._sliding_wires = [], []
             self.recoloured.emit()
-        self._redraw_views()
+        self.outdated.emit(None)
 
     def _refresh(self, nodes: Sequence[Node]) -> None:
         if self._paused != self._shown_paused:
@@ -164,18 +166,14 @@ class Scene(QGraphicsScene):
 
     def redraw(self, rects: Sequence[QRectF]) -> None:
         if len(rects) > _MOST_TOUCHED:
-            self._redraw_views()
+            self.outdated.emit(None)
             return
         for rect in rects:
-            self.invalidate(rect.adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG))
-
-    def _redraw_views(self) -> None:
-        for view in self.views():  # Without a rectangle, `invalidate` keeps their backgrounds.
-            self.invalidate(view.mapToScene(view.rect().adjusted(-2, -2, 2, 2)).boundingRect())
+            self.outdated.emit(rect.adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG))
 
     def redraw_all(self) -> None:
         self._faces.clear()
-        self._redraw_views()
+        self.outdated.emit(None)
         self.recoloured.emit()
 
     # What things look like.

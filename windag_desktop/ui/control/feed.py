@@ -3,13 +3,14 @@
 import io
 from collections.abc import Sequence
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from windag_desktop.agents.closing import read_closing
 from windag_desktop.agents.resources import Watcher
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt, Node
 from windag_desktop.models.calls import Progress
+from windag_desktop.ui.turns import timer_for
 
 _FRAME_MS = 33
 _STREAM_MS = 100
@@ -31,8 +32,7 @@ class Feed(QObject, Watcher):
         self._streams: dict[int, io.StringIO] = {}
         self._grown: set[Attempt] = set()
         self._progress: Progress | None = None
-        self._frame = QTimer(self, singleShot=True)
-        self._frame.timeout.connect(self.flush)
+        self._frame = timer_for(self, self.flush)
 
     def stream(self, attempt: Attempt, start: int = 0) -> str:
         """What an attempt has streamed since its last recorded step."""

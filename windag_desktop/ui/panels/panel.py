@@ -2,13 +2,14 @@
 
 import time
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.forms.pieces import paragraph
 from windag_desktop.ui.parts import column
+from windag_desktop.ui.turns import timer_for
 
 _LEAST_REST = 0.1
 _REST_PER_WORK = 10
@@ -27,8 +28,7 @@ class Panel(QWidget):
         self.blank.setMargin(24)
         column(self.body, self.blank, on=self)
         self._outdated, self._rested_at = True, 0.0
-        self._soon = QTimer(self, singleShot=True)
-        self._soon.timeout.connect(self._catch_up)
+        self._soon = timer_for(self, self._catch_up)
         controller.progressed.connect(self.expire)
         self.document.changed.connect(self.expire)
         self.document.selection_changed.connect(self.expire)

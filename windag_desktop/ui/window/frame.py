@@ -8,8 +8,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
 from windag_desktop import storage
-from windag_desktop.ui.loop import PaintTurn
 from windag_desktop.ui.parts import column, rule
+from windag_desktop.ui.turns import PaintInTurn
 from windag_desktop.ui.window.top_bar import TopBar, files_in
 
 
@@ -43,7 +43,7 @@ class Frame(QMainWindow):
         self.setCentralWidget(body)
         self.setWindowTitle("Untitled — WinDAG")
         self.setAcceptDrops(True)
-        PaintTurn(self)
+        PaintInTurn(self)
         self._restore()
         self.top_bar.goal.setFocus()
 
