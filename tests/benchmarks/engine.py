@@ -23,7 +23,6 @@ from typing import Annotated, TypedDict
 
 WORKFLOWS = Path(__file__).parents[3] / "shared/data/workflows"
 ROUNDS = 5
-IDEAL_SECONDS = 4.0
 
 
 def shape(name, size):
@@ -141,17 +140,19 @@ def overheads():
         print(f"{name:12}{own:9.3f}{peer:11.3f}{own / peer:7.2f}{growth}")
 
 
-def makespans():
-    print(f"\nMakespan over simulated longest-path-first, scaled to {IDEAL_SECONDS:g} s (≤1.03)")
+def makespans(ideal_seconds, least_tasks):
+    print(f"\nMakespan over simulated longest-path-first, scaled to {ideal_seconds} s (≤1.03)")
+    workflows = {path.stem: json.loads(path.read_text()) for path in WORKFLOWS.glob("*.json")}
     for slots in (5, 32):
         ratios = {ours: [], langgraph: []}
-        for path in sorted(WORKFLOWS.glob("*.json")):
-            tasks = json.loads(path.read_text())
-            scale = IDEAL_SECONDS / simulated(tasks, slots)
+        for name, tasks in sorted(workflows.items()):
+            if len(tasks) < least_tasks:
+                continue
+            scale = ideal_seconds / simulated(tasks, slots)
             tasks = [task | {"estimateSeconds": task["estimateSeconds"] * scale} for task in tasks]
             for runner, found in ratios.items():
-                found.append(afresh(runner, tasks, slots)[0] / IDEAL_SECONDS)
-            print(f"{slots:3} slots  {path.stem:18}", *(f"{r[-1]:.3f}" for r in ratios.values()))
+                found.append(afresh(runner, tasks, slots)[0] / ideal_seconds)
+            print(f"{slots:3} slots  {name:18}", *(f"{r[-1]:.3f}" for r in ratios.values()))
         means = (statistics.geometric_mean(found) for found in ratios.values())
         print(f"{slots:3} slots  geom. mean: WinDAG {next(means):.3f}, LangGraph {next(means):.3f}")
 
@@ -159,4 +160,5 @@ def makespans():
 if __name__ == "__main__":
     overheads()
     if WORKFLOWS.is_dir():
-        makespans()
+        makespans(4, least_tasks=1)
+        makespans(20, least_tasks=500)  # In 4 s, their tasks last too little for asyncio's timers.
