@@ -23,6 +23,7 @@ from itertools import pairwise
 import psutil
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["QT_LOGGING_RULES"] = "*.warning=false"
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, QTimer
 from PySide6.QtGui import QPixmapCache
@@ -73,7 +74,7 @@ def painting(view, points, look, pan, forget):
         for what, action, times in (
             ("repaint", view.viewport().update, 11),
             ("pan", lambda: pan(12, 7), 7),
-            ("redraw", lambda: (forget(), view.viewport().update()), 3),
+            ("redraw", lambda: (forget(), view.viewport().update()), 7),
         ):
             results[f"{what} at {name} ms"] = statistics.median(
                 cpu_ms(action) for _ in range(times)
@@ -178,7 +179,7 @@ def ours(size):
         canvas.pan(QPoint(dx, dy))
 
     def forget():
-        for cache in (printing._stamps, drawing._fitted, drawing.broken):
+        for cache in (printing._stamps, drawing._fitted, drawing.broken, drawing.width_of):
             cache.cache_clear()
         canvas.picture.redraw_all()
 

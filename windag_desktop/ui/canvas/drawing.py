@@ -38,20 +38,21 @@ def _type(style: Style) -> tuple[QFont, QFontMetricsF, float]:
 
 
 @lru_cache(maxsize=4096)
-def _fitted(text: str, style: Style, width: float, keep_end: bool) -> tuple[QStaticText, float]:
-    metrics = _type(style)[1]
-    if (used := metrics.horizontalAdvance(text)) > width:
+def _fitted(text: str, style: Style, width: float, keep_end: bool) -> QStaticText:
+    if not text.isascii() or len(text) * style[0] > width:  # Otherwise it is sure to fit.
         # Long names and paths tend to differ at their ends.
         mode = Qt.TextElideMode.ElideRight if " " in text else Qt.TextElideMode.ElideMiddle
-        text = metrics.elidedText(text, Qt.TextElideMode.ElideLeft if keep_end else mode, width)
-        used = metrics.horizontalAdvance(text)
+        mode = Qt.TextElideMode.ElideLeft if keep_end else mode
+        text = _type(style)[1].elidedText(text, mode, width)
     shaped = QStaticText(text)
     shaped.setTextFormat(Qt.TextFormat.PlainText)
-    return shaped, used
+    return shaped
 
 
+@lru_cache(maxsize=1024)
 def width_of(text: str, style: Style, most: float) -> float:
-    return _fitted(text, style, most, False)[1]
+    """As `write` would draw it."""
+    return _type(style)[1].horizontalAdvance(_fitted(text, style, most, False).text())
 
 
 @lru_cache(maxsize=4096)
@@ -74,15 +75,13 @@ def write(
     tone: str,
     *,
     keep_end: bool = False,
-) -> float:
-    """Draw one line of plain text, shortened to fit, and give its width."""
-    if not text:
-        return 0
-    (font, _, rise), (shaped, used) = _type(style), _fitted(text, style, width, keep_end)
-    painter.setFont(font)
-    painter.setPen(ink(tone))
-    painter.drawStaticText(QPointF(x, middle - rise), shaped)
-    return used
+) -> None:
+    """Draw one line of plain text, shortened to fit."""
+    if text:
+        font, _, rise = _type(style)
+        painter.setFont(font)
+        painter.setPen(ink(tone))
+        painter.drawStaticText(QPointF(x, middle - rise), _fitted(text, style, width, keep_end))
 
 
 def pill_rect(text: str, left: QPointF, widest: float = 220, style: Style = _PILL) -> QRectF:

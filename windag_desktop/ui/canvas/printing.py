@@ -141,7 +141,8 @@ def frame(painter: QPainter, card: Card, face: Face) -> None:
     if face.why:
         widest = max(rect.width() - 260, 150)
         end = _pill_before(painter, face.why, end, middle, face.tint or "muted", widest)
-    left += write(painter, face.title, left, middle, end - left - 26, _TITLE, "text") + 9
+    write(painter, face.title, left, middle, end - left - 26, _TITLE, "text")
+    left += width_of(face.title, _TITLE, end - left - 26) + 9
     _glyph(painter, state.icon, left, middle, state.tone)
     if state.word != face.title and end - left > 24 + width_of(state.word, _STATE, 200):
         write(painter, state.word, left + 18, middle, 200, _STATE, state.tone)
