@@ -100,7 +100,7 @@ def test_a_map_of_a_thousand_items_is_one_card_with_its_progress(qtbot):
     hand.document.refresh(bench.fail("Each: 1").changed)
     assert hand.face("each").progress == (1, 1, 1000)
     hand.click(hand.cards["each"].caret.center())
-    assert len(hand.cards) == 1001 and hand.face("each#1").title == "Each: 0"
+    assert len(hand.cards) == 1001 and hand.face("each#1").title == "0"
 
 
 def test_replaced_children_are_dimmed_in_a_frame_that_says_why(qtbot):

@@ -1,6 +1,8 @@
 import threading
 
 import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QScrollArea
 
 from tests.scripted import Say
 from tests.ui.window.test_requests import started
@@ -122,3 +124,49 @@ async def test_a_task_that_a_pause_cut_short_can_be_edited_and_starts_afresh(ope
     await user.ending()
     assert [len(call.messages) for call in server.calls] == [2, 2]
     assert "At first." not in server.calls[-1].prompt
+
+
+async def test_new_words_get_a_waiting_task_the_agent_that_fits_them(open_window, server):
+    go = threading.Event()
+    server.script = lambda call: Say("Done.", hold=go)
+    plan = {
+        "agents": [
+            {"name": "poet", "description": "Writes sonnets."},
+            {"name": "clerk", "description": "Adds up invoices."},
+        ],
+        "tasks": [{"title": "A"}, {"title": "B", "description": "A sonnet.", "dependsOn": "A"}],
+    }
+    user = await started(open_window, plan)
+    await user.sees(A="Running")
+    assert user.face("B").who == "poet"
+    await describe(user, "B", "Add up the invoices.")
+    await user.until(lambda: user.face("B").who == "clerk")
+    go.set()
+    await user.ending()
+
+
+async def test_another_tasks_form_is_shown_from_its_top(open_window):
+    user = await open_window([{"title": "A"}, {"title": "B"}])
+    user.click_card("A")
+    inspector = user.panels.task.inspector
+    for name in ("check", "model", "max_retries"):
+        inspector.task.form.reveal(name)
+    bar = inspector.findChild(QScrollArea).verticalScrollBar()
+    bar.setValue(await user.until(bar.maximum))
+    user.click_card("B")
+    assert bar.value() == 0
+
+
+async def test_the_empty_canvas_has_its_invitation_in_its_middle(open_window):
+    user = await open_window()
+    await user.press("F6")
+    await user.until(user.canvas.isVisible)
+    corner, size = user.canvas.mapTo(user.frame, QPoint()), user.canvas.size()
+    image = user.frame.grab().toImage()
+    rows = range(corner.y() + size.height() // 2 - 4, corner.y() + size.height() // 2 + 4)
+    inked = [
+        x
+        for x in range(size.width())
+        if any(image.pixelColor(corner.x() + x, y).lightness() < 170 for y in rows)
+    ]
+    assert abs(inked[0] - (size.width() - inked[-1])) < 10

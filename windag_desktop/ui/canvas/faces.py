@@ -115,6 +115,7 @@ def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool 
     earned = (CHECKED,) * result.checked + (REUSED,) * result.reused if result else ()
     return replace(
         face,
+        title=short_title(node),
         who="gate · low confidence" if node.origin is Origin.INSERTED else who,
         detail=line(detail) or (face.detail if face.detail_tone == "soft" else _inputs(node)),
         detail_tone="red" if status is Status.FAILED else "soft",
@@ -127,6 +128,13 @@ def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool 
         progress=_progress(node),
         dimmed=node.replaced or status is Status.SKIPPED,
     )
+
+
+def short_title(node: Node) -> str:
+    """An item goes without the title of its map, which is shown around it or above it."""
+    if node.parent and node.origin is Origin.ITEM:
+        return line(node.title.removeprefix(f"{node.parent.title}: "))
+    return line(node.title)
 
 
 def tint(node: Node) -> str:

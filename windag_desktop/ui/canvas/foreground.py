@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter
 
 from windag_desktop.ui import theme
@@ -32,7 +32,7 @@ def paint(painter: QPainter, canvas: "Canvas") -> None:
         painter.strokePath(canvas.coming_wire, drawing.pen("accent", 2))
         _new_card(painter, canvas.title_field.card)
     elif not diagram.cards and canvas.editor.can_edit and not canvas.document.run:
-        _invitation(painter)
+        _invitation(painter, canvas.viewport().rect())
     if zoom * CARD_WIDTH >= 48:
         first = max(bisect_left(diagram.wave_lefts, in_view.left()) - 1, 0)
         last = bisect_left(diagram.wave_lefts, in_view.right())
@@ -75,13 +75,13 @@ def _new_card(painter: QPainter, rect: QRectF) -> None:
         )
 
 
-def _invitation(painter: QPainter) -> None:
+def _invitation(painter: QPainter, view: QRect) -> None:
     painter.save()
     painter.resetTransform()
     painter.setFont(theme.font())
     painter.setPen(drawing.ink("faint"))
     text = "Double-click to add a task, or drag one in from the left"
-    painter.drawText(painter.window(), Qt.AlignmentFlag.AlignCenter, text)
+    painter.drawText(view, Qt.AlignmentFlag.AlignCenter, text)
     painter.restore()
 
 

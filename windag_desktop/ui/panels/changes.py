@@ -41,7 +41,8 @@ class ChangesPanel(Panel):
         foot = row(self.undo, self.redo, STRETCH)
         self.undone = paragraph("Its changes have been undone.", tone="muted")
         self.undone.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        column(head, self.files, self.diff, self.undone, self.restore, foot, on=self.body, margin=8)
+        parts = head, self.files, self.diff, self.undone, self.restore, foot
+        column(*parts, on=self.body, margin=8).setStretchFactor(self.undone, 1)
         self._changes: list[ev.Landed] = []
         self._discarded: list[Change] = []
         self._authors: dict[str, dict[Node, None]] = {}

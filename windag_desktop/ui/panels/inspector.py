@@ -33,6 +33,7 @@ class Inspector(QWidget):
         column(pages, self.problems, self.task.footer, on=self, gap=0)
         document.changed.connect(self._follow)
         document.selection_changed.connect(self._follow)
+        document.selection_changed.connect(lambda: pages.verticalScrollBar().setValue(0))
         document.problems_changed.connect(self._show_problems)
         document.refreshed.connect(self._follow_run)
 

@@ -78,7 +78,7 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("logic", "Completes when", ed.choice(logics)),
         Field("over", "Items, each as {{item}}", lambda: _items(offers),
               "Each one takes the place of {{item}} in the title, description and command."),
-        Field("command", "Command", ed.code("A shell line. Its inputs are in $WINDAG_INPUTS"),
+        Field("command", "Command", ed.code("Its inputs are in $WINDAG_INPUTS"),
               "It runs with your rights. Its dependencies' outputs are in the JSON file named "
               "by $WINDAG_INPUTS. A map with a command runs it in place of an agent."),
         Field("depends_on", "Depends on", ed.picks("Add a task", offers.siblings),

@@ -135,7 +135,7 @@ class MarkdownText(QStackedWidget):
             h1, h2, h3 {{ margin-top: 8px; margin-bottom: 6px; font-weight: 600 }}
             code, pre {{ font-family: "{mono}"; background: {tones.hover}; white-space: pre-wrap }}
             blockquote {{ color: {tones.muted} }} a {{ color: {tones.accent} }}
-            table {{ border-collapse: collapse }}
+            table {{ border-collapse: collapse; margin-top: 8px }}
             td, th {{ border: 1px solid {tones.outline}; padding: 4px 8px }}"""
         )
         self.rich.setHtml(html)

@@ -11,7 +11,7 @@ from windag_desktop.engine.state import Node, RunState
 from windag_desktop.runtime import figures, history, timeline
 from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import drawing
-from windag_desktop.ui.canvas.faces import joined, line
+from windag_desktop.ui.canvas.faces import joined, short_title
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.newest import Newest
 from windag_desktop.ui.panels.panel import Panel
@@ -129,9 +129,7 @@ class TimelinePanel(Panel):
 
 
 def _title(node: Node) -> str:
-    if not node.parent:
-        return "Plan and answer"
-    return line(node.title.removeprefix(f"{node.parent.title}: "))  # A map's row is just above.
+    return short_title(node) if node.parent else "Plan and answer"
 
 
 def _has_lane(node: Node) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QMimeData, QPoint, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QDrag, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication
 
@@ -101,6 +101,7 @@ class Sidebar(Rows[Entry]):
             drag.setMimeData(dragged(entry))
             drag.setPixmap(theme.icon(entry.row.icon, "accent").pixmap(24, 24))
             drag.exec(Qt.DropAction.CopyAction)
+            QApplication.sendEvent(self.viewport(), QEvent(QEvent.Type.Leave))  # The drag ate it.
 
     def _fill(self) -> None:
         kinds = [
