@@ -42,7 +42,7 @@ async def test_a_command_sees_the_attempts_files_at_the_real_path(workspace, roo
     make(root, {"a": LINES, "gone": ""})
     tx = workspace.begin()
     await tx.write("a", replacing("line 1", "own"))
-    await tx.delete("gone")
+    await tx.run("rm gone")
     await land(workspace, "other", {"a": replacing("line 20", "landed")})
     before = state(root)
 

@@ -19,7 +19,7 @@ async def test_an_attempt_sees_its_own_changes_and_no_one_else_does(workspace, r
     make(root, {"old.txt": "old"})
     before, tx = state(root), workspace.begin()
     await tx.write("new/deep.txt", b"needle")
-    await tx.delete("old.txt")
+    await tx.run("rm old.txt")
 
     assert await tx.read("new/deep.txt") == b"needle"
     assert await tx.glob("**/*.txt") == ["new/deep.txt"]
@@ -280,8 +280,7 @@ async def test_diffs_show_each_files_net_change(workspace, root):
     for name, content in {"image": b"\0two", "to": b"moved\n", "big": b"y\n" * 200_000}.items():
         await tx.write(name, content)
     await tx.write("id_rsa", b"secret")
-    for name in ("gone", "from", "tmp"):
-        await tx.delete(name)
+    await tx.run("rm gone from tmp")
     diffs = {
         d.path: d for d in await workspace.diff([first.id, (await workspace.land(tx, "2")).id])
     }

@@ -77,14 +77,6 @@ class Transaction:
 
         await self._do(write)
 
-    async def delete(self, path: str) -> None:
-        def delete(view: View) -> None:
-            target = self._writable(view, path)
-            self._content(self._readable(view, path), path)
-            self._edits[target] = self._edits[target]._replace(after=None)
-
-        await self._do(delete)
-
     async def exists(self, path: str) -> bool:
         """Whether there is a file or a folder at this path, or a file that matches it as a glob."""
 
