@@ -32,7 +32,8 @@ def main(folder: Path) -> None:
     # PyInstaller may import litellm, which would otherwise contact GitHub.
     os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true")
     places = ("--workpath", made, "--distpath", dist)
-    run(sys.executable, "-m", "PyInstaller", "--noconfirm", *places, HERE / "windag.spec")
+    # Without -P, a checkout's package would stand in for the installed one and its resources.
+    run(sys.executable, "-P", "-m", "PyInstaller", "--noconfirm", *places, HERE / "windag.spec")
     shutil.copy(made / notices.FILE, dist / "windag")
     {"linux": pack_linux, "macos": pack_macos, "windows": pack_windows}[SYSTEM](made, dist)
 
