@@ -62,7 +62,7 @@ def test_a_broken_settings_file_is_refused_with_its_cause(text, cause):
         ("https://u:p@ss@h/v1", "https://h/v1"),
         ("https://h/v1?api-key=k&api-version=1", "https://h/v1?api-version=1"),
         ("https://h/v1?a=1&key=k&token=t", "https://h/v1?a=1"),
-        ("https://h/v1?jwt=j&code=c&auth_mode=x", "https://h/v1?auth_mode=x"),
+        ("https://h/v1?code=c&auth_mode=x", "https://h/v1?auth_mode=x"),
         ("https://u:p#ss?@h/v1", "https://h/v1"),
         ("https://h/@me/v1", "https://h/@me/v1"),
     ],
@@ -98,3 +98,10 @@ async def test_discovery_lists_the_chat_models_of_the_servers_that_answer():
         (Model("ollama_chat/qwen3", server.ollama_url),),
         (Model("hosted_vllm/qwen3", server.url),),
     ]
+
+
+def test_what_only_might_be_secret_stays_in_the_settings_and_out_of_a_plan_and_a_message():
+    url = "https://h/v1?session=s3cret"
+    assert Endpoint(url=url).url == url
+    assert parse_plan({"agents": [{"name": "a", "baseURL": url}]}).agents[0].base_url == url[:12]
+    assert "s3cret" not in redact(f"Cannot reach {url}")

@@ -21,3 +21,11 @@ def test_a_call_that_hangs_or_crashes_says_so_and_the_next_one_works(call, reaso
     with pytest.raises(Failure, match=reason):
         confined(*call)
     assert confined(30, abs, -1) == 1
+
+
+def test_an_argument_that_is_nested_too_deeply_to_send_says_so():
+    nested = []
+    for _ in range(20_000):
+        nested = [nested]
+    with pytest.raises(Failure, match="nested too deeply"):
+        confined(30, len, nested)

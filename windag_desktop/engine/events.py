@@ -117,7 +117,7 @@ class Edited:
     edit: Edit
     origin: Origin = Origin.DRAWN
     held: tuple[str, ...] = ()
-    """New tasks that their author has yet to finish."""
+    """Those of the edit's tasks that their author has yet to finish."""
 
 
 @dataclass(slots=True)

@@ -18,7 +18,7 @@ from windag_desktop.engine.terms import (
     Verdict,
 )
 from windag_desktop.plan.inputs import fill, values_of
-from windag_desktop.plan.model import Task, TaskType
+from windag_desktop.plan.model import Task, TaskType, walk
 
 COORDINATOR = "coordinator"
 
@@ -96,6 +96,11 @@ def _warned(state: RunState, event: ev.Warned) -> None:
 @_effect
 def _edited(state: RunState, event: ev.Edited) -> None:
     tree.edit(state, event.edit, event.origin)
+    held = set(event.held)
+    for task in walk(event.edit.put) if event.origin is Origin.DRAWN else ():
+        if (node := state.nodes.get(task.id)) and node.held != (node.id in held):
+            node.held, node.agent = not node.held, None  # Its agent was picked for other words.
+            state.touched.append(node)
 
 
 @_effect
@@ -201,7 +206,7 @@ def _decided(state: RunState, event: ev.Decided) -> None:
     node.decision = event
     accepted = event.verdict is not Verdict.REJECT
     if node.request.need is Need.GO_AHEAD and accepted:
-        node.ask_first = ""
+        node.ask_first, node.held = "", False
     if node.request.topic is Topic.SKILL:
         node.skill_answer = (event.text or node.request.draft) if accepted else ""
     state.touched.append(node)

@@ -17,6 +17,7 @@ Events = Iterator[ev.Event]
 
 _MAX_COLLISIONS = 3
 _WORKERS = (TaskType.ATOMIC, TaskType.COMPOSITE)
+_UNFINISHED = "This new task starts once it has words of its own. Run it as it is?"
 ANOTHER_APPROACH = "another approach"
 
 
@@ -35,6 +36,8 @@ def review(state: RunState, node: Node) -> Events:
     elif status is Status.WAITING:
         if node.decision:
             yield from _obey(node, node.decision)
+        elif _was_released(node):
+            yield ev.Moved(node.id, Status.PENDING)
     elif node.needs_broken or (parent and parent.status is Status.BLOCKED):
         if status is not Status.BLOCKED:
             yield ev.Moved(node.id, Status.BLOCKED)
@@ -43,6 +46,12 @@ def review(state: RunState, node: Node) -> Events:
             yield from _advance(state, node)
     elif status is Status.BLOCKED or node.needs_unmet or not node.queued:
         yield ev.Moved(node.id, Status.PENDING)
+
+
+def _was_released(node: Node) -> bool:
+    """It was held, and has been given its words while it waited."""
+    asked = node.request and (node.request.need, node.request.topic)
+    return asked == (Need.GO_AHEAD, Topic.UNFINISHED) and not node.held
 
 
 def _may_begin(state: RunState, node: Node) -> bool:
@@ -67,6 +76,8 @@ def _advance(state: RunState, node: Node) -> Events:
     task, last = node.task, node.last
     if task.frozen is not None:
         yield ev.Completed(node.id, ev.Result(task.frozen, reused=True))
+    elif node.held:
+        yield ev.Asked(node.id, state.requests_made, Need.GO_AHEAD, _UNFINISHED, Topic.UNFINISHED)
     elif node.ask_first:
         yield ev.Asked(node.id, state.requests_made, Need.GO_AHEAD, node.ask_first)
     elif node.family and node.status is Status.PENDING:

@@ -90,6 +90,8 @@ class Node:
     waits: tuple[tuple[float, float | None], ...] = ()
     """When it began and ended each wait for a person."""
     ask_first: str = ""
+    held: bool = False
+    """A person has added it, and has yet to say what it does."""
     notes: tuple[str, ...] = ()
     """What people have told it."""
     skill_answer: str | None = None

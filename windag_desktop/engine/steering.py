@@ -11,8 +11,6 @@ from windag_desktop.plan.model import Logic, TaskType
 
 Events = Iterator[ev.Event]
 
-UNFINISHED = "This new task starts once it has a description of its own. Run it as it is?"
-
 
 def follow(state: RunState, event: ev.Event) -> Events:
     match event:
@@ -28,13 +26,12 @@ def follow(state: RunState, event: ev.Event) -> Events:
             yield from _revive(state, state.root, event.retry_failed, event.reopen_rejected)
         case ev.Steered(task=task, action=action):
             yield from _steer(state, state.nodes[task], action)
-        case ev.Edited(edit=edit, origin=Origin.DRAWN, held=held) if edit.put:
+        case ev.Edited(edit=edit, origin=Origin.DRAWN) if edit.put:
             edited = [state.nodes[task.id] for task in edit.put]
             yield from _reopen_after(edited[0])
             for node in edited:
                 if node.last and not node.failure:  # Its old wording must not be carried on.
                     yield ev.Reset(node.id, ask=node.ask_first)
-            yield from (ev.Reset(task, ask=UNFINISHED) for task in held)
         case ev.Corrected(task=task, output=output):
             node = state.nodes[task]
             yield from abandon(node)

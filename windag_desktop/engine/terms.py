@@ -98,6 +98,7 @@ class Need(StrEnum):
 class Topic(StrEnum):
     GRANT = "grant"
     SKILL = "skill"
+    UNFINISHED = "unfinished"
 
 
 class Verdict(StrEnum):

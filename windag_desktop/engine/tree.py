@@ -158,8 +158,7 @@ def _add(
 def _rewrite(node: Node, task: Task) -> None:
     if task.breakpoint != node.written.breakpoint:
         node.ask_first = _BREAKPOINT if task.breakpoint else ""
-    is_reworded = node.last is None and task.description != node.written.description
-    if is_reworded or task.assignee != node.written.assignee:
+    if task.assignee != node.written.assignee:
         node.agent = None
     if task.type is TaskType.GROUP and node.family:
         node.family.logic = task.logic

@@ -156,11 +156,6 @@ class Journal:
         with suppress(FileNotFoundError), open(f"{self.path}-wal", "rb+") as log:  # noqa: PTH123
             os.fsync(log.fileno())
 
-    def checkpoint(self) -> None:
-        """Move what is committed from SQLite's log to its database. Other connections go on."""
-        with self._trouble():
-            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
-
     def turns(self, run_id: str, start: int = 0) -> Iterator[tuple[float, list[Event]]]:
         with self._trouble():
             first, last = self._keys(run_id)
@@ -259,3 +254,10 @@ class Journal:
 
     def _error(self, error: Exception) -> JournalError:
         return JournalError(f"Cannot use the journal {self.path}: {error}.")
+
+
+def checkpoint() -> None:
+    """Move what is committed from SQLite's log to its database, while other connections go on."""
+    # If the disk is full, the next commit says so.
+    with suppress(JournalError, sqlite3.Error), Journal() as journal:
+        journal._db.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -34,4 +34,4 @@ def redact(text: str) -> str:
     for key in sorted(keys, key=len, reverse=True):
         if len(key) >= _SHORTEST_KEY:
             text = text.replace(key, "[key]")
-    return _KEY.sub("[key]", _URL.sub(lambda url: bare_url(url[0]), text))
+    return _KEY.sub("[key]", _URL.sub(lambda url: bare_url(url[0], to_share=True), text))

@@ -33,7 +33,8 @@ def without_credentials(plan: Plan) -> tuple[Plan, list[str]]:
 
 def _clean_agent(agent: Agent, warnings: list[str]) -> Agent:
     owner = f'Agent "{agent.name}"'
-    if agent.base_url and (url := KEY_SHAPE.sub("", bare_url(agent.base_url))) != agent.base_url:
+    url = agent.base_url and KEY_SHAPE.sub("", bare_url(agent.base_url, to_share=True))
+    if url != agent.base_url:
         agent = agent.replace(base_url=url)
         warnings.append(f'{owner}: the credentials in "baseURL" were left out. {WHERE_KEYS_GO}')
     if backend := agent.backend:

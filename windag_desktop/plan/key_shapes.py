@@ -17,6 +17,7 @@ _SECRET_NAME = re.compile(
 )
 # Under a telling name, these are still harmless: nothing, a switch, or the path of a file.
 _NO_SECRET = re.compile(r"(?i)|true|false|none|(~|\.{0,2})/[\w.@ -]+/[\w./@ -]+|[a-z]:\\.*")
+_KEY_NAMES = ("key", "token", "secret", "password", "signature", "sig", "auth", "code")
 _LOGIN = re.compile(r"(?:(?<=://)|^(?!\?))([^/]+)@")
 _PARAMETER = re.compile(r"(?<=[?&])([\w-]{1,60})=([^&#]*)&?")
 
@@ -26,10 +27,13 @@ def is_secret(name: str, value: str) -> bool:
     return bool(telling and not _NO_SECRET.fullmatch(value))
 
 
-def bare_url(url: str) -> str:
-    """The URL as it may be stored: no user, no password and no key among its parameters."""
-    bare = _PARAMETER.sub(lambda found: "" if _holds_key(found) else found[0], _LOGIN.sub("", url))
-    return bare.rstrip("?&")
+def bare_url(url: str, *, to_share: bool = False) -> str:
+    """The URL with no user, password or key. To share, it also loses what only might be secret."""
+
+    def kept(found: re.Match[str]) -> str:
+        return "" if _is_key(found[1]) or (to_share and is_secret(found[1], found[2])) else found[0]
+
+    return _PARAMETER.sub(kept, _LOGIN.sub("", url)).rstrip("?&")
 
 
 def url_passwords(url: str) -> list[str]:
@@ -38,9 +42,8 @@ def url_passwords(url: str) -> list[str]:
 
 
 def url_keys(url: str) -> list[str]:
-    return [found[2] for found in _PARAMETER.finditer(url) if _holds_key(found)]
+    return [found[2] for found in _PARAMETER.finditer(url) if _is_key(found[1])]
 
 
-def _holds_key(parameter: re.Match[str]) -> bool:
-    name, value = parameter.groups()
-    return is_secret(name, value) or name.lower().endswith(("code", "sig", "auth"))
+def _is_key(parameter: str) -> bool:
+    return parameter.lower().endswith(_KEY_NAMES)

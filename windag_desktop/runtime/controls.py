@@ -1,9 +1,10 @@
 """A person's words, checked and turned into the events that steer a run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits, steering
+from windag_desktop.engine.holding import unfinished
 from windag_desktop.engine.state import Node, RunState, is_gate
 from windag_desktop.engine.terms import Action, Cause, Need, Status, Verdict
 from windag_desktop.engine.tree import is_news
@@ -56,7 +57,7 @@ def decider(state: RunState, said: Sequence[Said]) -> Callable[[], list[ev.Decid
             decision(node, verdict, text)
         else:  # Once the run is going again, it is too late to refuse.
             need = Need.REVIEW if is_gate(node) else Need.ANSWER
-            _check(node, Need.GO_AHEAD if node.ask_first else need, verdict, text)
+            _check(node, Need.GO_AHEAD if node.ask_first or node.held else need, verdict, text)
     if not named:
         return None
     return lambda: [decision(node, verdict, text) for node, verdict, text in named if node.request]
@@ -67,39 +68,24 @@ def _may_wait_again(node: Node) -> bool:
     if node.failure:
         return node.failure.cause is Cause.REJECTED and not node.family
     stopped = node.status in (Status.CANCELLED, Status.RUNNING) and not node.needs_unmet
-    return stopped and bool(is_gate(node) or node.last or node.ask_first)
+    return stopped and bool(is_gate(node) or node.last or node.ask_first or node.held)
 
 
 def edit(state: RunState, before: Plan, after: Plan) -> list[ev.Event]:
-    """A change to the graph of a run. Swap the plans to undo it.
-
-    New words for a task that has failed, or that was held for lack of them, set it going.
-    """
+    """A change to the graph of a run, and a retry of what it mends. Swap the plans to undo it."""
     events: list[ev.Event] = []
     for change in live_edits.edits(state, before, after):
-        events.append(ev.Edited(change, held=_unfinished(state, change)))
-        for task in change.put:
-            if (node := state.nodes.get(task.id)) and task.id not in change.drop:
-                events += _set_going(node, task)
+        events.append(ev.Edited(change, held=tuple(unfinished(state, change))))
+        kept = (task for task in change.put if task.id not in change.drop)
+        events += (ev.Steered(t.id, Action.RETRY) for t in kept if _mends(t, state.nodes.get(t.id)))
     return events
 
 
-def _unfinished(state: RunState, change: ev.Edit) -> tuple[str, ...]:
-    """Among described tasks, the new ones that have no description, or a copy of another's."""
-    described = {node.written.description for node in state.nodes[change.parent].children} - {""}
-    new = (t for t in change.put if t.id not in state.nodes and t.needs_agent and not t.breakpoint)
-    return tuple(
-        t.id for t in new if t.description in described or (described and not t.description)
-    )
-
-
-def _set_going(node: Node, edited: Task) -> Iterator[ev.Event]:
-    old = node.written
-    if node.ask_first == steering.UNFINISHED:
-        if edited.description != old.description:
-            yield ev.Reset(node.id)
-    elif node.failure and is_news(edited.replace(title=old.title), node):
-        yield ev.Steered(node.id, Action.RETRY)
+def _mends(edited: Task, node: Node | None) -> bool:
+    """What a person has rejected or cancelled stays so until they retry it themselves."""
+    if not (node and node.failure) or node.failure.cause in (Cause.REJECTED, Cause.CANCELLED):
+        return False
+    return is_news(edited.replace(title=node.written.title, breakpoint=node.task.breakpoint), node)
 
 
 def split(state: RunState, node: Node) -> ev.Edited:

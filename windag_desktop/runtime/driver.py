@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections import deque
-from contextlib import suppress
 
 from windag_desktop.agents.resources import Resources
 from windag_desktop.engine import events as ev
@@ -12,7 +11,7 @@ from windag_desktop.engine.scheduler import Duration
 from windag_desktop.engine.state import Attempt, RunState
 from windag_desktop.engine.steering import cut_short
 from windag_desktop.engine.terms import Cause, Job, RunStatus
-from windag_desktop.journal.store import Journal, JournalError
+from windag_desktop.journal.store import Journal, JournalError, checkpoint
 from windag_desktop.runtime import jobs
 from windag_desktop.runtime.fit import Fitter
 from windag_desktop.runtime.host import Host
@@ -87,7 +86,7 @@ class Driver:
         while await self._committed.wait():
             await asyncio.sleep(_SECONDS_TO_CHECKPOINT)
             self._committed.clear()
-            await asyncio.to_thread(_checkpoint)
+            await asyncio.to_thread(checkpoint)
 
     def _note_ending(self) -> bool:
         if ending := self._ended and self._machine.ending():
@@ -155,8 +154,3 @@ class Driver:
             job.cancel()
             self._winding_down.add(job)
             job.add_done_callback(self._winding_down.discard)
-
-
-def _checkpoint() -> None:
-    with suppress(JournalError), Journal() as journal:  # The next commit reports a full disk.
-        journal.checkpoint()

@@ -12,7 +12,7 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import RunState
 from windag_desktop.engine.terms import Mode, RunStatus, Topic, Verdict
 from windag_desktop.errors import Refusal
-from windag_desktop.journal.store import Journal, JournalError, new_run_id
+from windag_desktop.journal.store import Journal, JournalError, checkpoint, new_run_id
 from windag_desktop.plan.inputs import fill_task, values_of
 from windag_desktop.plan.model import Agent, Plan, Task, walk
 from windag_desktop.runtime import history
@@ -157,6 +157,7 @@ class Run:
             finally:
                 driver.resources = None
                 await asyncio.to_thread(self._summarize)
+                await asyncio.to_thread(checkpoint)  # Closing the journal then waits for no disk.
         return await asyncio.to_thread(result_of, self.id, state)
 
     async def _get_ready(self, resources: Resources) -> None:
@@ -219,7 +220,6 @@ class Run:
             with suppress(JournalError), Journal() as journal:  # A full disk has been reported.
                 journal.describe(*history.summarize(self.id, self.state))
                 journal.remember_usual(history.usual_of(self.state))
-                journal.checkpoint()  # Closing the run's own connection then waits for no disk.
 
     def _duration(self, task: Task) -> float | None:
         usual = self._usual.get(history.task_key(task)) if self._usual else None

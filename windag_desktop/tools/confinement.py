@@ -21,6 +21,7 @@ Process = subprocess.Popen[bytes]
 
 MAX_MEMORY = 2**30
 _MOST_IDLE = 5
+_TOO_DEEP = "it is nested too deeply, or refers to itself."
 
 _idle: list[Process] = []
 
@@ -31,12 +32,16 @@ class Failure(WindagError):
 
 def confined(seconds: float, function: Callable[..., T], *arguments: object) -> T:
     """Waits for the process, so it is not for the event loop."""
+    try:
+        call = pickle.dumps((seconds, function, arguments))
+    except RecursionError:
+        raise Failure(_TOO_DEEP) from None
     process, deadline = _idle_process(), time.monotonic() + seconds
     assert process.stdin and process.stdout
     (timer := threading.Timer(seconds, process.kill)).start()
     result: T
     try:
-        pickle.dump((seconds, function, arguments), process.stdin)
+        process.stdin.write(call)
         process.stdin.flush()
         result, reason = pickle.load(process.stdout)
     except (OSError, EOFError, pickle.UnpicklingError):
@@ -96,7 +101,7 @@ def _outcome(seconds: float, function: Callable[..., Any], arguments: Any) -> tu
     except MemoryError:
         pass  # The message must wait until what filled the memory has been let go.
     except RecursionError:
-        return None, "it is nested too deeply, or refers to itself."
+        return None, _TOO_DEEP
     except Exception as error:  # A damaged file can fail anywhere inside a parser.
         return None, str(error) or repr(error)
     return None, f"it needs over {MAX_MEMORY // 2**30} GB of memory."

@@ -72,7 +72,7 @@ def test_repainting_only_what_changed_leaves_the_same_picture(qtbot):
         lambda: hand.document.refresh(bench.fail("Write copy").changed),
         lambda: hand.document.show_run(sketch.landing_page().state) or hand.cards,
         lambda: hand.canvas.pan(QPoint(31, -17)),
-        lambda: hand.canvas.zoom_to(0.8) or (pixels(hand) and hand.canvas.pan(QPoint(-90, 40))),
+        lambda: hand.canvas.zoom_to(0.75) or (pixels(hand) and hand.canvas.pan(QPoint(-90, 40))),
         lambda: hand.canvas.pan(QPoint(9, 9)) or hand.canvas.set_stream("write-copy", "Again"),
         lambda: hand.pull("add-navigation", QPoint(900, 700)),
     ):

@@ -83,7 +83,7 @@ async def test_a_task_that_is_added_to_a_run_is_not_paid_for_until_it_is_describ
     user.type(user.canvas.title_field, "Garnet")
     await user.press("Return")
     await user.until(lambda: "Garnet" in user.states)
-    await user.until(lambda: user.face("Garnet").detail == "Waits for its description")
+    await user.until(lambda: user.face("Garnet").detail == "Waits for its own description")
     assert not user.dialogs()
     await describe(user, "Garnet", "Read about Garnet.")
     go.set()
@@ -124,25 +124,6 @@ async def test_a_task_that_a_pause_cut_short_can_be_edited_and_starts_afresh(ope
     await user.ending()
     assert [len(call.messages) for call in server.calls] == [2, 2]
     assert "At first." not in server.calls[-1].prompt
-
-
-async def test_new_words_get_a_waiting_task_the_agent_that_fits_them(open_window, server):
-    go = threading.Event()
-    server.script = lambda call: Say("Done.", hold=go)
-    plan = {
-        "agents": [
-            {"name": "poet", "description": "Writes sonnets."},
-            {"name": "clerk", "description": "Adds up invoices."},
-        ],
-        "tasks": [{"title": "A"}, {"title": "B", "description": "A sonnet.", "dependsOn": "A"}],
-    }
-    user = await started(open_window, plan)
-    await user.sees(A="Running")
-    assert user.face("B").who == "poet"
-    await describe(user, "B", "Add up the invoices.")
-    await user.until(lambda: user.face("B").who == "clerk")
-    go.set()
-    await user.ending()
 
 
 async def test_another_tasks_form_is_shown_from_its_top(open_window):

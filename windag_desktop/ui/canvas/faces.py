@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt, Node
-from windag_desktop.engine.steering import UNFINISHED
 from windag_desktop.engine.terms import BROKEN, DONE, Job, Need, Origin, Status
 from windag_desktop.plan.model import Logic, Source, Task, TaskType
 from windag_desktop.runtime import figures
@@ -111,7 +110,6 @@ def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool 
     who = _who(node.task, node.agent or node.task.assignee, skill or node.task.skill)
     detail = _news(node, stream)
     rated = result and (result.confidence or (node.task.needs_agent and not node.family))
-    is_held = paused and status is Status.RUNNING
     earned = (CHECKED,) * result.checked + (REUSED,) * result.reused if result else ()
     return replace(
         face,
@@ -120,8 +118,8 @@ def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool 
         detail=line(detail) or (face.detail if face.detail_tone == "soft" else _inputs(node)),
         detail_tone="red" if status is Status.FAILED else "soft",
         streaming=bool(stream) and detail == stream,
-        state=PAUSED if is_held else theme.STATUS[status],
-        tint="" if is_held else tint(node),
+        state=PAUSED if paused and status is Status.RUNNING else theme.STATUS[status],
+        tint=tint(node, paused=paused),
         pill=theme.CONFIDENCE[result.confidence] if result and rated else None,
         marks=earned + face.marks,
         why=_why(node),
@@ -137,8 +135,9 @@ def short_title(node: Node) -> str:
     return line(node.title)
 
 
-def tint(node: Node) -> str:
-    return theme.STATUS[node.status].tone if node.status in _TINTED else ""
+def tint(node: Node, *, paused: bool) -> str:
+    is_tinted = node.status in _TINTED and not (paused and node.status is Status.RUNNING)
+    return theme.STATUS[node.status].tone if is_tinted else ""
 
 
 def is_being_judged(attempt: Attempt) -> bool:
@@ -178,8 +177,8 @@ def _inputs(node: Node) -> str:
 def _news(node: Node, stream: str) -> str:
     if node.replaced:
         return "Replaced by a new plan"
-    if node.ask_first == UNFINISHED:
-        return "Waits for its description"
+    if node.held and not node.failure:
+        return f"Waits for its own {'command' if node.task.command else 'description'}"
     if node.request:
         return _ASKS[node.request.need]
     if node.active and is_being_judged(node.active):

@@ -87,8 +87,9 @@ class Printer:
             return corner
         if (stamp := self._stamps.get(blank)) is None:
             stamp = self._stamps[blank] = _picture(blank, self._to_pixels.m11())
-        pixel = self._to_pixels.map(corner + _WITH_PORTS.topLeft()).toPoint()
-        spot = self._from_pixels.map(pixel.toPointF())
+        exact = self._to_pixels.map(corner + _WITH_PORTS.topLeft())
+        # Half a pixel must round the same way wherever the view has been panned to.
+        spot = self._from_pixels.map(QPointF((exact.x() + 0.501) // 1, (exact.y() + 0.501) // 1))
         painter.drawPixmap(spot, stamp)
         return spot - _WITH_PORTS.topLeft()
 

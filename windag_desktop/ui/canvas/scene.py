@@ -211,13 +211,14 @@ class Scene(QObject):
     def by_tint(self, cards: Iterable[Card]) -> dict[str, list[QRectF]]:
         """Cards' rectangles by their colour, found without making their faces."""
         run, problems, rects = self.document.run, self.document.problems, defaultdict(list)
+        paused = self._paused
         for card in cards:
             if card.is_frame:
                 continue
             if card.id in self._proposed:
                 tone = self._proposed[card.id].tone
             elif run and (node := run.nodes.get(card.id)):
-                tone = faces.tint(node)
+                tone = faces.tint(node, paused=paused)
             else:
                 tone = "red" if card.id in problems else "amber" if card.id in self._stale else ""
             rects[tone or "faint"].append(card.rect)

@@ -157,7 +157,7 @@ class TaskPanel(Panel):
 
 
 def _has_begun(node: Node) -> bool:
-    return bool(node.last) or not (node.untouched or node.ask_first)
+    return bool(node.last) or not (node.untouched or node.ask_first or node.held)
 
 
 def _last_answer(attempt: Attempt) -> str:

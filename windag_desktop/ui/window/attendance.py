@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.steering import UNFINISHED
 from windag_desktop.engine.terms import Need, Topic, Verdict
 from windag_desktop.errors import WindagError
 from windag_desktop.runtime import controls, history
@@ -72,7 +71,7 @@ class Attendance(QObject):
         for number, node in list(run.state.requests.items()) if run else ():
             if len(self.dialogs) >= _MOST_UNASKED:
                 return
-            is_news = number not in self._offered and node.ask_first != UNFINISHED
+            is_news = number not in self._offered and not node.held
             if run and node.request and is_news:
                 self._open(run, node, node.request)
 
