@@ -101,7 +101,7 @@ async def test_failures_are_gone_through_and_a_correction_must_fit_the_schema(op
         await user.until(lambda: complaint in dialog.note.text())  # noqa: B023
     user.type(dialog.field, '{"cost": 3}')
     await user.click("Go on from this", dialog)
-    await user.sees(**{"Read: c": "Completed", "Read: a": "Failed"})
+    await user.sees(c="Completed", a="Failed")
 
 
 async def test_a_run_says_what_it_changed_until_that_is_undone(open_window, server):
