@@ -4,6 +4,7 @@
 
 Each side has a process of its own, an offscreen view of 1600 by 1000 and the same graph, with its
 nodes in the same places. Times are CPU time, all threads together; stalls are wall time.
+At 1,000 nodes the sides take five turns each, and the medians count.
 "Repaint" lets each side use its caches. "Redraw" empties them first: NodeGraphQt's pixmaps, and our
 pictures, words and shaped text. Our memory is that of the whole window, with the plan open in it.
 """
@@ -251,9 +252,15 @@ def apart(function, size):
         return pool.submit(function, size).result()
 
 
+def medians(rounds):
+    return {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+
+
 def main():
-    for size in (1000, 5000):
-        mine, theirs = apart(ours, size) | apart(whole_window, size), apart(peer, size)
+    for size, rounds in ((1000, 5), (5000, 1)):
+        pairs = [(apart(ours, size), apart(peer, size)) for _ in range(rounds)]
+        mine, theirs = map(medians, zip(*pairs, strict=True))
+        mine |= apart(whole_window, size)
         print(f"\n{size:,} nodes{'WinDAG':>20}{'NodeGraphQt':>13}{'ratio':>8}{'target':>8}")
         for name, value in mine.items():
             target = f"{TARGETS[name, size]:.2f}" if (name, size) in TARGETS else ""
