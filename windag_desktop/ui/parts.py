@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from shiboken6 import isValid
 
 from windag_desktop.ui import theme
 
@@ -88,6 +89,11 @@ def bind(target: QPushButton, action: QAction) -> None:
     target.setToolTip(action.toolTip())
     target.setEnabled(action.isEnabled())
     action.enabledChanged.connect(target.setEnabled)
+
+
+def alive(part: QObject) -> bool:
+    """Whether Qt still has it. A window may close while a coroutine or a chore waits."""
+    return bool(isValid(part))  # type: ignore[no-untyped-call]
 
 
 def rule() -> QFrame:

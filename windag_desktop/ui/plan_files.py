@@ -12,7 +12,6 @@ from windag_desktop.plan.files import save_plan
 from windag_desktop.plan.model import Plan
 from windag_desktop.ui import plan_sources, recent
 from windag_desktop.ui.dialogs.waiting import (
-    alive,
     choose,
     choose_file,
     confirm,
@@ -21,6 +20,7 @@ from windag_desktop.ui.dialogs.waiting import (
     tell_warnings,
 )
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.parts import alive
 from windag_desktop.ui.recovery import Recovery, Unsaved
 
 _SETTLE_MS = 200

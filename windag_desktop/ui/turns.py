@@ -7,9 +7,10 @@ from collections import deque
 from collections.abc import Callable
 from functools import cache, partial
 
-import shiboken6
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, QTimer
 from PySide6.QtWidgets import QWidget
+
+from windag_desktop.ui.parts import alive
 
 Chore = Callable[[], object]
 
@@ -40,7 +41,7 @@ def _take_turn() -> None:
     owner, chore = _waiting.popleft()
     if _waiting:
         _timer().start()
-    if shiboken6.isValid(owner):  # type: ignore[no-untyped-call]
+    if alive(owner):
         chore()
 
 

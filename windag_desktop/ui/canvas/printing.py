@@ -51,8 +51,8 @@ class Printer:
         self._painter, self._brief = painter, brief
         self._to_pixels = painter.deviceTransform()
         self._from_pixels = self._to_pixels.inverted()[0]
-        stamps = _stamps(self._to_pixels.m11(), theme.current.palette)
-        self._stamps = stamps if isinstance(painter.device(), QPixmap) else None
+        on_screen = isinstance(painter.device(), QPixmap)
+        self._stamps = _stamps(self._to_pixels.m11(), theme.current.palette) if on_screen else None
 
     def card(self, card: Card, face: Face) -> None:
         painter, holds_more = self._painter, bool(card.task.tasks)

@@ -14,9 +14,9 @@ from windag_desktop.ui import theme
 from windag_desktop.ui.canvas.faces import counted, joined
 from windag_desktop.ui.control.newest import Newest
 from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.dialogs.waiting import alive, spawn
+from windag_desktop.ui.dialogs.waiting import spawn
 from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
-from windag_desktop.ui.parts import button, column
+from windag_desktop.ui.parts import alive, button, column
 from windag_desktop.ui.theme import Look
 
 Deed = Callable[[QWidget, Summary], Coroutine[Any, Any, None]]

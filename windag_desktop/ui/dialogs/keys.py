@@ -13,9 +13,9 @@ from windag_desktop.models.embedded import CATALOGUE
 from windag_desktop.models.providers import HOSTED, Provider
 from windag_desktop.plan.credentials import without_credentials
 from windag_desktop.plan.model import Plan
-from windag_desktop.ui.dialogs.waiting import alive, later, spawn
+from windag_desktop.ui.dialogs.waiting import later, spawn
 from windag_desktop.ui.forms.pieces import ENTER, Note, caption
-from windag_desktop.ui.parts import button, column, row
+from windag_desktop.ui.parts import alive, button, column, row
 
 
 def model_names() -> list[str]:

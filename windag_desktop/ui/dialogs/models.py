@@ -18,12 +18,12 @@ from windag_desktop.models.settings import Endpoint, ModelSettings
 from windag_desktop.ui import theme
 from windag_desktop.ui.dialogs.keys import KeyEntry, model_names
 from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
-from windag_desktop.ui.dialogs.waiting import alive, later, spawn
+from windag_desktop.ui.dialogs.waiting import later, spawn
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, blamed_on, given
 from windag_desktop.ui.forms.pieces import listing, paragraph, scrolled
 from windag_desktop.ui.forms.roster import Kind, Roster
-from windag_desktop.ui.parts import row
+from windag_desktop.ui.parts import alive, row
 
 _TIERS: tuple[Tier, ...] = get_args(Tier)
 Served = tuple[str, Endpoint]

@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import Progress
-from windag_desktop.ui.dialogs.waiting import alive, later, spawn
+from windag_desktop.ui.dialogs.waiting import later, spawn
 from windag_desktop.ui.forms.pieces import ENTER, Note, boxed, paragraph
-from windag_desktop.ui.parts import STRETCH, Item, button, column, row
+from windag_desktop.ui.parts import STRETCH, Item, alive, button, column, row
 
 
 class Sheet(QDialog):

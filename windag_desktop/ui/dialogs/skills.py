@@ -12,9 +12,9 @@ from windag_desktop.skills import embedding, library
 from windag_desktop.skills.library import Library, Skill
 from windag_desktop.ui import theme
 from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
-from windag_desktop.ui.dialogs.waiting import alive, choose_file, later, spawn
+from windag_desktop.ui.dialogs.waiting import choose_file, later, spawn
 from windag_desktop.ui.forms.pieces import Note, boxed, listing, paragraph
-from windag_desktop.ui.parts import STRETCH, button, column, row
+from windag_desktop.ui.parts import STRETCH, alive, button, column, row
 
 _BEST = 30
 

@@ -18,12 +18,11 @@ from PySide6.QtWidgets import (
     QToolButton,
     QWidget,
 )
-from shiboken6 import isValid
 
 from windag_desktop.errors import WindagError
 from windag_desktop.ui import theme
 from windag_desktop.ui.forms.pieces import paragraph, shortened
-from windag_desktop.ui.parts import button, column
+from windag_desktop.ui.parts import alive, button, column
 
 T = TypeVar("T")
 
@@ -37,11 +36,6 @@ _FILE_DIALOG_ICONS = {
 }
 _spawned: set[asyncio.Task[Any]] = set()
 """The loop holds its tasks only weakly."""
-
-
-def alive(widget: QWidget) -> bool:
-    """Whether Qt still has it. A window may close while a coroutine waits."""
-    return bool(isValid(widget))  # type: ignore[no-untyped-call]
 
 
 async def answer_of(dialog: QDialog, show: Callable[[QDialog], object] | None = None) -> int:

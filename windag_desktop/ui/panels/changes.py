@@ -12,7 +12,7 @@ from windag_desktop.runtime import history, undo
 from windag_desktop.ui.canvas.faces import counted, line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.newest import Newest
-from windag_desktop.ui.dialogs.waiting import confirm, spawn
+from windag_desktop.ui.dialogs.waiting import confirm, later
 from windag_desktop.ui.forms.pieces import paragraph
 from windag_desktop.ui.panels.panel import Panel
 from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
@@ -32,9 +32,9 @@ class ChangesPanel(Panel):
         self.whole_run = button("Whole run", lambda: self.document.select(()), role="quiet")
         self.files = Rows("Changed files", self._describe, TWO_LINES)
         self.diff = DiffText()
-        self.undo = button("Undo", lambda: spawn(self._undo()), icon="arrow-u-up-left")
-        self.redo = button("Redo", lambda: spawn(self._redo()), icon="arrow-u-up-right")
-        self.restore = button("Restore discarded changes", lambda: spawn(self._restore()))
+        self.undo = button("Undo", later(self._undo), icon="arrow-u-up-left")
+        self.redo = button("Redo", later(self._redo), icon="arrow-u-up-right")
+        self.restore = button("Restore discarded changes", later(self._restore))
         self.scope.setMinimumHeight(34)
         head = row(self.scope, STRETCH, self.whole_run)
         head.setContentsMargins(8, 0, 0, 0)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from windag_desktop.plan.inputs import names_used, wanted
 from windag_desktop.plan.model import OnLowConfidence, OnSkillGap, Settings, Strategy
-from windag_desktop.ui.dialogs.waiting import answer_of, spawn
+from windag_desktop.ui.dialogs.waiting import answer_of, later
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Form
@@ -63,9 +63,7 @@ class PlanPage(QWidget):
         self.settings = Form(_SETTINGS, self._edit_setting, vars(Settings()))
         self._no_inputs, self._servers = Note(), Note()
         self._inputs_place = column(heading("Inputs"), self._no_inputs, self.inputs)
-        self.edit_servers = button(
-            "Edit servers…", lambda: spawn(self._edit_servers()), icon="puzzle-piece"
-        )
+        self.edit_servers = button("Edit servers…", later(self._edit_servers), icon="puzzle-piece")
         servers = column(heading("MCP servers"), self._servers, self.edit_servers)
         settings = column(heading("Settings"), self.settings)
         column(self.goal, self._inputs_place, settings, servers, on=self, gap=20)

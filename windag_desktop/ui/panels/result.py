@@ -10,7 +10,7 @@ from windag_desktop import storage
 from windag_desktop.engine.terms import Job, RunStatus
 from windag_desktop.runtime.result import final_output
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.dialogs.waiting import choose_file, spawn
+from windag_desktop.ui.dialogs.waiting import choose_file, later
 from windag_desktop.ui.forms.pieces import glyph
 from windag_desktop.ui.panels.panel import Panel
 from windag_desktop.ui.panels.texts import LongText, MarkdownText
@@ -58,7 +58,7 @@ class ResultPanel(Panel):
         self.errors = Remarks("Errors", "x-circle-fill", "red")
         self.warnings = Remarks("Warnings", "warning-fill", "amber")
         copy = icon_button("copy", "Copy the result", self.copy)
-        save = icon_button("floppy-disk", "Save the result", lambda: spawn(self.save()))
+        save = icon_button("floppy-disk", "Save the result", later(self.save))
         words = column(self.errors, self.warnings, self.answer, gap=0)
         row(words, column(copy, save, STRETCH, gap=0), on=self.body).setContentsMargins(8, 4, 8, 0)
         controller.feed.wrote.connect(self._follow_stream)

@@ -20,7 +20,8 @@ from windag_desktop.ui.control.setup import remember_too
 from windag_desktop.ui.dialogs.gate import GateDialog
 from windag_desktop.ui.dialogs.grant import Allowed, GrantDialog
 from windag_desktop.ui.dialogs.requests import Decision, QuestionDialog
-from windag_desktop.ui.dialogs.waiting import alive, answer_of, spawn
+from windag_desktop.ui.dialogs.waiting import answer_of, spawn
+from windag_desktop.ui.parts import alive
 
 _MOST_UNASKED = 4
 """Further requests open when one of these has closed, or when their cards are clicked."""
