@@ -1,4 +1,4 @@
-"""Converts a Llama-architecture safetensors checkpoint to GGUF at Q8_0, a tensor at a time."""
+"""Converts a safetensors checkpoint of the Llama family to GGUF, a tensor at a time."""
 
 import contextlib
 import json
@@ -16,7 +16,19 @@ from windag_desktop import storage
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import Progress
 
-_Q8 = gguf.GGMLQuantizationType.Q8_0
+_Kind = gguf.GGMLQuantizationType
+_ARCHITECTURES = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "granite": gguf.MODEL_ARCH.GRANITE,
+    "smollm3": gguf.MODEL_ARCH.SMOLLM3,
+}
+_FOUR_BITS_FROM = 2e9
+"""Parameters. Smaller models lose too much at four bits, and are quick enough at eight."""
+_VOCABULARY_TENSORS = ("model.embed_tokens.weight", "lm_head.weight")
+_LLAMA_3_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 _NUMBER_TYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 _USE_GGUF = "Use a GGUF build of this model instead."
 
@@ -29,9 +41,11 @@ class _Tensor:
     kind: str
     shape: tuple[int, ...]
 
-    @property
-    def is_quantised(self) -> bool:
-        return len(self.shape) == 2 and self.shape[1] % gguf.GGML_QUANT_SIZES[_Q8][0] == 0
+    def stored_as(self, usual: _Kind) -> _Kind:
+        if len(self.shape) != 2 or self.shape[1] % gguf.GGML_QUANT_SIZES[usual][0]:
+            return _Kind.F32
+        # These choose each word, so llama.cpp also keeps them finer than the rest.
+        return _Kind.Q8_0 if self.name in _VOCABULARY_TENSORS else usual
 
     def read(self) -> NDArray[np.float32]:
         count = math.prod(self.shape)
@@ -49,8 +63,11 @@ class Checkpoint:
         with self._understood():
             self._config = config = self._json("config.json")
             rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
-            if config.get("model_type") != "llama":
-                raise Refusal(f"Only the Llama architecture can be converted. {_USE_GGUF}")
+            if config.get("model_type") not in _ARCHITECTURES:
+                raise Refusal(
+                    f"Only the Llama, Granite and SmolLM3 architectures can be converted. {_USE_GGUF}"
+                )
+            self._architecture = _ARCHITECTURES[config["model_type"]]
             if rope.get("rope_type", rope.get("type", "default")) != "default":
                 raise Refusal(f"A model with scaled positions cannot be converted. {_USE_GGUF}")
             self._rope_base = rope.get("rope_theta") or config.get("rope_theta", 10_000)
@@ -69,18 +86,20 @@ class Checkpoint:
                 raise Refusal("It has no chat template. Choose the model's instruct version.")
 
     def write_gguf(self, target: Path, report: Callable[[Progress], None]) -> None:
-        with self._understood(), contextlib.closing(gguf.GGUFWriter(target, "llama")) as writer:
+        writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[self._architecture])
+        with self._understood(), contextlib.closing(writer):
+            tensors = list(self._tensors())
+            is_large = sum(math.prod(tensor.shape) for tensor in tensors) >= _FOUR_BITS_FROM
+            usual = _Kind.Q4_0 if is_large else _Kind.Q8_0
+            writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{usual.name}"])
             self._describe_network(writer)
             self._describe_tokenizer(writer)
-            tensors = list(self._tensors())
-            names = gguf.get_tensor_name_map(
-                gguf.MODEL_ARCH.LLAMA, self._config["num_hidden_layers"]
-            )
+            names = gguf.get_tensor_name_map(self._architecture, self._config["num_hidden_layers"])
             for tensor in tensors:
                 name = names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))
                 if name is None:
                     raise Refusal(f"Its tensor {tensor.name} is not Llama's. {_USE_GGUF}")
-                _declare(writer, name, tensor)
+                _declare(writer, name, tensor.shape, tensor.stored_as(usual))
             writer.write_header_to_file()
             writer.write_kv_data_to_file()
             writer.write_ti_data_to_file()
@@ -89,9 +108,7 @@ class Checkpoint:
             for tensor in tensors:
                 report(Progress("Converting the model", done, total))
                 values = self._interleaved(tensor.name, tensor.read())
-                writer.write_tensor_data(
-                    gguf.quantize(values, _Q8) if tensor.is_quantised else values
-                )
+                writer.write_tensor_data(gguf.quantize(values, tensor.stored_as(usual)))
                 done += values.size * np.dtype(_NUMBER_TYPES[tensor.kind]).itemsize
 
     def _interleaved(self, name: str, values: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -117,7 +134,6 @@ class Checkpoint:
     def _describe_network(self, writer: gguf.GGUFWriter) -> None:
         config = self._config
         head_size = config.get("head_dim") or config["hidden_size"] // self._heads
-        writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
         writer.add_vocab_size(config["vocab_size"])
         writer.add_context_length(config["max_position_embeddings"])
         writer.add_embedding_length(config["hidden_size"])
@@ -130,6 +146,11 @@ class Checkpoint:
         writer.add_rope_dimension_count(head_size)
         writer.add_rope_freq_base(self._rope_base)
         writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+        if self._architecture is gguf.MODEL_ARCH.GRANITE:
+            writer.add_attention_scale(config["attention_multiplier"])
+            writer.add_embedding_scale(config["embedding_multiplier"])
+            writer.add_residual_scale(config["residual_multiplier"])
+            writer.add_logit_scale(config["logits_scaling"])
 
     def _describe_tokenizer(self, writer: gguf.GGUFWriter) -> None:
         config, model = self._config, self._tokenizer["model"]
@@ -165,20 +186,25 @@ class Checkpoint:
             ) from None
 
 
-def _declare(writer: gguf.GGUFWriter, name: str, tensor: _Tensor) -> None:
-    if tensor.is_quantised:
-        shape = gguf.quant_shape_to_byte_shape(tensor.shape, _Q8)
-        writer.add_tensor_info(name, shape, np.dtype(np.uint8), math.prod(shape), _Q8)
-    else:
-        size = math.prod(tensor.shape) * np.dtype(np.float32).itemsize
-        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size)
+def _declare(writer: gguf.GGUFWriter, name: str, shape: tuple[int, ...], kind: _Kind) -> None:
+    in_bytes = gguf.quant_shape_to_byte_shape(shape, kind)
+    writer.add_tensor_info(name, in_bytes, np.dtype(np.uint8), math.prod(in_bytes), kind)
 
 
 def _splitter(tokenizer: dict[str, Any]) -> str:
     """llama.cpp's name for the way in which this tokenizer splits text into words."""
     first = tokenizer.get("pre_tokenizer") or {}
-    steps = [step.get("type") for step in first.get("pretokenizers", [first])]
-    known = {("ByteLevel",): "gpt-2", ("Digits", "ByteLevel"): "smollm"}
-    if tokenizer["model"].get("type", "BPE") != "BPE" or tuple(steps) not in known:
-        raise Refusal(f"Only GPT-2's and SmolLM's tokenizers can be converted. {_USE_GGUF}")
-    return known[tuple(steps)]
+    steps = tuple(
+        step.get("pattern", {}).get("Regex") or step.get("type")
+        for step in first.get("pretokenizers", [first])
+    )
+    known = {
+        ("ByteLevel",): "gpt-2",
+        ("Digits", "ByteLevel"): "smollm",
+        (_LLAMA_3_WORDS, "ByteLevel"): "llama-bpe",
+    }
+    if tokenizer["model"].get("type", "BPE") != "BPE" or steps not in known:
+        raise Refusal(
+            f"Only GPT-2's, SmolLM's and Llama 3's tokenizers can be converted. {_USE_GGUF}"
+        )
+    return known[steps]

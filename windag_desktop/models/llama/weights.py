@@ -21,6 +21,8 @@ _QUANTISATIONS = ("q4_k_m", "q4_0", "q5_k_m", "q8_0")
 _NOT_A_WHOLE_MODEL = re.compile(r"mmproj|-\d{5}-of-\d{5}\.gguf$")
 _DESCRIPTION = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _ABANDONED_SECONDS = 120
+_BUILDS = {"HuggingFaceTB/SmolLM3-3B": "ggml-org/SmolLM3-3B-GGUF"}
+"""Where a model's GGUF files are, if that is not its own name with "-GGUF" after it."""
 
 
 def at_path(path: Path, report: Report) -> Path:
@@ -75,6 +77,8 @@ def _download(repository: str, file: str | None, report: Report) -> Path:
     names = hub.list_repo_files(repository)
     if file := choose_gguf(names, repository):
         path = _fetch(repository, file, report)
+    elif built := _publishers_build(repository, report):
+        path = built
     else:
         from windag_desktop.models.llama.convert import Checkpoint
 
@@ -88,6 +92,17 @@ def _download(repository: str, file: str | None, report: Report) -> Path:
             _fetch(repository, name, report)
     _record(repository).write_text(str(path.absolute()), "utf-8")
     return path
+
+
+def _publishers_build(repository: str, report: Report) -> Path | None:
+    """The GGUF file that its makers publish beside a checkpoint. It is a third of the size."""
+    builds = _BUILDS.get(repository, f"{repository}-GGUF")
+    try:
+        file = choose_gguf(hub.list_repo_files(builds), builds)
+        _remove_abandoned_downloads(builds)
+        return _fetch(builds, file, report) if file else None
+    except (HfHubHTTPError, EntryNotFoundError, Refusal):
+        return None
 
 
 def _fetch(repository: str, file: str, report: Report) -> Path:
@@ -129,7 +144,7 @@ def _converted(folder: Path, report: Report) -> Path:
     state = [(str(folder), file.name, file.stat().st_size, file.stat().st_mtime) for file in files]
     inputs = [each for each in state if each[1] in _DESCRIPTION or each[1].endswith(".safetensors")]
     name = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
-    target = hub.cached_assets_path("windag", "converted") / f"{name}-Q8_0.gguf"
+    target = hub.cached_assets_path("windag", "converted") / f"{name}.gguf"
     if not target.exists():
         from windag_desktop.models.llama.convert import Checkpoint
 
