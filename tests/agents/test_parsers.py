@@ -30,7 +30,10 @@ PLAN = '[{"title": "A"}, {"title": "B", "description": "a } and a ]", "dependsOn
         ("x\n- `TASK_COMPLETED`\n- CONFIDENCE: 89%", Closing("x", "completed", "", "medium")),
         ("x\nTASK\\_COMPLETED\nCONFIDENCE: 90 %", Closing("x", "completed", "", "high")),
         ("x\nCONFIDENCE: 0.59", Closing("x", None, "", "low")),
-        ("x\nCONFIDENCE: MEDIUM (one source)", Closing("x", None, "", "medium")),
+        (
+            "x\nCONFIDENCE: MEDIUM (one source)",
+            Closing("x", None, "", "medium", doubt="one source"),
+        ),
         ("x\nTASK_COMPLETED CONFIDENCE: HIGH", Closing("x", "completed", "", "high")),
         ("Wrote report.md. TASK_COMPLETED", Closing("Wrote report.md.", "completed")),
         ("x\n**TASK_FAILED: no access**", Closing("x", "failed", "no access")),

@@ -2,6 +2,8 @@
 
 pip install -e ".[dev,peers]"
 python -m tests.benchmarks [NAME ...]
+
+`everyday` needs a real model, and is run by itself.
 """
 
 import subprocess

@@ -11,7 +11,8 @@ from windag_desktop.models.answer import Answer
         ("Plain < text <thin", None),
         ("<think>Draft\n```\n</think>\n\nReal", "Real"),
         ("Draft `x`</think>Real", "Real"),
-        ("One <think>a</think>two <think>b</think>three", "One two three"),
+        ("It opens with <think> and closes with </think>. Strip both.", None),
+        ("Stop at the first </think> tag.", None),
         ("<think>It never ends", ""),
         ("Models write `<think>` and `</think>`.", None),
         ("```\n</think>\n```\nis the tag", None),
@@ -29,7 +30,7 @@ def test_the_answer_is_the_same_however_the_stream_is_cut(raw, wanted):
         for start, end in zip([0, *cuts], [*cuts, None], strict=True):
             answer.add(raw[start:end])
             if end is None:
-                answer.finish(cut_off=False)
+                answer.finish()
             withdrawn, text = answer.take()
             shown = text if withdrawn else shown + text
         assert answer.text == shown == wanted

@@ -206,3 +206,27 @@ async def test_a_callbacks_error_reaches_the_caller_and_ends_the_call(models, se
     with pytest.raises(ZeroDivisionError):
         await models.call(hello(), lambda text: 1 / 0)
     await until(lambda: server.calls[0].disconnected)
+
+
+@pytest.mark.parametrize(
+    ("name", "small"),
+    [
+        ("hosted_vllm/ibm-granite/granite-3.3-2b-instruct", True),
+        ("lm_studio/SmolLM2-360M", True),
+        ("openai/qwen3:4b", True),
+        ("hosted_vllm/Qwen3-30B-A3B", False),
+        ("hosted_vllm/tiny-8x3b", False),
+        ("hosted_vllm/Qwen2.5-Turbo-1M", False),
+    ],
+)
+async def test_a_small_model_is_known_by_its_name_on_any_server(models, hello, name, small):
+    assert (await models.traits(hello(name).model)).small is small
+
+
+async def test_thinking_is_asked_for_in_each_servers_own_way(models, server, hello):
+    for name in (OLLAMA, "hosted_vllm/scripted", "openai/o3"):
+        await models.call(hello(name, thinking="off"))
+    await models.call(hello("openai/o3", thinking="high"))
+    ollama, vllm, least, most = (call.body for call in server.calls)
+    assert (ollama["think"], vllm["chat_template_kwargs"]["enable_thinking"]) == (False, False)
+    assert (least["reasoning_effort"], most["reasoning_effort"]) == ("low", "high")

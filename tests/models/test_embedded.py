@@ -10,7 +10,7 @@ import pytest
 from tests.scripted import unused_url
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import ContextOverflow, Model, Request, Traits
-from windag_desktop.models.embedded import TINY
+from windag_desktop.models.embedded import MEASURED, TINY
 from windag_desktop.models.llama.convert import Checkpoint
 from windag_desktop.models.llama.weights import choose_gguf
 
@@ -31,8 +31,9 @@ def hub(monkeypatch, tmp_path):
             self.end_headers()
 
         def do_GET(self):
-            if self.path.startswith("/api/models/a/slow/tree"):
-                files = [{"type": "file", "path": "b.gguf", "size": 2**30, "oid": "b"}]
+            if self.path.startswith("/api/models/a/slow"):
+                name = "model.safetensors" if "/slow-too/" in self.path else "b.gguf"
+                files = [{"type": "file", "path": name, "size": 2**30, "oid": "b"}]
                 self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{json.dumps(files)}".encode())
                 return
             self.do_HEAD()
@@ -92,20 +93,25 @@ async def test_the_tiny_model_answers_in_private_and_starts_again_offline(
 
 
 @on_shared_loop
-async def test_the_tiny_model_is_offered_when_the_default_cannot_be_had(models, hub):
-    with pytest.raises(Refusal, match=f"answered 403 for unsloth/Qwen3.*--model {TINY}"):
+async def test_another_model_is_offered_when_the_default_cannot_be_had(models, hub):
+    with pytest.raises(Refusal, match=f"answered 403 for unsloth/Qwen3.*--model {MEASURED}"):
         await models.prepare(Model("local"))
 
 
 @on_shared_loop
-async def test_a_download_reports_progress_and_stops_when_cancelled(models, hub, until):
+@pytest.mark.parametrize(
+    ("name", "source"), [("a/slow", "a/slow"), ("a/slow-too", "a/slow-too-GGUF")]
+)
+async def test_a_gguf_build_is_downloaded_with_progress_and_stops_when_cancelled(
+    models, hub, until, name, source
+):
     earlier, steps = set(psutil.Process().children()), []
-    preparing = asyncio.create_task(models.prepare(Model("local/a/slow"), steps.append))
+    preparing = asyncio.create_task(models.prepare(Model(f"local/{name}"), steps.append))
     await until(lambda: preparing.done() or any(step.done for step in steps))
     preparing.cancel()
     with pytest.raises(asyncio.CancelledError):
         await preparing
-    assert (steps[-1].what, steps[-1].total) == ("Downloading a/slow", 2**30)
+    assert (steps[-1].what, steps[-1].total) == (f"Downloading {source}", 2**30)
     assert set(psutil.Process().children()) <= earlier
 
 
@@ -127,7 +133,7 @@ def test_the_usual_quantisation_is_chosen_and_a_doubt_is_not_guessed():
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ('{"model_type": "qwen3"}', "Only the Llama architecture"),
+        ('{"model_type": "qwen3"}', "Only the Llama, Granite and SmolLM3"),
         ('{"model_type": "llama", "rope_scaling": {"rope_type": "llama3"}}', "scaled positions"),
         ('{"model_type": "llama"', "damaged"),
     ],

@@ -56,7 +56,12 @@ def random_tasks(rng, share, depth=0):
             **{key: text(rng) for key in ("assignee", "skill", "model", "command", "check")},
             frozen=rng.choice(["", text(rng)]),
             tier="fast",
-            over=rng.choice([[], [free_form(rng), free_form(rng)], {"files": "*.md"}]),
+            thinking="off",
+            saveAs="a.csv",
+            columns=["a"],
+            over=rng.choice(
+                [[], [free_form(rng), free_form(rng)], {"files": "*.md"}, {"rows": "a.csv"}]
+            ),
             writes=["src/**"],
             produces="a.md",
             singleton=rng.random() < 0.5,
@@ -84,6 +89,7 @@ def random_data(rng, share=0.5):
         temperature=0,
         maxTokens=9,
         maxTurns=3,
+        thinking="low",
         tools=rng.choice([[], ["shell", "db__query", "unheard_of"]]),
         backend={"kind": "process", "command": "c", "args": [text(rng)], "env": {"A": "1"}},
     )

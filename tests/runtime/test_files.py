@@ -32,7 +32,7 @@ async def test_only_a_successful_attempts_files_land(stage):
     )
     result = await stage.run([task("Good", produces="good.txt"), task("Bad")], allow="write")
     assert stage.files() == {"good.txt": "1"}
-    assert (named(result, "Good").files, named(result, "Good").checked) == (["good.txt"], True)
+    assert (named(result, "Good").files, named(result, "Good").checked) == (["good.txt"], False)
 
 
 async def test_an_attempt_that_collides_with_the_user_runs_again_on_their_version(stage):
@@ -190,19 +190,16 @@ async def test_a_feature_fails_its_tests_once_is_mended_and_is_undone_byte_for_b
     make_repository(stage.folder)
     before = tree(stage.folder)
 
-    def coder(call):
-        operator = "*" if "AssertionError" in call.messages[1]["content"] else "+"
-        new = f"def times(a, b):\n    return a {operator} b\n\ndef add"
-        edit = use("file_edit", path="src/calc/__init__.py", old_string="def add", new_string=new)
-        return turns(
-            edit, write("tests/check.py", "import calc\nassert calc.times(2, 3) == 6\n"), "Added."
-        )(call)
+    def edit(old, new):
+        return use("file_edit", path="src/calc/__init__.py", old_string=old, new_string=new)
 
-    stage.script(work=coder)
-    plan = [task("Add times", check=".venv/bin/python tests/check.py", maxRetries=1)]
+    wrong = edit("def add", "def times(a, b):\n    return a - b\n\ndef add")
+    check = write("tests/check.py", "import calc\nassert calc.times(2, 3) == 6\n")
+    stage.script(work=turns(wrong, check, "Added.", edit("a - b", "a * b"), "Mended."))
+    plan = [task("Add times", check=".venv/bin/python tests/check.py")]
     with await stage.new(plan, allow="write,shell") as run:
         (done,) = (await run.drive()).tasks
-        assert (done.status, done.checked, done.metrics.attempts) == ("completed", True, 2)
+        assert (done.status, done.checked, done.metrics.attempts) == ("completed", True, 1)
         assert b"return a * b\r\n" in (stage.folder / "src/calc/__init__.py").read_bytes()
         await undo(run)
     assert tree(stage.folder) == before

@@ -28,7 +28,7 @@ async def test_a_goal_is_planned_run_and_answered(stage, wire):
     result = await stage.run(GOAL, model=f"{wire}/scripted", base_url=url)
     assert (result.success, result.output) == (True, "The answer.")
     assert (named(result, "Cost").output, named(result, "Cost").confidence) == ("Cheap.", "high")
-    assert named(result, "Noise").assignee in ("researcher", "writer", "coder", "reviewer")
+    assert named(result, "Noise").assignee == "general-purpose"
     assert (result.total_token_usage.input_tokens, result.cost) == (50, None)
     assert result.agent_results["coordinator"].output == "The answer."
     assert stage.calls(role="plan")[0].task is None
@@ -59,11 +59,11 @@ async def test_an_unusable_plan_goes_back_with_the_reason(stage, bad, reason):
     assert statuses(result) == dict.fromkeys(["Cost", "Noise", "Explain"], "completed")
 
 
-async def test_after_three_unusable_plans_each_agent_visibly_gets_the_goal(stage):
+async def test_after_three_unusable_plans_one_agent_visibly_gets_the_goal(stage):
     stage.script(plan="No.", synthesize="Fine.")
     result = await stage.run(GOAL)
     assert len(stage.calls(role="plan")) == 3
-    assert [each.assignee for each in result.tasks] == ["researcher", "writer", "coder", "reviewer"]
+    assert [each.assignee for each in result.tasks] == ["general-purpose"]
     assert all(GOAL in call.prompt for call in stage.calls())
     assert "fallback" in result.warnings[0]
 

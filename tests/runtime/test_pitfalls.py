@@ -91,6 +91,7 @@ async def test_tasks_are_spread_over_agents_by_fit_where_there_is_any(stage, tit
 async def test_a_pinned_plan_that_uses_every_field_loses_nothing(tmp_path):
     judged = {"check": "true", "verify": "Be exact", "outputSchema": {"type": "object"}}
     worked = {"assignee": "a", "skill": "coder", "model": "openai/x", "tier": "fast"}
+    worked |= {"thinking": "off", "saveAs": "a.csv", "columns": ["a"]}
     timed = {"maxRetries": 2, "timeoutSeconds": 5, "estimateSeconds": 1.5, "breakpoint": True}
     files = {"writes": "src/**", "produces": "a.md", "runWith": "Each", "singleton": True}
     data = random_data(random.Random(0), share=1)  # It has every field but the tasks'.
@@ -145,18 +146,21 @@ async def test_calls_and_results_stay_paired_through_budget_stops_and_trimming(s
     endpoint = Endpoint(url=stage.server.url, context_tokens=5_000)
     stage.models.settings.endpoints["openai/narrow"] = [endpoint]
     make(stage.folder, {name: name * 2_000 for name in "abcdef"})
-    reads = (Say(tools=[("file_read", {"path": n}) for n in two]) for two in ("ab", "cd", "ef"))
-    stage.script(work=turns(*reads, "Read."))
-    result = await stage.run([task("A")], model="openai/narrow", token_budget=15)
-    for budget in (30, 45, 60):  # Each ends with a turn of calls.
+    pairs = ([("file_read", {"path": name}) for name in two] for two in ("ab", "cd", "ef"))
+    reads = [
+        Say(tools=pair, input_tokens=n) for pair, n in zip(pairs, (995, 1995, 2995), strict=True)
+    ]
+    stage.script(work=[*reads, "Read."], compact="Notes.")
+    result = await stage.run([task("A")], model="openai/narrow", token_budget=1_000)
+    for budget in (3_000, 6_000, 6_015, 6_030):  # Each ends with one more reply.
         assert result.status == "paused"
         result = await stage.resume(token_budget=budget)
-    assert (result.output, len(stage.calls())) == ("Read.", 4)
+    assert (result.output, len(stage.server.calls)) == ("Read.", 5)
     history = stage.calls()[-1].messages[2:]
-    assert [message["role"] for message in history] == ["assistant", "tool", "tool"] * 3
+    assert [message["role"] for message in history] == ["user", "assistant", "tool", "tool"]
     asked = [call["id"] for message in history for call in message.get("tool_calls", ())]
     assert asked == [message["tool_call_id"] for message in history if message["role"] == "tool"]
-    assert ("Left out" in history[1]["content"], history[-1]["content"]) == (True, "f" * 2_000)
+    assert ("Notes." in history[0]["content"], history[-1]["content"]) == (True, "f" * 2_000)
 
 
 async def test_discarding_one_live_attempt_touches_neither_the_others_nor_uncommitted_work(stage):

@@ -50,7 +50,7 @@ async def test_braces_arrive_literally_and_an_input_is_replaced_once(stage):
         ("TASK_COMPLETED", "empty"),
         (Say("Half a sen", finish="length"), "cut off"),
         (use("glob", pattern="*"), "loop"),
-        (lambda call: use("glob", pattern=f"{len(call.messages)}"), "25 turns"),
+        (lambda call: use("glob", pattern=f"{len(call.messages)}"), "100 turns"),
     ],
 )
 async def test_a_tasks_own_failure_is_retried_and_the_next_attempt_is_told_why(
@@ -146,18 +146,19 @@ async def test_a_window_that_only_a_refusal_reveals_is_learnt(stage):
     assert (await stage.run([task("Long"), task("Next", "Long")])).output == "Fits."
 
 
-async def test_trimmed_history_keeps_calls_and_results_paired(stage):
+async def test_summarised_history_keeps_calls_and_results_paired(stage):
     stage.server.ollama_info["model_info"]["llama.context_length"] = 4096
     for name in "abcd":
         (stage.folder / name).write_text(name * 2500)
-    stage.script(work=turns(*(use("file_read", path=name) for name in "abcd"), "Read."))
+    reads = [Say(tools=[("file_read", {"path": name})], input_tokens=2400) for name in "abcd"]
+    stage.script(work=[*reads, "Read."], compact="Notes.")
     result = await stage.run(
         [task("A")], model="ollama_chat/scripted", base_url=stage.server.ollama_url
     )
     last = stage.calls()[-1]
-    assert [message["role"] for message in last.messages[2:]] == ["assistant", "tool"] * 4
+    assert [message["role"] for message in last.messages[-2:]] == ["assistant", "tool"]
     assert ("aaaa" in last.prompt, "dddd" in last.prompt) == (False, True)
-    assert "left out" in result.warnings[0]
+    assert "summarised" in result.warnings[0]
 
 
 async def test_a_model_without_tool_calls_uses_the_envelope(stage):
@@ -215,7 +216,7 @@ async def test_claiming_a_file_is_not_writing_it(stage):
         [task("Must", produces="report.md"), task("May", writes="notes.md")], allow="write"
     )
     assert "report.md" in named(result, "Must").error
-    assert named(result, "May").confidence == "low"
+    assert named(result, "May").status == "failed"
 
 
 async def test_a_judges_objections_go_back_and_dependents_get_the_accepted_revision(stage):

@@ -1,6 +1,8 @@
-"""A toolbox with recording callbacks."""
+"""A toolbox with recording callbacks, and documents for it to read."""
 
+import io
 import json
+import zipfile
 
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.toolbox import Toolbox
@@ -31,4 +33,11 @@ class Box(Toolbox):
         super().__init__(self.tx, memory_read=read, memory_write=write, **options)
 
     async def __call__(self, tool, /, **arguments):
-        return await self.call(tool, json.dumps(arguments))
+        return (await self.call(tool, json.dumps(arguments))).text
+
+
+def word(body):
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", f'<document xmlns="{namespace}">{body}</document>')
+    return file.getvalue()

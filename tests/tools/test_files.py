@@ -1,13 +1,12 @@
 import codecs
 import io
 import re
-import zipfile
 
 import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from tests.tools.boxes import Box
+from tests.tools.boxes import Box, word
 from tests.workspace.folders import make, state
 from windag_desktop.workspace import disk, view
 
@@ -161,13 +160,6 @@ def pdf(text, password=None):
     return file.getvalue()
 
 
-def word(body):
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("word/document.xml", f'<document xmlns="{namespace}">{body}</document>')
-    return file.getvalue()
-
-
 async def test_pdf_and_word_files_are_read_as_text(box, root):
     prose = "<p><r><t>Hel</t></r><del><r><delText>x</delText></r></del><r><t>lo</t></r></p>"
     table = "<tbl><tr><tc><p><r><t>a</t></r></p></tc><tc><p><r><t>b</t></r></p></tc></tr></tbl>"
@@ -181,3 +173,32 @@ async def test_an_unreadable_document_says_why(box, root):
     assert "password" in await box("file_read", path="a.pdf")
     assert "OCR" in await box("file_read", path="b.pdf")
     assert "as a Word document" in await box("file_read", path="c.docx")
+
+
+async def test_lines_are_read_by_number_and_matches_come_with_context(workspace):
+    (workspace.root / "a.txt").write_text("".join(f"row {n}\n" for n in range(1, 10)))
+    box = Box(workspace)
+    assert await box("file_read", path="a.txt", start_line=4, end_line=5) == "4\trow 4\n5\trow 5"
+    assert await box("file_read", path="a.txt", start_line=9) == "9\trow 9"
+    assert "there are 9 lines" in await box("file_read", path="a.txt", start_line=10)
+    assert (await box("grep", pattern="[19]", context=1)).split("\n") == [
+        *("a.txt:1: row 1", "a.txt:2- row 2", "--", "a.txt:8- row 8", "a.txt:9: row 9")
+    ]
+
+
+async def test_a_move_keeps_the_mode_and_replaces_nothing(workspace):
+    for name in ("a.sh", "b", ".env"):
+        (workspace.root / name).write_text(name)
+    (workspace.root / "a.sh").chmod(0o755)
+    (workspace.root / "link").symlink_to("b")
+    box = Box(workspace)
+    assert "already" in await box("file_move", path="a.sh", new_path="b")
+    assert "keys" in await box("file_move", path=".env", new_path="open.txt")
+    assert "outside" in await box("file_move", path="b", new_path="../b")
+    assert "is a link" in await box("file_delete", path="link")
+    assert "no file" in await box("file_delete", path="c")
+    await box("file_move", path="a.sh", new_path="bin/a.sh")
+    await box("file_delete", path="b")
+    change = await workspace.land(box.tx, "run/1")
+    assert (change.added, change.deleted) == (("bin/a.sh",), ("a.sh", "b"))
+    assert (workspace.root / "bin/a.sh").stat().st_mode & 0o777 == 0o755

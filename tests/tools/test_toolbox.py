@@ -19,8 +19,11 @@ def test_every_tool_has_its_published_name_and_arguments(workspace):
         ("file_read", "path"),
         ("file_write", "path", "content"),
         ("file_edit", "path", "old_string", "new_string"),
+        ("file_move", "path", "new_path"),
+        ("file_delete", "path"),
         ("glob", "pattern"),
         ("grep", "pattern"),
+        ("table_query", "path"),
         ("shell", "command"),
         ("web_search", "query"),
         ("web_fetch", "url"),
@@ -31,7 +34,7 @@ def test_every_tool_has_its_published_name_and_arguments(workspace):
 
 async def test_a_tool_whose_grant_cannot_be_had_is_not_offered_and_says_why(workspace):
     box = Box(workspace, offered=(), allow=(person := Person(*Grant)))
-    assert box.names == ["file_read", "glob", "grep", "memory_read", "memory_write"]
+    assert box.names == ["file_read", "glob", "grep", "table_query", "memory_read", "memory_write"]
     assert '"shell" grant' in await box("shell", command="touch x")
     assert box.refused == {Grant.SHELL} and not person.asked and not box.reaches_outside("shell")
 
@@ -77,7 +80,7 @@ async def test_an_agent_gets_only_the_tools_on_its_list(workspace):
     ids=lambda value: value[:20],
 )
 async def test_a_models_mistake_comes_back_as_text(workspace, name, arguments, expected):
-    result = await Box(workspace).call(name, arguments)
+    result = (await Box(workspace).call(name, arguments)).text
     assert result.startswith("Error: ") and expected in result and result.encode()
 
 

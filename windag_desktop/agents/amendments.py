@@ -46,8 +46,7 @@ async def split(desk: Desk, plan: Plan, target: Task) -> Plan:
         ("The task", paragraphs(target.title, target.description)),
         ("What to do", prompt("expand")),
     ]
-    talk = await planner.brief(desk, "expand", target.brief, situation)
-    return await talk.until_usable(read, planner.schema_for(talk))
+    return await planner.consult(await planner.brief(desk, "expand", target.brief, situation), read)
 
 
 def _apply(plan: Plan, text: str) -> Plan:

@@ -4,26 +4,28 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from windag_desktop.agents import markdown
 from windag_desktop.engine.terms import Confidence
 
 _KEYWORD = r"TASK\\?_(?:COMPLETED?|FAILED|BLOCKED)"
 _ANY = re.compile(rf"{_KEYWORD}|(?i:confidence|replan)")
-_LEAD = r" {0,3}(?:[-*+] ++|#++ *+)?(?:(?i:status)[*_]*+:[*_]*+ *+)?[*_`\[]*+"
-_AFTER = r"[*_`\]]*+(?: ?[:：—–-](?P<rest>.*)|[\s*_`.!]*+)"
+_SIGN = "[\u2139\u2300-\u27bf\u2b00-\u2bff\ufe0f\U0001f300-\U0001faff]"
+_LEAD = rf" {{0,3}}(?:[-*+] ++|#++ *+)?(?:{_SIGN}++ *+)?(?:(?i:status)[*_]*+:[*_]*+ *+)?[*_`\[]*+"
+_AFTER = r"[*_`\]]*+(?:(?: ?[:：—–-]|,? (?=because|due to|since))(?P<rest>.*)|[\s*_`.!]*+)"
 _STATUS = re.compile(rf"{_LEAD}(?P<word>{_KEYWORD}){_AFTER}")
 _REPLAN = re.compile(rf"{_LEAD}REPLAN[*_`]*:[*_`]*(?P<rest>.*)")
 _RATING = re.compile(
-    rf"{_LEAD}confidence[*_`]* ?[:：][\s*_`]*+"
+    rf"{_LEAD}(?P<label>confidence)[*_`]* ?[:：][\s*_`]*+"
     r"(?:(?P<word>high|medium|low)|(?P<number>\d{1,3}(?:[.,]\d{1,9})?) ?(?P<percent>%)?)"
-    r"[\s*_`.]*+(?:[(—–,-].*)?",
+    r"[\s*_`.]*+(?P<remark>[(—–,-].*)?",
     re.IGNORECASE,
 )
 _BETWEEN = re.compile(r"\s*+(?:[-*_]{3,}+\s*+)?")
 _RUN_ON = re.compile(
-    rf"(?<=[.!?。]) (?=[*_]{{0,3}}{_KEYWORD})|(?<=COMPLETED)[ ,.|]{{1,3}}(?=CONFIDENCE)"
+    rf"(?:(?<=[.!?]) |(?<=[。！？]) ?)(?=[*_]{{0,3}}{_KEYWORD})"
+    r"|(?<=COMPLETED)[ ,.|]{{1,3}}(?=CONFIDENCE)"
 )
 _LONGEST_CLOSING = 20_000
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
 @dataclass(slots=True)
@@ -33,6 +35,10 @@ class Closing:
     reason: str = ""
     confidence: Confidence | None = None
     replan: str = ""
+    doubt: str = ""
+    """The reason that comes with its confidence."""
+    last_word: bool = False
+    """Another attempt could not settle that doubt."""
 
 
 def read_closing(text: str) -> Closing:
@@ -75,16 +81,13 @@ def read_answer(text: str) -> Closing:
 
 
 def _last_status_line(lines: list[str]) -> int | None:
-    found, fence = None, ""
-    for number, line in enumerate(lines):
-        marker = match[1] if (match := _FENCE.match(line)) else ""
-        if fence:
-            fence = "" if marker.startswith(fence) else fence
-        elif marker:
-            fence = marker
-        elif _STATUS.fullmatch(line) and not line.lstrip().startswith(("- ", "* ", "+ ", "`")):
-            found = number
-    return found
+    outside_code = enumerate(markdown.prose("\n".join(lines)).split("\n"))
+    found = (
+        number
+        for number, line in outside_code
+        if _STATUS.fullmatch(line) and not line.lstrip().startswith(("- ", "* ", "+ ", "`"))
+    )
+    return max(found, default=None)
 
 
 def _take(closing: Closing, line: str) -> bool:
@@ -100,7 +103,9 @@ def _take(closing: Closing, line: str) -> bool:
     elif match := _RATING.fullmatch(line):
         if closing.confidence or not (rating := _rating(match)):
             return False
-        closing.confidence = rating
+        if match["remark"] and not match["label"].isupper():
+            return False  # It is the answer's own verdict on something, as in a tasting note.
+        closing.confidence, closing.doubt = rating, _plain(match["remark"]).strip("()—–,- ")
     elif match := _REPLAN.fullmatch(line):
         said = _plain(match["rest"])
         closing.replan = "" if said.rstrip(".").casefold() in ("none", "no", "n/a") else said

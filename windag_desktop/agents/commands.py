@@ -8,10 +8,12 @@ from pathlib import Path
 from windag_desktop.agents.briefing import inputs_by_title
 from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.desk import Desk, Shortfall, lacking
+from windag_desktop.agents.equipment import step_of
 from windag_desktop.engine import events as ev
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.quoting import bind
-from windag_desktop.tools.shell import report
+from windag_desktop.tools.shell import report, result_of
+from windag_desktop.workspace.transaction import Transaction
 
 _CALL = "command"
 
@@ -26,7 +28,9 @@ async def run_task(desk: Desk) -> Closing:
     return Closing(step.output)
 
 
-async def run_line(desk: Desk, call: str, command: str, output: str | None = None) -> ev.Returned:
+async def run_line(
+    desk: Desk, call: str, command: str, output: str | None = None, files: Transaction | None = None
+) -> ev.Returned:
     """Its standard output if it succeeds, else a report. `output` is what a check is to check."""
 
     async def act() -> ev.Returned:
@@ -41,7 +45,8 @@ async def run_line(desk: Desk, call: str, command: str, output: str | None = Non
                 await asyncio.to_thread(path.write_bytes, text.encode(errors="replace"))
                 variables[name] = str(path)
             line, values = bind(command, desk.node.values)
-            ran = await desk.files.run(line, values | variables, None, desk.stream)
-        return desk.result(call, ran.stdout.rstrip("\r\n") if ran.ok else report(ran), ok=ran.ok)
+            ran = await (files or desk.files).run(line, values | variables, None, desk.stream)
+        said = ran.stdout.rstrip("\r\n") if ran.ok else report(ran)
+        return step_of(desk, call, result_of(command, ran, said))
 
     return await desk.once(call, act, launches=command)

@@ -1,15 +1,16 @@
 """An attempt's exchange with a model. Replies that are on record are never asked for again."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import astuple
+from itertools import dropwhile
 from typing import Any, Protocol, Self, TypeVar
 
 from windag_desktop.agents.desk import Desk
 from windag_desktop.agents.prompting import assistant, prompt, user
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
-from windag_desktop.models.calls import ContextOverflow, Message, Model, Request, Traits
+from windag_desktop.models.calls import ContextOverflow, Message, Model, Request, Thinking, Traits
 from windag_desktop.plan.model import Agent
 
 T = TypeVar("T")
@@ -17,7 +18,8 @@ T = TypeVar("T")
 TURNS_TO_GET_IT_RIGHT = 3
 _BYTES_PER_TOKEN = 3  # English has about four. Code and CJK text have fewer, so err low.
 _MOST_FOR_AN_ANSWER = 8_192
-_DROPPED = "[Left out to fit the model's window. Call the tool again if you need this.]"
+_SUMMARY = "Your notes on the work so far, in place of turns that no longer fit:"
+_MOST_WORDS_OF_SUMMARY = 1_500
 
 
 def tokens(text: str) -> int:
@@ -45,9 +47,16 @@ class Conversation:
         self.messages: list[Message] = []
         self.temperature = agent.temperature if agent else None
         self.max_tokens = agent.max_tokens if agent else None
+        chosen = agent and (desk.task.thinking or agent.thinking)
+        usual: Thinking | None = "off" if traits.small else None
+        self.thinking: Thinking | None = chosen.value if chosen else usual
         self._unsent: list[Message] = []
-        self._results: list[int] = []
-        """Where in `messages` the tool results are."""
+        self._said: list[Message] = []
+        """All that it was ever told, whatever has been summarised since."""
+        self._opening = 0
+        """How many messages came before its first reply."""
+        self._counted = (0, 0)
+        """How many of the messages the model has counted, and the tokens that it reported."""
 
     @classmethod
     async def open(
@@ -65,14 +74,17 @@ class Conversation:
             return None
         return window - min(self.max_tokens or min(window // 4, _MOST_FOR_AN_ANSWER), window // 2)
 
+    @property
+    def replies_used(self) -> int:
+        return self.desk.replies_used.get(self.role, 0)
+
     def say(self, *messages: Message) -> None:
         self._unsent += messages
 
     def has_said(self, text: str) -> bool:
-        return any(text in (m.get("content") or "") for m in (*self.messages, *self._unsent))
+        return any(text in (m.get("content") or "") for m in (*self._said, *self._unsent))
 
     def give_result(self, message: Message) -> None:
-        self._results.append(len(self.messages))
         self.messages.append(message)
 
     async def reply(
@@ -81,15 +93,23 @@ class Conversation:
         schema: dict[str, Any] | None = None,
         listener: Listener | None = None,
     ) -> ev.Replied:
-        said, reply = self._on_record()
+        prompted, reply = self._on_record()
         if reply is None:
             self.desk.proceed()
-            if self._unsent != said:
-                self.desk.run.record(ev.Prompted(self.desk.attempt.id, self.role, self._unsent))
-            said = self._unsent
-            reply = await self._call([*self.messages, *said], tools, schema, listener)
-        self.desk.replies_used[self.role] = self.desk.replies_used.get(self.role, 0) + 1
+            on_record = prompted.messages, prompted.summarised
+            is_full = prompted.summarised or self._is_full(tools)
+            prompted = ev.Prompted(self.desk.attempt.id, self.role, self._unsent, is_full)
+            if (self._unsent, is_full) != on_record:
+                self.desk.run.record(prompted)
+        if prompted.summarised:
+            await self._summarise(tools)
+        said = prompted.messages
+        reply = reply or await self._call(said, tools, schema, listener)
+        self.desk.replies_used[self.role] = self.replies_used + 1
+        self._opening = self._opening or len(self.messages) + len(said)
         self.messages += *said, reply.message or assistant(reply.text or "(nothing)")
+        self._counted = len(self.messages), reply.input_tokens + reply.output_tokens
+        self._said += said
         self._unsent = []
         return reply
 
@@ -97,12 +117,15 @@ class Conversation:
         self,
         read: Callable[[str], T],
         schema: dict[str, Any] | None = None,
-        listener: Listener | None = None,
+        ask: Callable[[], Awaitable[ev.Replied]] | None = None,
     ) -> T:
-        """Send back each answer that `read` refuses, with the reason. Raises Unusable."""
+        """Send back each answer that `read` refuses, with the reason. Raises Unusable.
+
+        `ask` gets an answer in some other way than by one reply, such as with tools.
+        """
         turn = 1
         while True:
-            reply = await self.reply(schema=schema, listener=listener if turn == 1 else None)
+            reply = await (ask() if ask else self.reply(schema=schema))
             try:
                 return read(reply.text)
             except Refusal as refusal:
@@ -112,31 +135,74 @@ class Conversation:
             self.say(user(prompt("repair", problem=problem)))
             turn += 1
 
-    def _on_record(self) -> tuple[list[Message], ev.Replied | None]:
+    def _on_record(self) -> tuple[ev.Prompted, ev.Replied | None]:
         """What was said for the next turn, and the reply, as far as the attempt got before."""
-        to_skip = self.desk.replies_used.get(self.role, 0)
-        said: list[Message] = []
+        to_skip = self.replies_used
+        said = nothing = ev.Prompted(self.desk.attempt.id, self.role, [])
         for step in self.desk.attempt.steps:
             if isinstance(step, ev.Prompted) and step.role == self.role:
-                said = step.messages
+                said = step
             elif isinstance(step, ev.Replied) and step.role == self.role:
                 if not to_skip:
                     return said, step
-                to_skip, said = to_skip - 1, []
+                to_skip, said = to_skip - 1, nothing
         return said, None
+
+    def _size(self, said: list[Message], tools: Sequence[dict[str, Any]]) -> int:
+        """The next prompt's tokens: as the model counted them, and by estimate for what is new."""
+        known, reported = self._counted
+        estimate = _size([tools, self.messages, said])
+        if not reported:
+            return estimate
+        # Some servers leave what they had cached out of their count.
+        return max(reported + _size([self.messages[known:], said]), estimate // 2)
+
+    def _last_turn(self) -> int:
+        turns = (n for n, message in enumerate(self.messages) if message["role"] == "assistant")
+        return max(turns, default=0)
+
+    def _is_full(self, tools: Sequence[dict[str, Any]]) -> bool:
+        has_history = self._last_turn() > self._opening > 0
+        return has_history and self.room is not None and self._size(self._unsent, tools) > self.room
+
+    async def _summarise(self, tools: Sequence[dict[str, Any]]) -> None:
+        """In one large step, so that the requests after it share their start again."""
+        desk, last = self.desk, self._last_turn()
+        opening, turns = self.messages[: self._opening], self.messages[self._opening : last]
+        room = self.room or _size(self.messages)
+        # These fitted a turn ago, unless the window has only now been learnt from a refusal.
+        while self.model in desk.run.windows and turns and _size([tools, opening, turns]) > room:
+            turns = list(dropwhile(lambda message: message["role"] != "assistant", turns[1:]))
+        notes = Conversation(desk, "compact", self.model, self.traits, None)
+        notes.messages = [*opening, *turns]
+        notes.say(user(prompt("compact", words=min(room // 12, _MOST_WORDS_OF_SUMMARY))))
+        summary = (await notes.reply(tools)).text or "There are none. Look at the files again."
+        self.messages = [*opening, user(f"{_SUMMARY}\n{summary}"), *self.messages[last:]]
+        self._counted = (0, 0)
+        desk.run.warn(
+            f'"{desk.node.title}" outgrew the window of {self.model.name}, '
+            "so its earlier turns were summarised."
+        )
 
     async def _call(
         self,
-        messages: list[Message],
+        said: list[Message],
         tools: Sequence[dict[str, Any]],
         schema: dict[str, Any] | None,
         listener: Listener | None,
     ) -> ev.Replied:
-        desk, run = self.desk, self.desk.run
-        size = self._compact(messages, _size(tools))
+        desk, run, messages = self.desk, self.desk.run, [*self.messages, *said]
         title = desk.node.title if desk.node.parent else None
         request = Request(
-            self.model, self.role, messages, title, tools, schema, self.temperature, self.max_tokens
+            self.model,
+            self.role,
+            messages,
+            title,
+            tools,
+            schema,
+            self.temperature,
+            self.max_tokens,
+            self.thinking,
         )
 
         def stream(text: str) -> None:
@@ -152,6 +218,7 @@ class Conversation:
         try:
             answer = await run.models.call(request, stream, restart)
         except ContextOverflow as refusal:
+            size = self._size(said, tools)
             run.windows[self.model] = min(size * 2 // 3, run.windows.get(self.model, size))
             raise WindowLearnt(refusal) from None
         reply = ev.Replied(
@@ -177,28 +244,6 @@ class Conversation:
             )
         return reply
 
-    def _compact(self, messages: list[Message], overhead: int) -> int:
-        """Blank out old tool traffic until the prompt fits. Calls and results stay paired."""
-        size, room = overhead + _size(messages), self.room
-        if room is None or size <= room:
-            return size
-        last_turn = max((i for i, m in enumerate(messages) if m["role"] == "assistant"), default=0)
-        for index, message in enumerate(messages[:last_turn]):
-            if size <= room:
-                break
-            if index in self._results:
-                messages[index] = message | {"content": _DROPPED}
-            elif calls := message.get("tool_calls"):
-                messages[index] = message | {"tool_calls": list(map(_without_bulk, calls))}
-            else:
-                continue
-            size += _size(messages[index]) - _size(message)
-            self.desk.run.warn(
-                f'"{self.desk.node.title}" outgrew the window of {self.model.name}, '
-                "so its oldest tool results were left out."
-            )
-        return size
-
 
 class Unusable(Exception):
     """The model gave no usable answer in the turns that it had."""
@@ -206,9 +251,3 @@ class Unusable(Exception):
 
 def _size(value: object) -> int:
     return tokens(json.dumps(value, ensure_ascii=False))
-
-
-def _without_bulk(call: dict[str, Any]) -> dict[str, Any]:
-    if len(call["function"]["arguments"]) < 1_000:
-        return call
-    return call | {"function": call["function"] | {"arguments": '{"left_out": "too long"}'}}

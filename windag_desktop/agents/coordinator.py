@@ -1,27 +1,30 @@
 """The coordinator's other jobs: the final answer, a choice, and a map's items."""
 
+import asyncio
 import json
 import re
 from contextlib import suppress
 
 from windag_desktop.agents import briefing
-from windag_desktop.agents.answers import find_json
+from windag_desktop.agents.answers import find_json, read_list
 from windag_desktop.agents.closing import read_closing
 from windag_desktop.agents.conversation import Conversation, Unusable
 from windag_desktop.agents.desk import Desk, Shortfall
 from windag_desktop.agents.prompting import prompt, sections
+from windag_desktop.agents.schemas import record
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.outputs import output
+from windag_desktop.engine.receipt import receipt
 from windag_desktop.engine.state import Node, is_gate
 from windag_desktop.engine.steering import authors
 from windag_desktop.engine.terms import BROKEN, SETTLED, Status
-from windag_desktop.errors import Refusal
+from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.inputs import MAX_FILLED, TOO_LONG_FILLED, length_of_items
 from windag_desktop.plan.model import MAX_TASKS, Source
 from windag_desktop.plan.references import title_key
+from windag_desktop.tools.files import read_text
+from windag_desktop.tools.tables import Row, read_table
 from windag_desktop.tools.tool import ends
-
-_BULLET = re.compile(r" ?(?:[-*•+]|\d+[.)]) +(.+)")
 
 
 async def synthesize(desk: Desk) -> ev.Succeeded:
@@ -39,8 +42,10 @@ async def synthesize(desk: Desk) -> ev.Succeeded:
         if node.status in BROKEN
     ]
     inputs = [*desk.state.background.items(), *briefing.results(shown)]
+    done = receipt(desk.state)
     after = [
         ("Tasks that did not complete", "\n".join(broken)),
+        ("The receipt", done.as_text() if done.files or done.commands or not small else ""),
         ("Your task", "Write the final answer."),
     ]
     await briefing.compose(
@@ -75,12 +80,7 @@ async def choose(desk: Desk) -> ev.Succeeded:
     alternatives = sections(((child.title, child.task.brief) for child in offered), 2)
     asked = [("The question", desk.task.brief), ("The alternatives", alternatives)]
     await briefing.compose(talk, prompt("choose"), briefing.material(desk), asked)
-    schema = {
-        "type": "object",
-        "properties": {"choice": {"type": "string", "enum": [child.title for child in offered]}},
-        "required": ["choice"],
-        "additionalProperties": False,
-    }
+    schema = record(choice={"type": "string", "enum": [child.title for child in offered]})
     try:
         return ev.Succeeded(desk.attempt.id, ev.Result(await talk.until_usable(read, schema)))
     except Unusable as problem:
@@ -96,6 +96,8 @@ async def list_items(desk: Desk) -> ev.Listed:
         items = list(await desk.run.workspace.glob(over.files))
         if not items:
             desk.run.warn(f'"{desk.node.title}" had nothing to do: no file matches {over.files}.')
+    elif over.rows:
+        items = list(await _rows(desk, over.rows))
     else:
         source = desk.state.nodes[over.task or ""]
         skipped = source.status is Status.SKIPPED
@@ -112,21 +114,21 @@ async def list_items(desk: Desk) -> ev.Listed:
 
 
 def _read_list(text: str, title: str, from_command: bool) -> list[object]:
-    """A JSON array, a Markdown list, or the lines that a command printed."""
-    lines = [line for line in text.splitlines() if line.strip()]
-    bullets = [match[1].strip() for line in lines if (match := _BULLET.fullmatch(line))]
-    with suppress(ValueError, RecursionError):
-        whole = json.loads(text)
-        (whole,) = whole.values() if isinstance(whole, dict) else (whole,)
-        if isinstance(whole, list):
-            return whole
-    if from_command:
-        return list(lines)
-    if bullets and "```" not in text:
-        return list(bullets)
+    """A command's output is a JSON array, or else its lines."""
     try:
-        return list(find_json(text, lambda value: isinstance(value, list)))
-    except Refusal:
+        if from_command:
+            json.loads(text)
+        return read_list(text)
+    except (Refusal, ValueError, RecursionError) as unclear:
+        if from_command:
+            return [line for line in text.splitlines() if line.strip()]
         raise Shortfall(
-            f'The output of "{title}" is not a list. Ask it for a JSON array.'
+            f'The output of "{title}" is not a list. {unclear} Ask it for a JSON array.'
         ) from None
+
+
+async def _rows(desk: Desk, path: str) -> list[Row]:
+    try:
+        return (await asyncio.to_thread(read_table, path, await read_text(desk.files, path))).rows
+    except WindagError as error:
+        raise Shortfall(str(error)) from None

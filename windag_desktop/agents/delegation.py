@@ -1,10 +1,10 @@
 """Hands a task to an external agent, which works in a private checkout."""
 
 from windag_desktop.agents import briefing
-from windag_desktop.agents.closing import Closing
+from windag_desktop.agents.closing import Closing, read_answer
 from windag_desktop.agents.desk import Desk, Shortfall, lacking
 from windag_desktop.agents.prompting import paragraphs, prompt, sections
-from windag_desktop.agents.worker import accept, asked, persona
+from windag_desktop.agents.worker import accept, asked, persona, setting
 from windag_desktop.engine import events as ev
 from windag_desktop.plan.model import Agent, Backend
 from windag_desktop.skills.skill import Skill
@@ -26,7 +26,9 @@ async def delegate(desk: Desk, agent: Agent, backend: Backend, skill: Skill | No
             *asked(desk),
             ("From the person you work for", paragraphs(*desk.node.notes)),
         ]
-        text = paragraphs(persona(desk, agent, skill), prompt("worker"), sections(told))
+        text = paragraphs(
+            prompt("worker"), await setting(desk), persona(desk, agent, skill), sections(told)
+        )
         desk.run.record(ev.Prompted(desk.attempt.id, "work", [{"role": "user", "content": text}]))
         try:
             async with desk.files.checkout() as folder:
@@ -38,4 +40,4 @@ async def delegate(desk: Desk, agent: Agent, backend: Backend, skill: Skill | No
     step = await desk.once(_CALL, act, launches=program)
     if not step.ok:
         raise Shortfall(step.output)
-    return accept(desk, step.output)
+    return accept(desk, read_answer(step.output))

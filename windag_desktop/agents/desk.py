@@ -1,8 +1,9 @@
 """One attempt's place of work, and the ways in which it can end early."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from functools import cached_property
 
 from windag_desktop.agents.resources import Halted, Resources
@@ -16,15 +17,24 @@ from windag_desktop.workspace.transaction import Transaction
 class Shortfall(Exception):
     """The task itself has failed. The next attempt, or the planner, is told why."""
 
-    def __init__(self, error: str, output: str = "") -> None:
-        self.failure = ev.Failure(error, output=output)
+    def __init__(self, error: str, output: str = "", replan: str = "") -> None:
+        self.failure = ev.Failure(error, output=output, replan=replan)
 
 
 class Question(Exception):
     """The task lacks something that it cannot get by itself."""
 
-    def __init__(self, text: str, topic: Topic | None = None, draft: str = "") -> None:
+    def __init__(
+        self,
+        text: str,
+        topic: Topic | None = None,
+        draft: str = "",
+        *,
+        call: str = "",
+        personal: bool = False,
+    ) -> None:
         self.text, self.topic, self.draft = text, topic, draft
+        self.call, self.personal = call, personal
 
 
 def lacking(grants: set[Grant], why: str) -> Question:
@@ -45,10 +55,27 @@ class Desk:
         self.deadline: asyncio.Timeout | None = None
         self.replies_used: dict[str, int] = {}
         """By role. Those that the attempt has on record are not asked for again."""
+        self.closing = AsyncExitStack()
+        """Ends what runs in the background."""
+        self._calls: Counter[str] = Counter()
 
-    def close(self) -> None:
-        if "files" in vars(self):
-            self.files.close()
+    async def close(self) -> None:
+        try:
+            await self.closing.aclose()
+        finally:
+            if "files" in vars(self):
+                self.files.close()
+
+    def next_call(self, kind: str) -> str:
+        """A name for a step, which is the same each time that the attempt is gone through."""
+        self._calls[kind] += 1
+        return f"{kind}:{self._calls[kind]}"
+
+    def answer_to(self, question: str, call: str, *, personal: bool = False) -> str:
+        """Until there is one, the attempt is suspended, with its conversation and its files."""
+        if call not in self.returned:
+            raise Question(question, call=call, personal=personal)
+        return self.returned[call].output
 
     @property
     def key(self) -> str:

@@ -13,7 +13,7 @@ from windag_desktop.errors import Refusal
 Specs = Sequence[dict[str, Any]]
 
 _ANSWER = "answer"
-_FILE_TOOLS = ("file_read", "file_write", "file_edit")
+_FILE_TOOLS = ("file_read", "file_write", "file_edit", "file_move", "file_delete", "table_query")
 _RELATIVE_PATH = {"type": "string", "pattern": r'^[^/"\\\n][^"\\\n]*$'}
 """Left free, small models make up paths such as /home/user/notes.txt, whatever they are told."""
 

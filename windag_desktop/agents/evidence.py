@@ -1,123 +1,104 @@
 """Holds a piece of work to its task's schema, files, check and judge."""
 
 import json
-import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
-from itertools import count
 from typing import Any
 
-from windag_desktop.agents import briefing, schemas
-from windag_desktop.agents.answers import find_json
+from windag_desktop.agents import briefing, judge, saving, schemas
+from windag_desktop.agents.answers import find_json, read_list
+from windag_desktop.agents.checks import Check
 from windag_desktop.agents.closing import Closing
-from windag_desktop.agents.commands import run_line
-from windag_desktop.agents.conversation import Conversation, Unusable
-from windag_desktop.agents.desk import Desk, Shortfall, lacking
-from windag_desktop.agents.prompting import prompt
+from windag_desktop.agents.desk import Desk, Shortfall
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.parents import changes_under
-from windag_desktop.engine.terms import Origin
-from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.errors import Refusal
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import ends
 
 Revise = Callable[[str], Awaitable[Closing]]
 
-_CORRECTIONS = 1
-_REVISIONS = 2
-_FILES_JUDGED = 12
-_VERDICT = {
-    "type": "object",
-    "properties": {"objections": {"type": "string"}, "accepted": {"type": "boolean"}},
-    "required": ["objections", "accepted"],
-    "additionalProperties": False,
+
+class _Misshapen(Shortfall):
+    """The output is not of the form that was asked for."""
+
+
+_SETBACKS: dict[type[Shortfall], tuple[int, str]] = {
+    _Misshapen: (1, "Answer again, in JSON."),
+    judge.Objection: (2, "Give the whole revised result."),
+    Shortfall: (
+        3,
+        "Your files are as you left them. Mend this, then give your whole result again.",
+    ),
 }
-# A word accepts only as a sentence of its own: `"accepted": false` begins with it too.
-_SPOKEN_VERDICT = re.compile(
-    r"[\s#*_`]*(?:(accept(?:ed)?|approved?|pass(?:ed)?)[*_`]* *(?:[.!\n]|$)"
-    r"|(?:reject|revise|fail)\w*\W*)",
-    re.IGNORECASE,
-)
+"""How often an author may mend each kind, and what it is told to do."""
 
 
-async def examine(desk: Desk, work: Closing, revise: Revise | None = None) -> ev.Result:
-    """The result, if the work passes. An author that can `revise` hears objections first."""
-    task, corrections, revisions = desk.task, _CORRECTIONS, _REVISIONS
-    for draft in count():
-        if task.output_schema is not None:
+class Examiner:
+    """An author that can `revise` is told what fell short, and goes on with its files."""
+
+    def __init__(self, desk: Desk, check: Check | None = None, revise: Revise | None = None):
+        self.revise = revise
+        self._desk, self._check = desk, check or Check(desk)
+        self._setbacks: Counter[type[Shortfall]] = Counter()
+
+    async def examine(self, work: Closing) -> ev.Result:
+        """The result, if the work passes."""
+        while True:
             try:
-                work.output = await _conforming(work.output, task.output_schema)
-            except Refusal as misfit:
-                if not (revise and corrections):
-                    raise Shortfall(
-                        f"The output does not fit its schema. {misfit}", work.output
-                    ) from None
-                corrections -= 1
-                work = await revise(
-                    f"That does not fit the schema. {misfit} Answer again, in JSON."
+                checked = await self._passes(work)
+            except Shortfall as shortfall:
+                self._setbacks[kind := type(shortfall)] += 1
+                times, advice = _SETBACKS[kind]
+                if not self.revise or self._setbacks[kind] > times:
+                    raise
+                objection = f"{shortfall.failure.error}\n\n{advice}"
+            else:
+                return ev.Result(
+                    work.output,
+                    work.confidence,
+                    checked,
+                    work.replan,
+                    doubt=work.doubt,
+                    last_word=work.last_word,
                 )
-                continue
-        if missing := [path for path in task.produces if not await desk.files.exists(path)]:
+            work = await self.revise(objection)
+
+    async def _passes(self, work: Closing) -> bool:
+        """Whether something examined it. Raises Shortfall if it falls short."""
+        desk, task = self._desk, self._desk.task
+        if task.output_schema is not None:
+            work.output = await _conforming(work.output, task.output_schema)
+        elif self.revise and not self._setbacks[_Misshapen] and briefing.feeds_a_map(desk.node):
+            try:  # If it stays unclear, the map fails, and a person can correct this output.
+                read_list(work.output)
+            except Refusal as unclear:
+                raise _Misshapen(f"That is not clearly one list. {unclear}") from None
+        await saving.save(desk, work.output)
+        if missing := await self._missing():
             hint = "" if desk.run.obtainable - {Grant.WEB} else " Agents can only read here."
-            raise Shortfall(f"It did not produce {', '.join(missing)}.{hint}", work.output)
-        checked = await _check(desk, f"check:{draft}", work.output)
-        if not (task.verify and (objections := await _judge(desk, work.output))):
-            break
-        if not (revise and revisions):
-            raise Shortfall(f"The judge did not accept it: {objections}", work.output)
-        revisions -= 1
-        work = await revise(f"A judge objects:\n{objections}\n\nGive the whole revised result.")
-    passed = checked or bool(task.produces or task.verify)
-    return ev.Result(work.output, work.confidence, passed, work.replan)
+            raise Shortfall(f"It did not produce {missing}.{hint}", work.output)
+        checked = await self._check.passes(work.output)
+        return (bool(task.verify) and await judge.accepts(desk, work.output)) or checked
+
+    async def _missing(self) -> str:
+        """On record, since the files of a resumed attempt are already those of a later draft."""
+        desk = self._desk
+        if not desk.task.produces:
+            return ""
+        call = desk.next_call("produces")
+
+        async def look() -> ev.Returned:
+            missing = [path for path in desk.task.produces if not await desk.files.exists(path)]
+            return desk.result(call, ", ".join(missing), ok=not missing)
+
+        return (await desk.once(call, look)).output
 
 
 async def _conforming(output: str, schema: dict[str, Any]) -> str:
-    value = find_json(output)
-    if fault := await schemas.misfit(value, schema):
-        raise Refusal(ends(fault, 500))
+    try:
+        value = find_json(output)
+        if fault := await schemas.misfit(value, schema):
+            raise Refusal(ends(fault, 500))
+    except Refusal as misfit:
+        raise _Misshapen(f"The output does not fit its schema. {misfit}", output) from None
     return json.dumps(value, ensure_ascii=False)
-
-
-async def _check(desk: Desk, call: str, output: str) -> bool:
-    """Whether a check ran and passed."""
-    command = desk.task.check
-    if not command:
-        return False
-    if call not in desk.returned and not await desk.allow(Grant.SHELL, command):
-        if desk.node.origin is not Origin.PLANNED:
-            raise lacking({Grant.SHELL}, f"Its check is a command: {command}\n")
-        desk.run.warn(f'"{desk.node.title}" was not checked: `{command}` needs the shell grant.')
-        return False
-    step = await run_line(desk, call, command, output)
-    if not step.ok:
-        raise Shortfall(f"The check `{command}` failed.\n{step.output}", output)
-    return True
-
-
-async def _judge(desk: Desk, output: str) -> str:
-    """The objections, if there are any."""
-    talk = await Conversation.open(desk, "verify")
-    work = [("The work", output or "(no text)")]
-    landed = (path for change in changes_under(desk.node) for path in change.files)
-    for path in list(dict.fromkeys([*desk.changed, *landed]))[:_FILES_JUDGED]:
-        try:
-            content = (await desk.files.read(path)).decode(errors="replace")
-        except WindagError as error:
-            content = str(error)
-        work.append((f"The file {path}, as it left it", ends(content, 20_000)))
-    criteria = desk.task.verify if isinstance(desk.task.verify, str) else ""
-    asked = [("The task", desk.task.brief), ("Judge it by", criteria)]
-    await briefing.compose(talk, prompt("judge"), [*briefing.material(desk), *work], asked)
-    try:
-        return await talk.until_usable(_read_verdict, _VERDICT)
-    except Unusable as problem:
-        raise Shortfall(f"The judge gave no verdict. {problem}", output) from None
-
-
-def _read_verdict(text: str) -> str:
-    try:
-        verdict = find_json(text, lambda v: isinstance(v, dict) and type(v.get("accepted")) is bool)
-    except Refusal:
-        if not (spoken := _SPOKEN_VERDICT.match(text)):
-            raise
-        verdict = {"accepted": bool(spoken[1]), "objections": text[spoken.end() :]}
-    return "" if verdict["accepted"] else str(verdict.get("objections") or "No reason was given.")

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from windag_desktop.agents.project import Project
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt, Node, RunState
 from windag_desktop.errors import Refusal
@@ -70,10 +71,14 @@ class Resources:
     grants: set[Grant] = field(default_factory=set)
     person: Person | None = None
     worker: Worker | None = None
+    planner_model: Model | None = None
+    """The user's choice for the coordinator and the judges."""
     turned: asyncio.Event = field(default_factory=asyncio.Event)
     """Set whenever the state has changed."""
     windows: dict[Model, int] = field(default_factory=dict)
     """Limits that models have shown by refusing a prompt."""
+    kinds: dict[str, str] = field(default_factory=dict)
+    """What kind of work a small model has said that each task is, by the task's words."""
     closing: AsyncExitStack = field(default_factory=AsyncExitStack)
     _ready: set[Model] = field(default_factory=set)
 
@@ -90,6 +95,13 @@ class Resources:
 
     async def library(self) -> Library:
         return await asyncio.shield(self._library)
+
+    @cached_property
+    def _project(self) -> asyncio.Future[Project]:
+        return asyncio.ensure_future(Project.look_at(self.workspace))
+
+    async def project(self) -> Project:
+        return await asyncio.shield(self._project)
 
     @cached_property
     def tool_settings(self) -> ToolSettings:
@@ -160,14 +172,19 @@ class Resources:
             model = self.models.choose(task.model)
         else:
             model = self.models.choose(agent.model_name, agent.base_url, task.tier)
+        return await self._made_ready(model, from_file=self.model is None)
+
+    async def _made_ready(self, model: Model, *, from_file: bool) -> Model:
         if model not in self._ready:
-            await self.models.require(model, from_file=self.model is None)
+            await self.models.require(model, from_file=from_file)
             await self.models.prepare(model, self.watcher.preparing)
             self._ready.add(model)
         return model
 
     async def coordinator_model(self) -> Model:
         """The user's strong model; if they have set none, that of the team."""
+        if self.planner_model:
+            return await self._made_ready(self.planner_model, from_file=False)
         agent = GENERAL_PURPOSE
         try:
             self.models.choose()

@@ -13,6 +13,16 @@ MAX_SECONDS = 10.0
 _UNBOUNDED = re.compile(r'"(\$ref|\$\w+Ref|pattern|patternProperties|unevaluated\w+)":')
 
 
+def record(**properties: object) -> dict[str, Any]:
+    """The schema of an object that has exactly these properties, in this order."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
 async def misfit(value: Any, schema: dict[str, Any]) -> str:
     """Where and how the value does not fit, if it does not."""
     if not _UNBOUNDED.search(json.dumps(schema)):

@@ -1,19 +1,27 @@
 """Finds the skill for a task, and deals with the gap when there is none."""
 
 import asyncio
+from contextlib import suppress
 
+from windag_desktop.agents.answers import find_json
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.desk import Desk, Question
+from windag_desktop.agents.goals import headline
 from windag_desktop.agents.prompting import paragraphs, prompt, system, user
+from windag_desktop.agents.schemas import record
+from windag_desktop.engine import events as ev
 from windag_desktop.engine.terms import Topic
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import OnSkillGap
 from windag_desktop.plan.references import Ids
 from windag_desktop.skills.library import STARTER_SET, Library, keep
+from windag_desktop.skills.matching import terms
 from windag_desktop.skills.skill import Skill
 
 AUTO = "auto"
 GENERAL = "general-purpose"
+_CALL = "skill:auto"
+_SHORTLISTED = 8
 
 
 async def skill_for(desk: Desk) -> Skill | None:
@@ -22,14 +30,39 @@ async def skill_for(desk: Desk) -> Skill | None:
         return None
     library = await desk.run.library()
     if wanted.casefold() == AUTO:
-        ranked = await asyncio.to_thread(
-            library.rank, f"{desk.task.title}\n{desk.task.description}", 1
-        )
-        found = next((skill for skill, score in ranked if score > 0), None)
+        found = library.get(name) if (name := await _match(desk, library)) else None
         gap = f'No skill fits "{desk.node.title}".'
     else:
         found, gap = library.get(wanted), f'The skill "{wanted}" is missing.'
     return found or await _fill_gap(desk, library, gap)
+
+
+async def _match(desk: Desk, library: Library) -> str:
+    """A skill's name, or nothing. A score cannot tell a poor fit, so there a model decides."""
+    query = f"{desk.task.title}\n{desk.task.description}"
+    ranked = await asyncio.to_thread(library.rank, query, _SHORTLISTED)
+    shortlist = [skill for skill, score in ranked if score > 0]
+    if not shortlist:
+        return ""
+    words = set(terms(query))
+    if 2 * len(words.intersection(terms(shortlist[0].purpose))) >= len(words):
+        return shortlist[0].name
+
+    async def ask() -> ev.Returned:
+        agent, names = desk.run.agent(desk.attempt.agent), [skill.name for skill in shortlist]
+        if agent.backend:  # The run may have no model at all.
+            return desk.result(_CALL, names[0])
+        talk = await Conversation.open(desk, "skill", await desk.run.model_for(desk.task, agent))
+        listed = "\n".join(f"- {s.name}: {headline(s.description, 300)}" for s in shortlist)
+        talk.say(system(prompt("skill", skills=listed)), user(query))
+        reply = await talk.reply(schema=record(skill={"enum": [*names, "none"]}))
+        with suppress(Refusal):
+            said = find_json(reply.text, lambda v: isinstance(v, dict) and v.get("skill") in names)
+            return desk.result(_CALL, said["skill"])
+        return desk.result(_CALL, "none")
+
+    chosen = (await desk.once(_CALL, ask)).output
+    return "" if chosen == "none" else chosen
 
 
 async def _fill_gap(desk: Desk, library: Library, gap: str) -> Skill | None:

@@ -5,11 +5,14 @@ import re
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from windag_desktop.agents import briefing, commands, evidence, sources
-from windag_desktop.agents.closing import Closing
+from windag_desktop.agents import briefing, commands, saving, sources
+from windag_desktop.agents.checks import Check
+from windag_desktop.agents.closing import Closing, read_answer
 from windag_desktop.agents.delegation import delegate
 from windag_desktop.agents.desk import Desk, Question, Shortfall, lacking
-from windag_desktop.agents.prompting import paragraphs
+from windag_desktop.agents.evidence import Examiner
+from windag_desktop.agents.guided.worker import GuidedWorker, Unfolded
+from windag_desktop.agents.prompting import paragraphs, prompt
 from windag_desktop.agents.resources import Worker
 from windag_desktop.agents.skill_choice import skill_for
 from windag_desktop.agents.worker import ModelWorker, accept
@@ -17,42 +20,60 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.rules import has_another_approach
 from windag_desktop.engine.terms import Confidence
+from windag_desktop.plan.model import TaskType
 from windag_desktop.skills.skill import Skill
 from windag_desktop.tools.grants import Grant
-from windag_desktop.workspace.changes import Change
+from windag_desktop.tools.tool import ends
+from windag_desktop.workspace.changes import Change, Collision, FileDiff
 
 T = TypeVar("T")
 
 _CANNOT_WRITE = re.compile(r"\b(file_write|write|writing|save|permission|read-only)\b", re.I)
+_MERGES = 3
+_DIFF_SHOWN = 6_000
 
 
 async def work(desk: Desk) -> ev.Outcome:
     if desk.task.timeout_seconds:
         await _wait_for_model(desk)
-    result = await _in_time(desk, _produce(desk))
-    if desk.changed:
-        if outputs.is_doubtful(result) and has_another_approach(desk.state, desk.node):
-            result.withheld = True
-        else:
-            await land(desk, desk.run.workspace.land(desk.files, desk.key))
+    try:
+        examiner, result = await _in_time(desk, _produce(desk))
+        merges = 0
+        while collision := await _land(desk, result, bool(examiner.revise) and merges < _MERGES):
+            merges += 1
+            result = await _in_time(desk, _merge(examiner, collision))
+    except Unfolded as unfolded:
+        return unfolded.planned
+    except (Shortfall, Question) as trouble:
+        if isinstance(trouble, Shortfall):
+            trouble.failure.files = desk.changed
+        raise _blame_grants(desk, trouble) from None
     return ev.Succeeded(desk.attempt.id, result)
 
 
 async def check(desk: Desk) -> ev.Outcome:
-    """Hold what a task's children made to the evidence that the task itself asks for."""
-    gathered = Closing(outputs.gathered(desk.node).output)
-    return ev.Succeeded(desk.attempt.id, await _in_time(desk, evidence.examine(desk, gathered)))
+    """Save what a task's children made, and hold it to the evidence that the task asks for."""
+    result = ev.Result(outputs.gathered(desk.node).output)
+    if desk.task.type is TaskType.MAP:  # Each of its items has met the evidence.
+        await saving.save(desk, result.output)
+    else:
+        result = await _in_time(desk, Examiner(desk).examine(Closing(result.output)))
+    if desk.task.save_as:
+        await land(desk, desk.run.workspace.land(desk.files, desk.key))
+    return ev.Succeeded(desk.attempt.id, result)
 
 
 async def equip(desk: Desk) -> tuple[ev.Equipped, Skill | None]:
-    """Settle which model and skill do the task."""
+    """Settle which model, skill and rules the task is done with."""
     agent = desk.run.agent(desk.attempt.agent)
     skill = await skill_for(desk)
     model = "" if agent.backend else (await desk.run.model_for(desk.task, agent)).name
     step = ev.Equipped(desk.attempt.id, model)
     if skill:
         step.skill, step.skill_digest = skill.name, briefing.digest(skill.body)
-    if not desk.attempt.steps:
+    if rules := (await desk.run.project()).rules:
+        step.rules_digest = briefing.digest(rules)
+    if not desk.attempt.equipment:
         desk.run.record(step)
     return step, skill
 
@@ -63,7 +84,11 @@ async def land(desk: Desk, landing: Awaitable[Change | None]) -> Change | None:
     async def finish() -> Change | None:
         change = await landing
         if change and all(change.id != known.change for known in desk.node.changes):
-            desk.run.record(ev.Landed(desk.node.id, change.id, change.files))
+            desk.run.record(
+                ev.Landed(
+                    desk.node.id, change.id, change.files, False, change.added, change.deleted
+                )
+            )
         return change
 
     return await seen_through(finish())
@@ -76,6 +101,41 @@ async def seen_through(act: Awaitable[T]) -> T:
     except asyncio.CancelledError:
         await asyncio.gather(task, return_exceptions=True)
         raise
+
+
+async def _land(desk: Desk, result: ev.Result, may_merge: bool) -> str:
+    """Land the attempt's files. If they collide, this gives what their author needs to merge."""
+    if (call := desk.next_call("collision")) in desk.returned:
+        return desk.returned[call].output
+    if not desk.changed:
+        return ""
+    if outputs.is_doubtful(result) and has_another_approach(desk.state, desk.node, result):
+        result.withheld = True
+        return ""
+    try:
+        await land(desk, desk.run.workspace.land(desk.files, desk.key))
+    except Collision as collision:
+        files = collision.files
+        if not (may_merge and set(files) <= set(desk.changed)):
+            raise
+    else:
+        return ""
+
+    async def give_way() -> ev.Returned:
+        theirs, own = map(_as_text, await desk.files.give_way(files))
+        told = prompt("collision", files=", ".join(files), theirs=theirs, own=own)
+        return desk.result(call, told, ok=False)
+
+    return (await desk.once(call, give_way)).output
+
+
+async def _merge(examiner: Examiner, collision: str) -> ev.Result:
+    assert examiner.revise
+    return await examiner.examine(await examiner.revise(collision))
+
+
+def _as_text(diffs: list[FileDiff]) -> str:
+    return "\n".join(ends(d.text, _DIFF_SHOWN) or f"{d.path} was {d.status}." for d in diffs)
 
 
 async def _wait_for_model(desk: Desk) -> None:
@@ -94,30 +154,39 @@ async def _in_time(desk: Desk, producing: Awaitable[T]) -> T:
             return await producing
     except TimeoutError:
         raise Shortfall(f"It timed out after {seconds:g} s.") from None
+    finally:
+        desk.deadline = None
 
 
-async def _produce(desk: Desk) -> ev.Result:
+async def _produce(desk: Desk) -> tuple[Examiner, ev.Result]:
+    examiner = Examiner(desk)
     if desk.task.command:
-        return await evidence.examine(desk, await commands.run_task(desk))
+        return examiner, await examiner.examine(await commands.run_task(desk))
     if desk.run.worker:
-        return await evidence.examine(desk, accept(desk, await _call(desk, desk.run.worker)))
-    try:
-        result = await _by_agent(desk)
-    except (Shortfall, Question) as trouble:
-        raise _blame_grants(desk, trouble) from None
+        answer = await _call(desk, desk.run.worker)
+        return examiner, await examiner.examine(accept(desk, read_answer(answer)))
+    examiner, work = await _by_agent(desk)
+    result = await examiner.examine(work)
     sources.flag(desk, result.output)
-    if desk.task.writes and not desk.changed:
-        result.confidence = Confidence.LOW
-    return result
+    return examiner, result
 
 
-async def _by_agent(desk: Desk) -> ev.Result:
+async def _by_agent(desk: Desk) -> tuple[Examiner, Closing]:
     agent = desk.run.agent(desk.attempt.agent)
     _, skill = await equip(desk)
     if agent.backend:
-        return await evidence.examine(desk, await delegate(desk, agent, agent.backend, skill))
-    worker = await ModelWorker.brief(desk, agent, await desk.run.model_for(desk.task, agent), skill)
-    return await evidence.examine(desk, await worker.answer(), worker.answer)
+        work = await delegate(desk, agent, agent.backend, skill)
+        if desk.task.writes and not desk.changed:
+            work.confidence, work.doubt = (
+                Confidence.LOW,
+                "It was to change files, and changed none.",
+            )
+        return Examiner(desk), work
+    model = await desk.run.model_for(desk.task, agent)
+    await (own_check := Check(desk)).try_before()
+    guided = await GuidedWorker.brief(desk, agent, model, skill)
+    worker = guided or await ModelWorker.brief(desk, agent, model, skill)
+    return Examiner(desk, own_check, worker.answer), await worker.answer()
 
 
 async def _call(desk: Desk, worker: Worker) -> str:
@@ -137,7 +206,7 @@ async def _call(desk: Desk, worker: Worker) -> str:
 
 def _blame_grants(desk: Desk, trouble: Shortfall | Question) -> Shortfall | Question:
     """Failing for lack of a grant is a missing input: retrying or splitting would not help."""
-    if isinstance(trouble, Question) and trouble.topic:
+    if desk.task.command or desk.run.worker or (isinstance(trouble, Question) and trouble.topic):
         return trouble
     refused = {Grant(name) for step in desk.returned.values() for name in step.refused}
     why = trouble.text if isinstance(trouble, Question) else trouble.failure.error

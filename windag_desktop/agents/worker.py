@@ -1,94 +1,78 @@
-"""The worker's loop: ask the model, run its tools, and go round until it answers."""
+"""A model that does a task with tools of its own choosing, and is held to what it says."""
 
 import json
-import re
-from collections import Counter
 from typing import Self
 
-from windag_desktop.agents import briefing, envelope
+from windag_desktop.agents import briefing, claims
 from windag_desktop.agents.closing import Closing, read_answer
 from windag_desktop.agents.conversation import Conversation, tokens
 from windag_desktop.agents.desk import Desk, Question, Shortfall
-from windag_desktop.agents.equipment import call_tools, toolbox_for
-from windag_desktop.agents.prompting import paragraphs, prompt, user
+from windag_desktop.agents.equipment import toolbox_for
+from windag_desktop.agents.prompting import paragraphs, prompt, sections, user
+from windag_desktop.agents.tool_loop import ToolLoop
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.terms import Confidence
 from windag_desktop.models.calls import Model
-from windag_desktop.plan.inputs import ITEM, fill
-from windag_desktop.plan.model import Agent, Source
+from windag_desktop.plan.inputs import fill
+from windag_desktop.plan.model import Agent
 from windag_desktop.skills.skill import Skill
-from windag_desktop.tools.toolbox import Toolbox
 
-_REPEATS_IN_A_LOOP = 3
-_NAMES_A_FILE = re.compile(
-    r"https?://|\w\.(?:md|txt|csv|json|ya?ml|pdf|docx|py|html|toml)\b|\bfiles?\b"
-)
+_TIMES_SENT_BACK = 2
 
 
 class ModelWorker:
-    def __init__(self, talk: Conversation, agent: Agent, toolbox: Toolbox) -> None:
-        self._talk, self._desk, self._agent, self._toolbox = talk, talk.desk, agent, toolbox
-        self._specs = toolbox.specs if self._is_worth_offering_tools() else []
-        self._wrapped = bool(self._specs) and not talk.traits.native_tools
-        self._turn = 0
-        self._seen: Counter[str] = Counter()
+    def __init__(self, loop: ToolLoop) -> None:
+        self._loop, self._talk, self._desk = loop, loop.talk, loop.talk.desk
 
     @classmethod
     async def brief(cls, desk: Desk, agent: Agent, model: Model, skill: Skill | None) -> Self:
         talk = await Conversation.open(desk, "work", model, agent)
-        worker = cls(talk, agent, await toolbox_for(desk, agent, skill, talk.room))
+        toolbox = await toolbox_for(desk, agent, skill, talk.room)
+        loop = ToolLoop(talk, toolbox, agent.max_turns, desk.task.output_schema)
         instructions = paragraphs(
-            persona(desk, agent, skill, talk.room),
             prompt("worker_small" if talk.traits.small else "worker"),
-            envelope.instructions(worker._specs) if worker._wrapped else None,
+            loop.instructions,
+            await setting(desk, talk.room),
+            persona(desk, agent, skill, talk.room),
         )
-        # Tools need room of their own, and so do their results.
-        reserve = tokens(json.dumps(worker._specs)) if not worker._wrapped else 0
-        inputs = briefing.material(desk)
-        if path := _file_to_work_on(desk):  # Every such item would begin by asking for it.
-            read = ("", "file_read", json.dumps({"path": path}))
-            (content,) = await call_tools(desk, worker._toolbox, 0, [read])
-            inputs.append((f"The file {path}", content))
-        await briefing.compose(talk, instructions, inputs, asked(desk), reserve)
-        return worker
+        inputs = [*briefing.material(desk), *await briefing.item_file(desk)]
+        await briefing.compose(talk, instructions, inputs, asked(desk), loop.reserve)
+        return cls(loop)
 
     async def answer(self, objection: str = "") -> Closing:
-        talk = self._talk
+        """The work, once it claims nothing that the journal shows to be untrue."""
+        desk, tools = self._desk, self._loop.toolbox.names
+        for times in range(_TIMES_SENT_BACK + 1):
+            work = await self._next_answer(objection)
+            untrue, unfounded = await _faults(desk, work.output, tools)
+            if untrue and times == _TIMES_SENT_BACK:
+                raise Shortfall(untrue, work.output)
+            if not (untrue or (unfounded and not times)):
+                break
+            objection = prompt("unobserved", problem=untrue or unfounded)
+        if unfounded:
+            work.confidence, work.doubt = Confidence.LOW, unfounded
+        elif self._talk.traits.small:
+            work.confidence, work.last_word = Confidence.LOW, True
+            work.doubt = "A small model chose its own tools, which often goes wrong."
+        return work
+
+    async def _next_answer(self, objection: str) -> Closing:
+        talk, desk = self._talk, self._desk
         if objection:
             talk.say(user(objection))
         self._pass_on_notes()
-        while self._turn < self._agent.max_turns:
-            self._turn += 1
-            reply = await self._reply()
+        while True:
+            reply = await self._loop.answer(has_news=self._pass_on_notes)
             if reply.cut_off:
                 raise Shortfall("The answer was cut off at the model's limit.", reply.text)
-            if reply.tool_calls:
-                await self._use_tools(reply)
-            if not self._pass_on_notes() and not reply.tool_calls:
-                return accept(self._desk, reply.text)
-        raise Shortfall(f"It did not finish within its {self._agent.max_turns} turns.")
-
-    async def _reply(self) -> ev.Replied:
-        talk, output = self._talk, self._desk.task.output_schema
-        if self._wrapped:
-            return envelope.unwrap(await talk.reply(schema=envelope.schema(self._specs, output)))
-        return await talk.reply(self._specs, output if talk.traits.small else None)
-
-    async def _use_tools(self, reply: ev.Replied) -> None:
-        outputs = await call_tools(self._desk, self._toolbox, self._turn, reply.tool_calls)
-        for (call_id, name, _), output in zip(reply.tool_calls, outputs, strict=True):
-            self._talk.give_result(
-                user(f"The result of {name}:\n{output}")
-                if self._wrapped
-                else {"role": "tool", "tool_call_id": call_id, "content": output}
-            )
-        # Running the tests again after an edit is progress. Only a turn seen before is not.
-        turn = briefing.digest(repr(([call[1:] for call in reply.tool_calls], outputs)))
-        if turn not in self._seen:
-            self._seen = Counter(dict.fromkeys(self._seen, 0))
-        self._seen[turn] += 1
-        if self._seen[turn] > _REPEATS_IN_A_LOOP:
-            names = ", ".join(dict.fromkeys(name for _, name, _ in reply.tool_calls))
-            raise Shortfall(f"It went round in a loop, calling {names} with the same result.")
+            work = read_answer(reply.text)
+            if not (work.output or work.reason):  # It had its say along with its last tool call.
+                work = read_answer(paragraphs(read_answer(self._loop.remark).output, reply.text))
+            if work.status != "blocked":
+                return accept(desk, work)
+            answer = desk.answer_to(_question_in(work), f"blocked:{talk.replies_used}")
+            talk.say(user(f"The answer: {answer}"))
 
     def _pass_on_notes(self) -> bool:
         notes = (f"From the person you work for:\n{note}\n" for note in self._desk.node.notes)
@@ -97,18 +81,27 @@ class ModelWorker:
             self._talk.say(user("\n".join(new)))
         return bool(new)
 
-    def _is_worth_offering_tools(self) -> bool:
-        """A small model that is shown tools calls them at random, so it needs a reason."""
-        task = self._desk.task
-        wants_to_look = self._agent.tools or _NAMES_A_FILE.search(task.brief)
-        reason = task.predicted_files or (wants_to_look and not _file_to_work_on(self._desk))
-        return bool(reason) or not self._talk.traits.small
+
+async def _faults(desk: Desk, output: str, tools: list[str]) -> tuple[str, str]:
+    """They are put on record, since a resumed attempt may have made them good already."""
+    call = desk.next_call("claims")
+    if call not in desk.returned:
+        untrue = claims.untrue(desk, output, tools)
+        if not (fault := untrue or await claims.unfounded(desk, output)):
+            return "", ""
+
+        async def note() -> ev.Returned:
+            return desk.result(call, fault, ok=not untrue)
+
+        await desk.once(call, note)
+    step = desk.returned[call]
+    return ("", step.output) if step.ok else (step.output, "")
 
 
-def _file_to_work_on(desk: Desk) -> str | None:
-    """Its item, if it is one of a map over files."""
-    over = desk.node.parent.task.over if desk.node.parent else None
-    return desk.node.values[ITEM] if isinstance(over, Source) and over.files else None
+async def setting(desk: Desk, room: int | None = None) -> str:
+    """What all the workers of a run are told alike."""
+    project = (await desk.run.project()).describe(desk.run.obtainable, room)
+    return paragraphs(project, sections([("What the planner found", desk.state.brief)]))
 
 
 def persona(desk: Desk, agent: Agent, skill: Skill | None, room: int | None = None) -> str:
@@ -124,17 +117,23 @@ def persona(desk: Desk, agent: Agent, skill: Skill | None, room: int | None = No
 def asked(desk: Desk) -> briefing.Titled:
     schema = desk.task.output_schema
     form = "" if schema is None else f"JSON that fits this schema:\n{json.dumps(schema)}"
-    return [*briefing.assignment(desk.node), ("Form of the output", form)]
+    if not form and briefing.feeds_a_map(desk.node):
+        form = "A JSON array, since each of its items becomes a task."
+    return [*briefing.surroundings(desk), *briefing.assignment(desk), ("Form of the output", form)]
 
 
-def accept(desk: Desk, text: str) -> Closing:
+def accept(desk: Desk, work: Closing) -> Closing:
     """The work, unless its own closing lines, or its emptiness, say that it is not done."""
-    work = read_answer(text)
     if work.status == "failed":
-        raise Shortfall(work.reason or work.output or "It failed, and gave no reason.", work.output)
+        reason = work.reason or work.output or "It failed, and gave no reason."
+        raise Shortfall(reason, work.output, work.replan)
     if work.status == "blocked":
-        raise Question(work.reason or work.output or "It is blocked, and did not say by what.")
+        raise Question(_question_in(work))
     work.output = work.output or work.reason
     if not (work.output or desk.changed or desk.run.worker):
         raise Shortfall("The answer was empty.")
     return work
+
+
+def _question_in(work: Closing) -> str:
+    return work.reason or work.output or "It is blocked, and did not say by what."

@@ -8,7 +8,7 @@ from typing import Any
 _OPTIONS = (
     *("model", "base_url", "team", "skills", "workspace", "allow", "max_concurrency", "strategy"),
     *("max_depth", "token_budget", "cost_budget", "local_only", "planning", "attach", "follows"),
-    *("reuse", "rerun", "until"),
+    *("reuse", "rerun", "until", "planner_model"),
 )
 
 
@@ -137,6 +137,7 @@ def _plan_options(parser: ArgumentParser) -> None:
 def _run_options(parser: ArgumentParser, *, new: bool) -> None:
     add = parser.add_argument
     add("--model", metavar="NAME", help="a litellm name, `local`, or `local/REPOSITORY_OR_PATH`")
+    add("--planner-model", metavar="NAME", help="the coordinator's and the judges' model")
     add("--base-url", metavar="URL", help="that model's endpoint")
     add("--local-only", action="store_const", const=True, help="refuse remote models and tools")
     add(

@@ -53,6 +53,8 @@ def report_result(result: RunResult, arguments: Namespace) -> int:
         printing.show_json(result.as_json())
     elif result.output:
         printing.show(result.output)
+    if result.tasks:
+        printing.note(result.receipt.as_text())
     printing.warn(result.warnings)
     if result.error:
         printing.note(result.error)

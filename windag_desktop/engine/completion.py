@@ -16,18 +16,21 @@ def complete(
 ) -> Iterator[ev.Event]:
     """`own` says that the result is the last attempt's, which the journal already has."""
     if is_doubtful(result):
-        yield from _doubt(state, node)
-    if result.replan or state.plan.settings.recalibrate:
-        yield from _recalibrate(state, node, result.replan)
+        yield from _doubt(state, node, result)
+    failures = (a.outcome.failure for a in node.round if isinstance(a.outcome, ev.FellShort))
+    notes = "\n".join(dict.fromkeys(filter(None, [*(f.replan for f in failures), result.replan])))
+    if notes or state.plan.settings.recalibrate:
+        yield from _recalibrate(state, node, notes)
     yield ev.Completed(node.id, None if own else result)
 
 
-def _doubt(state: RunState, node: Node) -> Iterator[ev.Event]:
+def _doubt(state: RunState, node: Node, result: ev.Result) -> Iterator[ev.Event]:
     parent, policy = node.parent, state.plan.settings.on_low_confidence
     assert parent and parent.family
     if policy is OnLowConfidence.WARN or (policy is OnLowConfidence.AUTO and not state.attended):
         if not node.family:
-            yield ev.Warned(f'"{node.title}" has LOW confidence, and nobody has reviewed it.')
+            warning = f'"{node.title}" has LOW confidence, and nobody has reviewed it.'
+            yield ev.Warned(f"{warning} {result.doubt}".strip())
         return
     # Items and alternatives cannot have a gate beside them; their parent takes on the doubt.
     if node.origin is Origin.ITEM or parent.family.logic is not Logic.AND:
@@ -37,7 +40,7 @@ def _doubt(state: RunState, node: Node) -> Iterator[ev.Event]:
     gate = Task(
         id=Ids(state.nodes).make(f"review {node.id}"),
         title=f"Review: {node.title}",
-        description=f'"{node.title}" has LOW confidence.',
+        description=f'"{node.title}" has LOW confidence. {result.doubt}'.strip(),
         type=TaskType.GATE,
         depends_on=(node.id,),
     )

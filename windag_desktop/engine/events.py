@@ -51,6 +51,10 @@ class Result:
     withheld: bool = False
     """Its files did not land, because another approach comes next."""
     reused: bool = False
+    doubt: str = ""
+    """Why its confidence is LOW, where that is known."""
+    last_word: bool = False
+    """Another approach could not settle the doubt, so none is tried."""
 
 
 @dataclass(slots=True)
@@ -59,6 +63,11 @@ class Failure:
     cause: Cause = Cause.TASK
     output: str = ""
     """Whatever there was to show for it."""
+    replan: str = ""
+    files: tuple[str, ...] = ()
+    """Those that it had changed, and that were discarded with it."""
+    indivisible: bool = False
+    """It was already done in the smallest steps, so a split would not help."""
 
 
 # The run as a whole.
@@ -109,6 +118,13 @@ class Warned:
     text: str
 
 
+@dataclass(slots=True)
+class Briefed:
+    """What the planner has learnt, for every worker to know."""
+
+    text: str
+
+
 # The graph.
 
 
@@ -142,6 +158,8 @@ class Queued:
     about: str = ""
     """The child that the job concerns."""
     alone: bool = False
+    answer: str | None = None
+    """To the question with which the last attempt ended. This one goes on from there."""
 
 
 @dataclass(slots=True)
@@ -233,6 +251,8 @@ class Prompted:
     role: str
     messages: list[dict[str, Any]]
     """Those that the model has not seen yet, apart from tool results."""
+    summarised: bool = False
+    """A summary takes the place of the earlier turns from here on."""
 
 
 @dataclass(slots=True)
@@ -241,6 +261,8 @@ class Equipped:
     model: str = ""
     skill: str | None = None
     skill_digest: str = ""
+    rules_digest: str = ""
+    """Of the project's own instructions to agents."""
 
 
 @dataclass(slots=True)
@@ -279,6 +301,9 @@ class Returned:
     reads: dict[str, str] = field(default_factory=dict)
     urls: tuple[str, ...] = ()
     refused: tuple[str, ...] = ()
+    command: str = ""
+    exit_code: int | None = None
+    """Of that command. None if it ran out of time, or still runs."""
 
 
 @dataclass(slots=True)
@@ -295,6 +320,8 @@ class Landed:
     files: tuple[str, ...]
     inherited: bool = False
     """An earlier run made it, and this one found it in place."""
+    added: tuple[str, ...] = ()
+    deleted: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -327,6 +354,10 @@ class Blocked:
     """None is the worker's own question. No other task could settle the rest."""
     draft: str = ""
     """What the person is asked to accept: the grants, or a new skill's text."""
+    call: str = ""
+    """The step that the answer completes, if the attempt can go on from there."""
+    personal: bool = False
+    """Only a person can answer, so the planner is not asked first."""
 
 
 @dataclass(slots=True)
@@ -335,7 +366,7 @@ class Planned:
     edit: Edit
     logic: Logic = Logic.AND
     degraded: bool = False
-    """The planner gave no usable answer, and these tasks stand in for one."""
+    """No planner wrote these tasks, so none revises them."""
 
 
 @dataclass(slots=True)
@@ -353,7 +384,7 @@ class Interrupted:
 Step = Equipped | Prompted | Replied | Launched | Returned
 Outcome = Succeeded | FellShort | Blocked | Planned | Listed | Interrupted
 Event = (
-    (Begun | Resumed | Paused | Stopped | Finished | Warned | Edited | Assigned)
+    (Begun | Resumed | Paused | Stopped | Finished | Warned | Briefed | Edited | Assigned)
     | (Moved | Queued | Started | Chose | Completed | Failed | Reset | Asked)
     | (Decided | Steered | Corrected | Told | Remembered | Landed | TookBack)
     | Step

@@ -94,6 +94,11 @@ def _warned(state: RunState, event: ev.Warned) -> None:
 
 
 @_effect
+def _briefed(state: RunState, event: ev.Briefed) -> None:
+    state.brief = event.text
+
+
+@_effect
 def _edited(state: RunState, event: ev.Edited) -> None:
     tree.edit(state, event.edit, event.origin)
     held = set(event.held)
@@ -132,15 +137,23 @@ def _started(state: RunState, event: ev.Started) -> None:
     assert order and event.attempt == len(state.attempts)
     attempt = Attempt(event.attempt, node, order, event.agent, state.now, event.attempt, [])
     attempt.changes_before = len(state.landings)
-    if last and isinstance(last.outcome, ev.Interrupted) and last.order == order:
-        attempt.first, attempt.steps = last.first, list(last.steps)
-        attempt.changes_before = last.changes_before
+    match last and last.outcome:
+        case ev.Interrupted() if last and last.order == order:
+            _carry_on(attempt, last)
+        case ev.Blocked(call=call) if last and order.answer is not None:
+            _carry_on(attempt, last)
+            attempt.steps.append(ev.Returned(attempt.id, call, order.answer))
     node.queued, node.active, node.agent = None, attempt, event.agent or node.agent
     node.attempts.append(attempt)
     state.attempts.append(attempt)
     state.active[attempt.id] = attempt
     state.busy[attempt.agent] += 1
     tree.move(state, node, Status.RUNNING)
+
+
+def _carry_on(attempt: Attempt, last: Attempt) -> None:
+    attempt.first, attempt.steps = last.first, list(last.steps)
+    attempt.changes_before = last.changes_before
 
 
 @_effect

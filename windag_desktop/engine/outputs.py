@@ -30,11 +30,13 @@ def gathered(parent: Node) -> ev.Result:
     if parent.task.type is TaskType.MAP:
         text = json.dumps([_item_value(child) for child in finals], ensure_ascii=False)
     else:
-        text = "\n\n".join(result.output for result in results if result.output)
+        text = "\n\n".join(filter(None, map(_summary, finals)))
     return ev.Result(
         text,
         _lowest(result.confidence for result in results if not _overruled(result)),
         checked=bool(results) and all(result.checked for result in results),
+        replan="\n".join(dict.fromkeys(n for child in parent.children if (n := _replan(child)))),
+        doubt=next((result.doubt for result in results if is_doubtful(result)), ""),
         reused=bool(results) and all(result.reused for result in results),
     )
 
@@ -45,6 +47,18 @@ def output(node: Node) -> str:
 
 def is_doubtful(result: ev.Result) -> bool:
     return result.confidence is Confidence.LOW and not result.checked
+
+
+def _summary(node: Node) -> str:
+    """A map that has saved its table says so, in place of its JSON."""
+    if node.result and node.task.type is TaskType.MAP and node.task.save_as:
+        count = len(node.children)
+        return f"Saved {count:,} {'row' if count == 1 else 'rows'} to {node.task.save_as}."
+    return output(node)
+
+
+def _replan(node: Node) -> str:
+    return node.result.replan if node.result else ""
 
 
 def _overruled(result: ev.Result) -> bool:

@@ -7,11 +7,12 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.completion import complete
 from windag_desktop.engine.state import Attempt, Family, Node, RunState
-from windag_desktop.engine.terms import BROKEN, REVISIONS, SETTLED, Cause, Job, Origin, Status
+from windag_desktop.engine.terms import BROKEN, REVISIONS, SETTLED, Cause, Job, Need, Origin, Status
 from windag_desktop.plan.model import Logic, TaskType
 
 Events = Iterator[ev.Event]
 
+WORKERS = (TaskType.ATOMIC, TaskType.COMPOSITE)
 _FAILURES_NAMED = 5
 
 
@@ -73,13 +74,16 @@ def _choose(state: RunState, node: Node, family: Family) -> Events:
 def _settle(state: RunState, node: Node, failure: ev.Failure | None) -> Events:
     """The children have done all that they can."""
     result, last = outputs.gathered(node), node.last
-    if failure is None and _has_evidence(node):
+    if failure is None and _has_last_step(node):
         match last.outcome if last and last.job is Job.CHECK else None:
             case ev.Succeeded(result=checked):
                 passed = result.checked or checked.checked
                 result = replace(result, output=checked.output, checked=passed)
             case ev.FellShort(failure=failure):
                 pass
+            case ev.Blocked(question=question, topic=topic, draft=draft):
+                yield ev.Asked(node.id, state.requests_made, Need.ANSWER, question, topic, draft)
+                return
             case _:
                 yield ev.Queued(node.id, Job.CHECK)
                 return
@@ -94,7 +98,7 @@ def _settle(state: RunState, node: Node, failure: ev.Failure | None) -> Events:
 
 
 def _finish(state: RunState, root: Node, result: ev.Result, failure: ev.Failure | None) -> Events:
-    if state.plan.settings.synthesize and state.counts[Status.COMPLETED]:
+    if state.plan.settings.synthesize and state.counts[Status.COMPLETED] and not is_one_task(root):
         match root.last.outcome if root.last and root.last.job is Job.SYNTHESIZE else None:
             case ev.Succeeded(result=result):
                 pass
@@ -110,6 +114,16 @@ def _finish(state: RunState, root: Node, result: ev.Result, failure: ev.Failure 
         yield ev.Completed(root.id, result)
 
 
+def is_one_task(root: Node) -> bool:
+    """Whether the planner gave the whole goal to one agent, whose answer is then the final one."""
+    assert root.family
+    tasks = [n for n in root.family.replaced + root.children if n.origin is not Origin.INSERTED]
+    only = tasks[0]
+    was_split = bool(only.family and only.family.planned)
+    is_work = only.origin is Origin.PLANNED and only.task.type in WORKERS
+    return len(tasks) == 1 and is_work and not was_split
+
+
 def _failure(children: list[Node]) -> ev.Failure | None:
     """One failure that stands for the children's. The least recoverable cause wins."""
     failures = [(child, child.failure) for child in children if child.status in BROKEN]
@@ -122,7 +136,8 @@ def _failure(children: list[Node]) -> ev.Failure | None:
     lines = [f"{_some(titles, ', ')}: {error}" for error, titles in named.items()]
     causes = [failure.cause for _, failure in failures if failure] or [Cause.CANCELLED]
     cause = max(causes, key=list(Cause).index)
-    return ev.Failure(_some(lines, "\n") or "Its tasks were cancelled.", cause)
+    notes = "\n".join(failure.replan for _, failure in failures if failure and failure.replan)
+    return ev.Failure(_some(lines, "\n") or "Its tasks were cancelled.", cause, replan=notes)
 
 
 def _some(parts: list[str], separator: str) -> str:
@@ -130,10 +145,12 @@ def _some(parts: list[str], separator: str) -> str:
     return separator.join(parts[:_FAILURES_NAMED] + [f"and {more} more"] * (more > 0))
 
 
-def _has_evidence(node: Node) -> bool:
+def _has_last_step(node: Node) -> bool:
+    """Whether what its children made is still to be saved, or held to its own evidence."""
     task = node.task
     wanted = task.check or task.produces or task.verify or task.output_schema is not None
-    return bool(wanted) and task.type is not TaskType.MAP  # A map's items each meet it.
+    # A map's items each meet it, and only their table is saved.
+    return bool(task.save_as) or (bool(wanted) and task.type is not TaskType.MAP)
 
 
 def _may_repair(state: RunState, node: Node, failure: ev.Failure) -> bool:

@@ -16,7 +16,6 @@ from windag_desktop.plan.model import Logic, OnLowConfidence, TaskType
 Events = Iterator[ev.Event]
 
 _MAX_COLLISIONS = 3
-_WORKERS = (TaskType.ATOMIC, TaskType.COMPOSITE)
 _UNFINISHED = "This new task starts once it has words of its own. Run it as it is?"
 ANOTHER_APPROACH = "another approach"
 
@@ -63,7 +62,7 @@ def _may_begin(state: RunState, node: Node) -> bool:
     if node.needs_unmet or parent.status is not Status.RUNNING:
         return False
     if state.drafting:
-        return not node.needs and node.task.type in _WORKERS and node.last is None
+        return not node.needs and node.task.type in parents.WORKERS and node.last is None
     if node.last is None and parents.is_being_revised(parent):
         return False
     if family.logic is not Logic.AND:
@@ -104,13 +103,13 @@ def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
     match attempt.outcome:
         case ev.Succeeded(result=result):
             doubtful = outputs.is_doubtful(result) and not result.reused  # That has had its chance.
-            if doubtful and has_another_approach(state, node):
+            if doubtful and has_another_approach(state, node, result):
                 yield ev.Queued(node.id, Job.WORK, ANOTHER_APPROACH)
             else:
                 yield from complete(state, node, result, own=True)
-        case ev.Blocked(question=question, topic=topic, draft=draft):
+        case ev.Blocked(question=question, topic=topic, draft=draft, personal=personal):
             assert node.parent
-            if topic is None and parents.may_unblock(state, node):
+            if topic is None and not personal and parents.may_unblock(state, node):
                 if not parents.is_being_revised(node.parent):
                     yield ev.Queued(node.parent.id, Job.UNBLOCK, question, about=node.id)
             elif parents.was_unblocked(node, attempt):
@@ -123,11 +122,12 @@ def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
             yield ev.Failed(node.id, failure)
 
 
-def has_another_approach(state: RunState, node: Node) -> bool:
+def has_another_approach(state: RunState, node: Node, result: ev.Result) -> bool:
     """Whether a doubtful result would now earn the task one more attempt."""
     return (
         state.plan.settings.on_low_confidence is not OnLowConfidence.WARN
         and node.task.type is not TaskType.COMMAND
+        and not result.last_word
         and not _usable_results(node.round[:-1])
     )
 
@@ -150,6 +150,7 @@ def _recover(state: RunState, node: Node, failure: ev.Failure) -> Events:
     elif (
         failure.cause is Cause.TASK
         and node.task.type is TaskType.COMPOSITE
+        and not failure.indivisible
         and _may_expand(state, node)
     ):
         yield ev.Queued(node.id, Job.EXPAND, failure.error)
@@ -172,8 +173,11 @@ def _obey(node: Node, decision: ev.Decided) -> Events:
     elif node.request.need is Need.GO_AHEAD:
         yield ev.Moved(node.id, Status.PENDING)
     elif node.request.need is Need.ANSWER:
-        answer = decision.text or "Go ahead."
-        yield ev.Reset(node.id, f"You asked: {node.request.question}\nThe answer: {answer}")
+        answer, asked = decision.text or "Go ahead.", node.last and node.last.outcome
+        if isinstance(asked, ev.Blocked) and asked.call:
+            yield ev.Queued(node.id, Job.WORK, node.request.question, answer=answer)
+        else:
+            yield ev.Reset(node.id, f"You asked: {node.request.question}\nThe answer: {answer}")
     elif decision.verdict is Verdict.SEND_BACK:
         yield from steering.send_back(node, decision)
     else:

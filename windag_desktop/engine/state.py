@@ -60,6 +60,10 @@ class Attempt:
     def job(self) -> Job:
         return self.order.job
 
+    @property
+    def equipment(self) -> ev.Equipped | None:
+        return next((step for step in self.steps if isinstance(step, ev.Equipped)), None)
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class Node:
@@ -133,8 +137,7 @@ class Node:
     @property
     def equipment(self) -> ev.Equipped | None:
         """The model and skill of its latest work."""
-        steps = (step for attempt in reversed(self.attempts) for step in attempt.steps[:1])
-        return next((step for step in steps if isinstance(step, ev.Equipped)), None)
+        return next(filter(None, (attempt.equipment for attempt in reversed(self.attempts))), None)
 
     @property
     def intent(self) -> ev.Queued | None:
@@ -228,6 +231,8 @@ class RunState:
     mode: Mode = Mode.PLAN
     options: dict[str, Any] = field(default_factory=dict)
     background: dict[str, str] = field(default_factory=dict)
+    brief: str = ""
+    """What the planner has learnt, for every worker to know."""
     budget: ev.Budget = field(default_factory=ev.Budget)
     attended: bool = False
     status: RunStatus = RunStatus.RUNNING

@@ -91,6 +91,8 @@ def add_items(state: RunState, parent: Node, items: Sequence[str]) -> None:
     template = parent.written.replace(
         type=TaskType.COMMAND if parent.task.command else TaskType.ATOMIC,
         over=None,
+        save_as=None,
+        columns=(),
         depends_on=(),
         breakpoint=False,
         singleton=bool(parent.task.singleton),

@@ -9,14 +9,17 @@ _UNFINISHED = re.compile(r"(?:</?(?:t(?:h(?:i(?:nk?)?)?)?)?|`{1,8}|[\ud800-\udbf
 
 
 class Answer:
-    """Drops `<think>…</think>`, and all before a lone `</think>`. Tags in code are only text."""
+    """Drops a leading `<think>…</think>`, or all before a lone `</think>`.
+
+    A tag in code or in the middle of a sentence is only text.
+    """
 
     def __init__(self) -> None:
         self._parts: list[str] = []
         self._taken = 0
         self._withdrawn = False
         self._held = ""
-        self._thought: list[str] | None = None
+        self._is_thinking = False
         self._has_thought = False
         self._code = ""
 
@@ -32,10 +35,8 @@ class Answer:
         for piece in filter(None, _MARK.split(text[:end])):
             self._read(piece)
 
-    def finish(self, cut_off: bool) -> None:
+    def finish(self) -> None:
         self._read(self._held)
-        if self._thought is not None and self.text.strip() and not cut_off:
-            self._parts += [_OPEN, *self._thought]  # The answer only mentioned the tag.
 
     def take(self) -> tuple[bool, str]:
         """Whether what was taken earlier proved to be reasoning, and the text that is new."""
@@ -44,19 +45,22 @@ class Answer:
         return news
 
     def _read(self, piece: str) -> None:
-        if self._thought is not None:
-            if piece == _CLOSE:
-                self._thought, self._has_thought = None, True
-            else:
-                self._thought.append(piece)
-        elif piece == _OPEN and not self._code:
-            self._thought = []
-        elif piece == _CLOSE and not self._code and not self._has_thought:
+        if self._is_thinking:
+            self._is_thinking = piece != _CLOSE
+        elif piece == _OPEN and not any(map(str.strip, self._parts)):
+            self._is_thinking = self._has_thought = True
+        elif piece == _CLOSE and self._may_end_reasoning():
             self._withdrawn |= self._taken > 0
             self._parts, self._taken, self._has_thought = [], 0, True
         elif piece := piece if self._parts else piece.lstrip(None if self._has_thought else "\n"):
             self._parts.append(piece)
+            self._has_thought |= piece == _OPEN  # A mention, and so is the tag that closes it.
             if piece == self._code or (piece == "\n" and len(self._code) < len("```")):
                 self._code = ""
             elif piece[0] == "`" and not self._code:
                 self._code = piece
+
+    def _may_end_reasoning(self) -> bool:
+        """Some templates write the opening tag themselves, so that only this one is seen."""
+        is_mentioned = bool(self._parts) and self._parts[-1][-1] in " (\"'"
+        return not (self._code or self._has_thought or is_mentioned)

@@ -10,6 +10,7 @@ Message = dict[str, Any]
 """One chat message in OpenAI's shape, which litellm translates for every provider."""
 
 Tier = Literal["fast", "standard", "strong"]
+Thinking = Literal["off", "low", "high"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +28,7 @@ class Traits:
     context_tokens: int | None
     native_tools: bool
     small: bool
-    """Follows only short prompts, and needs a schema to produce structure."""
+    """Does better with one plain question at a time than with tools of its own choosing."""
     local: bool
     """Runs on this machine, so it is free and nothing leaves."""
 
@@ -43,6 +44,8 @@ class Request:
     """Constrains decoding where the model supports that; the caller still validates."""
     temperature: float | None = None
     max_tokens: int | None = None
+    thinking: Thinking | None = None
+    """None leaves it to the provider."""
 
 
 @dataclass(frozen=True, slots=True)

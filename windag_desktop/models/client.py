@@ -24,8 +24,8 @@ from windag_desktop.models.calls import (
 from windag_desktop.models.child import Child, ChildEnded
 from windag_desktop.models.embedded import (
     LIMITS,
-    SMALL_MODEL_LIMITS,
-    TINY,
+    MEASURED,
+    TINY_MODEL_LIMITS,
     EmbeddedModel,
     is_embedded,
 )
@@ -43,7 +43,8 @@ REASONING_ENDED = "The text so far was the model's reasoning."
 """What `on_retry` is told when a lone `</think>` arrives. Nothing has gone wrong."""
 
 _SECONDS_TO_SEARCH = 30
-_SMALL_PARAMETERS = 3e9
+_SMALL_PARAMETERS = 5e9
+_TINY_PARAMETERS = 1e9
 _LONGEST_TITLE = 500  # Percent-encoded, it stays within the 8 KB that servers allow a header.
 
 
@@ -93,7 +94,7 @@ class Models:
             return Model(name.strip(), base_url.strip() if base_url else None)
         raise Refusal(
             "No model is set. Pass --model local to run one on this machine (a 2.5 GB download), "
-            f"or --model {TINY} for a quick try with a tiny one. For a hosted model, set a key "
+            f"or --model {MEASURED} for a smaller one. For a hosted model, set a key "
             "such as ANTHROPIC_API_KEY or OPENAI_API_KEY."
         )
 
@@ -121,10 +122,11 @@ class Models:
         routes = await self._routes_to(model)
         facts = await asyncio.gather(*(self._facts_of(model, route) for route in routes))
         facts = [each for each in facts if not each.get("guess")] or facts
-        small = any(map(_is_small, facts))
+        small = self.settings.small_models.get(model.name, any(map(_is_small, facts)))
         return Traits(
             context_tokens=min((each["window"] for each in facts if each["window"]), default=None),
-            native_tools=not small and all(each.get("tools", True) for each in facts),
+            native_tools=not any(map(_is_small, facts))
+            and all(each.get("tools", True) for each in facts),
             small=small,
             local=all(route.free and route.on_this_machine for route in routes),
         )
@@ -240,12 +242,13 @@ class Models:
         facts = await self._facts_of(request.model, route) if route.free else {}
         call = _litellm_arguments(request, route)
         if route.embedded:
-            call = (SMALL_MODEL_LIMITS if _is_small(facts) else LIMITS) | call
+            call = (TINY_MODEL_LIMITS if facts["parameters"] < _TINY_PARAMETERS else LIMITS) | call
         fields = await self._ask(
             "complete",
             on_note,
             call=call | {"timeout": self._patience.silence},
             schema=request.schema,
+            thinking=request.thinking,
             free=route.free,
             window=facts.get("window"),
             seconds=self._patience.whole_call,

@@ -16,12 +16,16 @@ from windag_desktop.models.redaction import redact, remember
 from windag_desktop.models.routes import Route
 
 DEFAULT = "local"
+SMOL = "local/HuggingFaceTB/SmolLM3-3B"
+GRANITE = "local/ibm-granite/granite-3.3-2b-instruct"
+MEASURED = SMOL
+"""The model that does best on the benchmark of everyday jobs."""
 TINY = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 
 LIMITS: Fields = {"max_tokens": 4096}
-# Small models fall into loops. Penalising long verbatim repeats ends those, but it also spoils
+# Tiny models fall into loops. Penalising long verbatim repeats ends those, but it also spoils
 # long quotations, so capable models are spared it.
-SMALL_MODEL_LIMITS: Fields = {
+TINY_MODEL_LIMITS: Fields = {
     "max_tokens": 1024,
     "extra_body": {"dry_multiplier": 0.8, "dry_allowed_length": 8, "dry_penalty_last_n": 512},
 }
@@ -39,8 +43,9 @@ class Offer:
 
 
 CATALOGUE = (
-    Offer(DEFAULT, "Qwen3 4B Instruct", 2_500_000_000, "For real work on a laptop."),
-    Offer(TINY, "SmolLM2 360M Instruct", 726_000_000, "The quickest try. Too weak for real work."),
+    Offer(SMOL, "SmolLM3 3B", 1_900_000_000, "The best of those measured on everyday jobs."),
+    Offer(GRANITE, "Granite 3.3 2B", 1_550_000_000, "Smaller, and right less often."),
+    Offer(DEFAULT, "Qwen3 4B Instruct", 2_500_000_000, "Larger and slower. Not yet measured."),
 )
 
 
@@ -67,7 +72,7 @@ class EmbeddedModel:
             return {"repository": on_hub[1], "file": on_hub[2]}
         raise Refusal(
             f"{self._name} names neither a file or folder that exists nor a repository on "
-            f"huggingface.co. Write it like local/~/models/name.gguf or {TINY}."
+            f"huggingface.co. Write it like local/~/models/name.gguf or {MEASURED}."
         )
 
     async def start(self, on_progress: Callable[[Progress], object] | None = None) -> Route:
@@ -96,7 +101,7 @@ class EmbeddedModel:
                 "free memory and that the model's file is whole."
             ) from None
         if "refusal" in facts:
-            offer = f" To try a tiny model instead, use --model {TINY}."
+            offer = f" To use another model, pass --model {MEASURED}."
             reason = redact(facts["refusal"]) + (offer if self._name == DEFAULT else "")
             raise Refusal(f"Cannot run {self._name}. {reason}")
         self.facts = facts

@@ -57,6 +57,8 @@ class ModelSettings(Record):
     accepted_endpoints: list[Annotated[str, AfterValidator(urls.identity)]] = Field(
         default_factory=list
     )
+    small_models: dict[str, bool] = Field(default_factory=dict)
+    """By model name: whether it is asked one question at a time, whatever its size."""
     local_only: bool = False
     cost_budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 5.0
     """US dollars a run."""

@@ -28,7 +28,8 @@ def fill_task(task: Task, values: Mapping[str, str]) -> Task:
         return task
     over = task.over
     if isinstance(over, Source):
-        over = over.replace(files=over.files and fill(over.files, values))
+        files, rows = (path and fill(path, values) for path in (over.files, over.rows))
+        over = over.replace(files=files, rows=rows)
     elif over is not None:
         over = tuple(fill(item, values) if isinstance(item, str) else item for item in over)
     return task.replace(
@@ -36,6 +37,7 @@ def fill_task(task: Task, values: Mapping[str, str]) -> Task:
         description=fill(task.description, values),
         writes=tuple(fill(path, values) for path in task.writes),
         produces=tuple(fill(path, values) for path in task.produces),
+        save_as=task.save_as and fill(task.save_as, values),
         verify=fill(task.verify, values) if isinstance(task.verify, str) else task.verify,
         over=over,
     )
@@ -106,7 +108,8 @@ def _texts(task: Task) -> Iterator[str]:
     yield task.title
     yield task.description
     yield from task.predicted_files
-    listed = (task.over.files,) if isinstance(task.over, Source) else task.over or ()
+    over = task.over
+    listed = (over.files, over.rows) if isinstance(over, Source) else over or ()
     for text in (task.command, task.check, task.verify, *listed):
         if isinstance(text, str):
             yield text

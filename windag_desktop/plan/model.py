@@ -40,6 +40,16 @@ class Tier(Choice):
     STRONG = "strong"
 
 
+class Thinking(Choice):
+    OFF = "off"
+    LOW = "low"
+    HIGH = "high"
+
+
+# YAML reads a bare `off` as false.
+ThinkingOrOff = Annotated[Thinking | None, BeforeValidator(lambda v: "off" if v is False else v)]
+
+
 class MemoryScope(Choice):
     DEPENDENCIES = "dependencies"
     ALL = "all"
@@ -65,15 +75,16 @@ class OnSkillGap(Choice):
 
 
 class Source(Record):
-    """Where a map finds its items: files that match a glob, or a dependency's output."""
+    """Where a map finds its items: files that match, a table's rows, or a dependency's output."""
 
     files: Name | None = None
+    rows: Name | None = None
     task: Name | None = None
 
     @model_validator(mode="after")
     def _names_one_source(self) -> Self:
-        if (self.files is None) == (self.task is None):
-            raise ValueError('give either "files" or "task".')
+        if [self.files, self.rows, self.task].count(None) != 2:
+            raise ValueError('give one of "files", "rows" and "task".')
         return self
 
 
@@ -89,6 +100,7 @@ class Task(Record):
     skill: str | None = None
     model: str | None = None
     tier: Tier | None = None
+    thinking: ThinkingOrOff = None
     command: str | None = None
     over: tuple[JsonValue, ...] | Source | None = None
     writes: Names = ()
@@ -96,6 +108,10 @@ class Task(Record):
     """Tasks that may run beside this one although their `writes` overlap."""
     singleton: bool | None = None
     produces: Names = ()
+    save_as: Name | None = None
+    """A file to which its output is written, with no model."""
+    columns: Names = ()
+    """Which columns of a table are saved, and in what order. None named means all."""
     check: str | None = None
     verify: bool | str = Field(default=False, union_mode="left_to_right")
     """A judge reviews the output; a string says against what."""
@@ -135,7 +151,7 @@ class Task(Record):
 
     @property
     def predicted_files(self) -> tuple[str, ...]:
-        return self.writes + self.produces
+        return self.writes + self.produces + ((self.save_as,) if self.save_as else ())
 
 
 class BackendKind(Choice):
@@ -168,7 +184,8 @@ class Agent(Record):
     base_url: str | None = Field(default=None, alias="baseURL")
     temperature: float | None = Field(default=None, ge=0, le=2)
     max_tokens: int | None = Field(default=None, gt=0)
-    max_turns: int = Field(default=25, gt=0)
+    max_turns: int = Field(default=100, gt=0)
+    thinking: ThinkingOrOff = None
     tools: Names | None = None
     """None means all that the grants allow."""
     backend: Backend | None = None

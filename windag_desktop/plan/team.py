@@ -36,6 +36,7 @@ BUILT_IN_TEAM = (
         system_prompt="You are a reviewer. Look for errors, gaps and unsupported claims, "
         "and say exactly what to change.",
     ),
+    GENERAL_PURPOSE,
 )
 
 

@@ -11,6 +11,7 @@ from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Logic, Plan, Task,
 from windag_desktop.plan.spelling import quote, suggest
 
 PROBLEMS_SHOWN = 5
+SAVED_KINDS = (".md", ".txt", ".json", ".jsonl", ".csv", ".tsv")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,13 +87,20 @@ def _field_problems(task: Task) -> Iterator[str]:
     if task.tasks and kind is not TaskType.GROUP:
         yield f'only a group has "tasks", and this is of type "{kind}".'
     if kind is TaskType.MAP and task.over is None:
-        yield 'a map needs items. In a file, "over" is a list, {"files": GLOB} or {"task": TASK}.'
+        yield (
+            'a map needs items. In a file, "over" is a list, {"files": GLOB}, {"rows": FILE} or '
+            '{"task": TASK}.'
+        )
     if task.over is not None and kind is not TaskType.MAP:
         yield f'only a map has "over", and this is of type "{kind}".'
     if kind is TaskType.COMMAND and not (task.command or "").strip():
         yield 'a command task needs a "command".'
     if task.command and kind not in (TaskType.COMMAND, TaskType.MAP):
         yield f'only a command task or a map has a "command", and this is of type "{kind}".'
+    if task.save_as and kind is TaskType.GATE:
+        yield 'a gate has no "saveAs". Put it on the task before or after the gate.'
+    if task.save_as and not task.save_as.lower().endswith(SAVED_KINDS):
+        yield f'"saveAs" must end in one of {", ".join(SAVED_KINDS)}.'
     if task.output_schema is not None:
         import jsonschema  # Slow to import, and few plans need it.
 

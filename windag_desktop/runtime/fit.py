@@ -4,8 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from windag_desktop.plan.model import Agent, Task, walk
+from windag_desktop.plan.team import GENERAL_PURPOSE
 from windag_desktop.skills.matching import Matcher
 
+_CLEARLY = 1.5
 _MOST_BY_MEANING = 200
 """Embedding takes milliseconds a task, so those beyond this many are matched by words alone."""
 
@@ -18,7 +20,15 @@ class Fitter:
         self.prepare(tasks)
 
     def __call__(self, task: Task) -> list[float]:
-        return self._matcher.scores(_query(task))
+        """A task that fits no agent clearly suits the general one, if the team has that."""
+        scores = self._matcher.scores(_query(task))
+        if GENERAL_PURPOSE not in self._agents:
+            return scores
+        words = self._matcher.by_words(_query(task))
+        best = scores.index(max(scores))
+        if all(words[best] > _CLEARLY * other for other in words[:best] + words[best + 1 :]):
+            return scores
+        return [float(agent == GENERAL_PURPOSE) for agent in self._agents]
 
     def prepare(self, tasks: Iterable[Task]) -> None:
         if len(self._agents) > 1:

@@ -8,6 +8,7 @@ from windag_desktop.agents.resources import Person, Resources, Watcher, Worker
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import RunState
 from windag_desktop.journal.store import Journal
+from windag_desktop.models.calls import Model
 from windag_desktop.models.client import Models
 from windag_desktop.runtime.options import Options
 
@@ -48,4 +49,14 @@ class Host:
             set(options.allow),
             self.person,
             self.worker,
+            self._planner_model(options),
         )
+
+    def _planner_model(self, options: Options) -> Model | None:
+        """It shares the workers' endpoint only if it is of the same provider."""
+        if not (name := options.planner_model):
+            return None
+        providers = {
+            each.rpartition("/")[0].partition("/")[0] for each in (name, options.model or "")
+        }
+        return self.models.choose(name, options.base_url if len(providers) == 1 else None)

@@ -62,14 +62,21 @@ async def perform(run: Resources, attempt: Attempt, reuse: Reuse | None) -> ev.O
                 if (tries := tries + 1) > _TRIES_TO_FIT:
                     raise learnt.refusal from None
             finally:
-                desk.close()
+                await desk.close()
     except DiskFull as full:
         run.record(ev.Paused(str(full)))
         return ev.Interrupted(attempt.id)
     except Halted:
         return ev.Interrupted(attempt.id)
     except Question as question:
-        return ev.Blocked(attempt.id, question.text, question.topic, question.draft)
+        return ev.Blocked(
+            attempt.id,
+            question.text,
+            question.topic,
+            question.draft,
+            question.call,
+            question.personal,
+        )
     except Shortfall as shortfall:
         failure = shortfall.failure
     except Collision as collision:

@@ -31,6 +31,7 @@ def _grants(given: Any) -> Any:
 
 class Options(Record):
     model: str | None = None
+    planner_model: str | None = None
     base_url: str | None = None
     team: Place | None = None
     skills: Places = ()

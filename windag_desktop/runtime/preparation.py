@@ -6,7 +6,9 @@ from pathlib import Path
 
 from windag_desktop import storage
 from windag_desktop.agents.goals import headline, is_simple
+from windag_desktop.agents.prompting import sections
 from windag_desktop.agents.resources import Resources
+from windag_desktop.engine.receipt import receipt
 from windag_desktop.engine.terms import Mode
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.credentials import without_credentials
@@ -23,6 +25,8 @@ from windag_desktop.runtime.result import final_output
 from windag_desktop.tools import external, mcp
 from windag_desktop.tools.documents import document_text
 from windag_desktop.tools.grants import Grant
+
+_EARLIER = "The earlier run"
 
 
 @dataclass
@@ -60,7 +64,15 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
         )
     if options.follows:
         earlier = history.load(history.find(options.follows).id)
-        prepared.background[f'The result for "{headline(earlier.goal)}"'] = final_output(earlier)
+        told = [
+            ("Its goal, which still holds", earlier.goal),
+            ("Its result", final_output(earlier)),
+            ("Its receipt", receipt(earlier).as_text()),
+        ]
+        prepared.background = {
+            **{k: v for k, v in earlier.background.items() if k.startswith(_EARLIER)},
+            f'{_EARLIER} "{headline(earlier.goal)}"': sections(told, 3),
+        }
     for path in options.attach:
         prepared.background[path.name if path.name not in prepared.background else str(path)] = (
             _text_of(path)
@@ -138,7 +150,11 @@ def programs(plan: Plan) -> list[str]:
 
 def grants_needed(plan: Plan) -> dict[Grant, list[str]]:
     """The grants that a plan is known to need, each with its reasons."""
-    writers = (task for task in walk(plan.tasks) if task.predicted_files and task.needs_agent)
+    writers = (
+        task
+        for task in walk(plan.tasks)
+        if task.save_as or (task.predicted_files and task.needs_agent)
+    )
     tools = [(a.name, tool) for a in plan.agents for tool in a.tools or ()]
     needs = {
         Grant.WRITE: [f'"{t.title}" writes {", ".join(t.predicted_files)}' for t in writers],
@@ -169,5 +185,5 @@ async def check_models(run: Resources, tasks: Sequence[Task] | None) -> None:
             if not agent.backend:
                 await run.model_for(task, agent)
     judged = any(t.verify or t.logic is Logic.CHOOSE or t.type is TaskType.PHASE for t in tasks)
-    if judged or plan.settings.synthesize:
+    if judged or plan.settings.synthesize or run.planner_model:
         await run.coordinator_model()

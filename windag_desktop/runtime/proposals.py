@@ -12,6 +12,7 @@ from windag_desktop.agents.resources import Halted
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.machine import Machine
+from windag_desktop.engine.parents import is_one_task
 from windag_desktop.engine.state import RunState, Spend
 from windag_desktop.engine.terms import Mode
 from windag_desktop.errors import WindagError
@@ -42,7 +43,10 @@ async def plan_goal(
 
     async def job(desk: Desk) -> Plan:
         desk.run.record(await planner.plan(desk))
-        return keep_literal(prepared.plan.replace(tasks=as_written(desk.state.root)))
+        settings = prepared.plan.settings.replace(synthesize=not is_one_task(desk.state.root))
+        return keep_literal(
+            prepared.plan.replace(tasks=as_written(desk.state.root), settings=settings)
+        )
 
     return await _consult(prepared, options, host, job, state or RunState())
 

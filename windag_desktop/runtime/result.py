@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from windag_desktop.engine import outputs
 from windag_desktop.engine.events import Asked
 from windag_desktop.engine.fold import COORDINATOR
+from windag_desktop.engine.receipt import Receipt, receipt
 from windag_desktop.engine.state import Node, RunState, Spend
 from windag_desktop.engine.terms import Confidence, Need, RunStatus, Status, Topic
 
@@ -93,6 +94,7 @@ class RunResult:
     waiting: list[Waiting]
     agent_results: dict[str, AgentResult]
     tasks: list[TaskResult] = field(default_factory=list)
+    receipt: Receipt = field(default_factory=Receipt)
 
     def __repr__(self) -> str:
         return f"<RunResult {self.run_id} {self.status}: {len(self.tasks)} tasks>"
@@ -122,6 +124,7 @@ def result_of(run_id: str, state: RunState, *, interrupted: bool = False) -> Run
         waiting=[_waiting(state, n, n.request) for n in state.requests.values() if n.request],
         agent_results=_by_agent(state, nodes),
         tasks=list(map(_task, nodes)),
+        receipt=receipt(state),
     )
 
 

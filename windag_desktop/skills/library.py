@@ -63,7 +63,8 @@ class Library:
     def rank(self, query: str, limit: int = 5) -> list[tuple[Skill, float]]:
         """The best skills first. A score of 0 means that nothing speaks for the skill."""
         scored = zip(self.all, self._matcher.deep_scores(query), strict=True)
-        return heapq.nlargest(limit, scored, key=lambda pair: pair[1])
+        offered = ((skill, score) for skill, score in scored if not skill.by_name_only)
+        return heapq.nlargest(limit, offered, key=lambda pair: pair[1])
 
     @cached_property
     def _matcher(self) -> Matcher:

@@ -43,7 +43,7 @@ class Matcher:
 
         This is instant. It counts meaning only for the queries that have been prepared.
         """
-        return list(self._prepared.get(query) or self._by_words(query))
+        return list(self._prepared.get(query) or self.by_words(query))
 
     def prepare(self, queries: Iterable[str]) -> None:
         """Work out the deep scores of these queries for `scores` to give. Call it in a thread."""
@@ -52,12 +52,12 @@ class Matcher:
         for query in set(queries).difference(self._prepared):
             deep = self.deep_scores(query)
             telling = max(deep, default=0) > _CHANCE_LIKENESS
-            self._prepared[query] = deep if telling else self._by_words(query)
+            self._prepared[query] = deep if telling else self.by_words(query)
 
     def deep_scores(self, query: str) -> list[float]:
         """Scores by words and, if the model is here, by meaning. This blocks, but stays offline."""
-        words = self._by_words(query)
-        if not (words and any(_terms(query)) and _is_latin(query) and embedding.is_downloaded()):
+        words = self.by_words(query)
+        if not (words and any(terms(query)) and _is_latin(query) and embedding.is_downloaded()):
             return words
         meaning: list[float] = (self._index @ embedding.embed([query])[0]).tolist()
         return [
@@ -68,9 +68,9 @@ class Matcher:
     def _index(self) -> "embedding.Vectors":
         return embedding.index(self._documents)
 
-    def _by_words(self, query: str) -> list[float]:
+    def by_words(self, query: str) -> list[float]:
         scores = [0.0] * len(self._documents)
-        for term in dict.fromkeys(_terms(query)):
+        for term in dict.fromkeys(terms(query)):
             for index, weight in self._weights.get(term, ()):
                 scores[index] += weight
         # BM25 grows with the length of the query, and must not drown a likeness of at most 1.
@@ -86,7 +86,7 @@ def _is_latin(text: str) -> bool:
 
 def _bm25_weights(documents: Sequence[str]) -> dict[str, list[tuple[int, float]]]:
     """For each term, the documents that have it and what it adds to their scores."""
-    counts = [Counter(_terms(document)) for document in documents]
+    counts = [Counter(terms(document)) for document in documents]
     holders = Counter(term for count in counts for term in count)
     all_terms = sum(count.total() for count in counts)
     weights = defaultdict(list)
@@ -100,7 +100,7 @@ def _bm25_weights(documents: Sequence[str]) -> dict[str, list[tuple[int, float]]
     return weights
 
 
-def _terms(text: str) -> Iterator[str]:
+def terms(text: str) -> Iterator[str]:
     for unspaced, word in _RUN.findall(unicodedata.normalize("NFKC", text)):
         if unspaced:
             yield from unspaced

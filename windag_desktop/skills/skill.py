@@ -28,6 +28,8 @@ class Skill:
     description: str
     body: str
     folder: Path
+    by_name_only: bool = False
+    """It is never picked automatically."""
 
     @classmethod
     def load(cls, path: Path) -> "Skill":
@@ -40,6 +42,7 @@ class Skill:
             or text_of(next(prose, ""))[:_LONGEST_DESCRIPTION],
             body=body,
             folder=folder,
+            by_name_only=str(value_of(header, "disable-model-invocation")).lower() == "true",
         )
 
     @property

@@ -2,6 +2,9 @@
 
 import asyncio
 import re
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
 
 from pydantic import Field
 
@@ -11,21 +14,30 @@ from windag_desktop.tools.tool import Arguments, Tool, ToolError, page
 from windag_desktop.workspace.disk import MAX_TRACKED_BYTES
 from windag_desktop.workspace.text import Text
 from windag_desktop.workspace.transaction import Transaction
-from windag_desktop.workspace.view import MAX_MATCHES
+from windag_desktop.workspace.view import MAX_LINE, MAX_MATCHES, Match
+
+_MOST_FILES_WITH_CONTEXT = 50
 
 
-class Read(Arguments):
+class Path(Arguments):
     path: str
+
+
+class Read(Path):
+    start_line: int = Field(default=0, ge=0)
+    end_line: int = Field(default=0, ge=0)
     offset: int = Field(default=0, ge=0)
 
 
-class Write(Arguments):
-    path: str
+class Move(Path):
+    new_path: str
+
+
+class Write(Path):
     content: str
 
 
-class Replace(Arguments):
-    path: str
+class Replace(Path):
     old_string: str = Field(min_length=1)
     new_string: str
     replace_all: bool = False
@@ -39,12 +51,15 @@ class Glob(Arguments):
 class Grep(Arguments):
     pattern: str
     path: str = Field(default="**", description="A file, folder or glob.")
+    context: int = Field(default=0, ge=0, le=50, description="Lines before and after.")
     offset: int = Field(default=0, ge=0)
 
 
 def file_tools(tx: Transaction, limit: int) -> list[Tool]:
     async def file_read(call: Read) -> str:
-        text = await asyncio.to_thread(_readable, call.path, await tx.read(call.path))
+        text = await read_text(tx, call.path)
+        if call.start_line or call.end_line:
+            text = _numbered(text, call.start_line or 1, call.end_line)
         return page(text, call.offset, limit) or "[The file is empty.]"
 
     async def file_write(call: Write) -> str:
@@ -57,35 +72,86 @@ def file_tools(tx: Transaction, limit: int) -> list[Tool]:
         await tx.write(call.path, lambda old: _edited(old, call))
         return f"Edited {call.path}."
 
+    async def file_move(call: Move) -> str:
+        await tx.move(call.path, call.new_path)
+        return f"Moved {call.path} to {call.new_path}."
+
+    async def file_delete(call: Path) -> str:
+        await tx.move(call.path, None)
+        return f"Deleted {call.path}."
+
     async def glob(call: Glob) -> str:
         return page("\n".join(await tx.glob(call.pattern)), call.offset, limit) or "No files match."
 
     async def grep(call: Grep) -> str:
         matches = await tx.grep(call.pattern, call.path)
         lines = [f"{path}:{line}: {text}" for path, line, text in matches]
+        if call.context:
+            lines = await _with_context(tx, matches, call.context)
         if len(matches) == MAX_MATCHES:
             lines.append(f"[Stopped at {MAX_MATCHES} matches. Narrow the pattern or the path.]")
         return page("\n".join(lines), call.offset, limit) or "No matches."
 
-    def path_of(call: Write | Replace) -> str:
-        return call.path
+    def writer(name: str, does: str, takes: type[Path], run: Callable[[Any], Any]) -> Tool:
+        return Tool(name, does, takes, run, Grant.WRITE, _paths_in)
 
+    def reader(name: str, does: str, takes: type[Arguments], run: Callable[[Any], Any]) -> Tool:
+        return Tool(name, does, takes, run, only_reads=True)
+
+    read = "Read a text, PDF or Word file. Give start_line and end_line for numbered lines."
     edit = "Replace old_string, which must occur exactly once in the file, with new_string."
     return [
-        Tool("file_read", "Read a text, PDF or Word file, by its relative path.", Read, file_read),
-        Tool("file_write", "Create or replace a file.", Write, file_write, Grant.WRITE, path_of),
-        Tool("file_edit", edit, Replace, file_edit, Grant.WRITE, path_of),
-        Tool("glob", "List the files that match a pattern, such as src/**/*.py.", Glob, glob),
-        Tool("grep", "Find the lines that match a regular expression.", Grep, grep),
+        reader("file_read", read, Read, file_read),
+        writer("file_write", "Create or replace a file.", Write, file_write),
+        writer("file_edit", edit, Replace, file_edit),
+        writer("file_move", "Move or rename a file.", Move, file_move),
+        writer("file_delete", "Delete a file.", Path, file_delete),
+        reader("glob", "List the files that match a pattern, such as src/**/*.py.", Glob, glob),
+        reader("grep", "Find the lines that match a regular expression.", Grep, grep),
     ]
 
 
-def _readable(path: str, data: bytes) -> str:
+async def read_text(tx: Transaction, path: str) -> str:
+    return await asyncio.to_thread(text_of, path, await tx.read(path))
+
+
+def text_of(path: str, data: bytes) -> str:
+    """What a file says. It is not for the event loop."""
     if (text := document_text(path, data)) is not None:
         return text
     if (found := Text.of(data)) is None:
         raise ToolError(f"{path} is a binary file of {len(data):,} bytes, with no text to read.")
     return found.plain
+
+
+def _paths_in(call: Path) -> str:
+    return f"{call.path} → {call.new_path}" if isinstance(call, Move) else call.path
+
+
+def _numbered(text: str, first: int, last: int) -> str:
+    lines = text.removesuffix("\n").split("\n")
+    if first > len(lines):
+        raise ToolError(f"start_line is past the end: there are {len(lines)} lines.")
+    if last and last < first:
+        raise ToolError("end_line is before start_line.")
+    chosen = enumerate(lines[first - 1 : last or None], first)
+    return "\n".join(f"{number}\t{line}" for number, line in chosen)
+
+
+async def _with_context(tx: Transaction, matches: list[Match], context: int) -> list[str]:
+    """As grep prints it: a colon after the number of a line that matches, else a dash."""
+    shown: list[str] = []
+    for count, (path, group) in enumerate(groupby(matches, lambda match: match.path)):
+        hits = {match.line: match.text for match in group}
+        has_context = count < _MOST_FILES_WITH_CONTEXT and 0 not in hits
+        lines = (await read_text(tx, path)).removesuffix("\n").split("\n") if has_context else []
+        near = {n for hit in hits for n in range(hit - context, hit + context + 1)}
+        for number in sorted({n for n in near if 0 < n <= len(lines)} | hits.keys()):
+            if shown and (number == 1 or number - 1 not in near):
+                shown.append("--")
+            text = f": {hits[number]}" if number in hits else f"- {lines[number - 1][:MAX_LINE]}"
+            shown.append(f"{path}:{number}{text}")
+    return shown
 
 
 def _edited(old: bytes | None, call: Replace) -> bytes:

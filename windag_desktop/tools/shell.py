@@ -1,18 +1,24 @@
 """The `shell` tool, and what a model or a person is told about a command."""
 
+import asyncio
 import sys
+from contextlib import AsyncExitStack, suppress
 
 from pydantic import Field
 
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ends
-from windag_desktop.workspace.processes import CommandResult, OnOutput
+from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ToolResult, ends
+from windag_desktop.workspace.processes import MAX_STDERR, CommandResult, OnOutput, Transcript
 from windag_desktop.workspace.transaction import Transaction
+
+SHELL = "cmd.exe" if sys.platform == "win32" else "POSIX sh"
+_SECONDS_TO_START = 2
 
 
 class Shell(Arguments):
     command: str
     timeout_seconds: float = Field(default=300, gt=0, le=3600)
+    background: bool = Field(default=False, description="For a server: it runs until you finish.")
 
 
 def report(result: CommandResult, limit: int = MAX_OUTPUT) -> str:
@@ -27,10 +33,36 @@ def report(result: CommandResult, limit: int = MAX_OUTPUT) -> str:
     return "\n".join(part.rstrip("\n") for part in parts if part)
 
 
-def shell_tool(tx: Transaction, limit: int, on_output: OnOutput | None) -> Tool:
-    async def shell(call: Shell) -> str:
-        return report(await tx.run(call.command, None, call.timeout_seconds, on_output), limit)
+def result_of(command: str, ran: CommandResult, text: str) -> ToolResult:
+    return ToolResult(text, ran.ok, command, None if ran.timed_out else ran.exit_code)
 
-    program = "cmd.exe" if sys.platform == "win32" else "POSIX sh"
-    description = f"Run a {program} command in the workspace. What it starts ends when it does."
+
+def shell_tool(
+    tx: Transaction, limit: int, on_output: OnOutput | None, closing: AsyncExitStack | None
+) -> Tool:
+    async def shell(call: Shell) -> ToolResult:
+        if not call.background:
+            ran = await tx.run(call.command, None, call.timeout_seconds, on_output)
+            return result_of(call.command, ran, report(ran, limit))
+        if closing is None:
+            raise ToolError("Nothing can run in the background here.")
+        return await _start(tx, call.command, on_output, closing)
+
+    description = f"Run a {SHELL} command in the workspace. What it starts ends when it does."
     return Tool("shell", description, Shell, shell, Grant.SHELL, lambda c: c.command, outside=True)
+
+
+async def _start(
+    tx: Transaction, command: str, on_output: OnOutput | None, closing: AsyncExitStack
+) -> ToolResult:
+    program = await closing.enter_async_context(tx.beside(command))
+    printed = Transcript(MAX_STDERR)
+    for stream in (program.stdout, program.stderr):
+        closing.callback(asyncio.create_task(printed.follow(stream, on_output)).cancel)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(program.exited.wait(), _SECONDS_TO_START)
+    if program.exited.is_set():
+        ran = CommandResult(program.exit_code, printed.text, "")
+        return result_of(command, ran, report(ran))
+    note = "[It is running, on a copy of your files as they are now. What it writes is not kept.]"
+    return ToolResult(f"{printed.text}\n{note}".lstrip(), command=command)

@@ -19,6 +19,15 @@ class ToolError(WindagError):
     """The call cannot be done. Like every WindagError, it goes back to the model as the result."""
 
 
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    text: str
+    ok: bool = True
+    command: str = ""
+    """The shell line that was run, if one was."""
+    exit_code: int | None = None
+
+
 class Arguments(BaseModel):
     """A base for a tool's parameters."""
 
@@ -36,7 +45,7 @@ class Tool:
     description: str
     parameters: type[BaseModel] | dict[str, Any]
     """`run` is given an instance of this model or, for a JSON Schema, a plain dict."""
-    run: Callable[[Any], Awaitable[str]]
+    run: Callable[[Any], Awaitable[str | ToolResult]]
     grant: Grant | None = None
     detail: Callable[[Any], str] = _as_json
     """What a person is shown when asked for the grant."""
@@ -44,6 +53,7 @@ class Tool:
     """It has effects that no transaction undoes, so it must not be repeated unasked."""
     server: str | None = None
     """The MCP server that it belongs to."""
+    only_reads: bool = False
 
     @property
     def spec(self) -> dict[str, Any]:
@@ -54,10 +64,11 @@ class Tool:
 
 @cache
 def _schema(model: type[BaseModel]) -> dict[str, Any]:
-    """Without the titles that pydantic adds, which every request would pay for."""
+    """Without the titles and defaults that pydantic adds, which every request would pay for."""
     schema = model.model_json_schema()
     for part in (schema, *schema["properties"].values()):
         part.pop("title", None)
+        part.pop("default", None)
     schema.pop("description", None)
     return schema
 

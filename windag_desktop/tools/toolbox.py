@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Awaitable, Callable, Collection, Iterable
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -11,7 +13,8 @@ from windag_desktop.plan.spelling import suggest
 from windag_desktop.tools.files import file_tools
 from windag_desktop.tools.grants import Allow, Grant
 from windag_desktop.tools.shell import shell_tool
-from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ends, page
+from windag_desktop.tools.table_query import table_tool
+from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ToolResult, ends, page
 from windag_desktop.tools.web import Search, fetch_tool, search_tool
 from windag_desktop.workspace.changes import DiskFull
 from windag_desktop.workspace.processes import OnOutput
@@ -47,10 +50,12 @@ class Toolbox:
         allowed_hosts: Collection[str] = (),
         extra: Iterable[Tool] = (),
         max_output: int = MAX_OUTPUT,
+        closing: AsyncExitStack | None = None,
     ) -> None:
         """`offered` holds the grants that can be had at all; `allow` is asked at each use of one.
 
         `tools` is the agent's own list, where an MCP server's name stands for all of its tools.
+        `closing` ends the commands that run in the background.
         """
         self.refused: set[Grant] = set()
         self.retrieved: set[str] = set()
@@ -58,7 +63,8 @@ class Toolbox:
         self._allow, self._offered, self._limit = allow, {None, *offered}, max_output
         every = [
             *file_tools(tx, max_output),
-            shell_tool(tx, max_output, on_output),
+            table_tool(tx, max_output),
+            shell_tool(tx, max_output, on_output, closing),
             *([search_tool(search, self.retrieved)] if search else []),
             fetch_tool(allowed_hosts, self.retrieved, max_output),
             *_memory_tools(memory_read, memory_write, max_output),
@@ -83,18 +89,23 @@ class Toolbox:
         tool = self._tools.get(name)
         return tool is not None and tool.outside and tool.grant in self._offered
 
-    async def call(self, name: str, arguments: str) -> str:
-        """The result, or the error, as bounded text. Only DiskFull is raised."""
+    def only_reads(self, name: str) -> bool:
+        return name in self._tools and self._tools[name].only_reads
+
+    async def call(self, name: str, arguments: str) -> ToolResult:
+        """The result, or the error, with bounded text. Only DiskFull is raised."""
         try:
             result = await self._call(name, arguments)
         except DiskFull:
             raise
         except WindagError as error:
-            result = f"Error: {error}"
+            result = ToolResult(f"Error: {error}", ok=False)
+        result = ToolResult(result) if isinstance(result, str) else result
         # A name or a byte that is not Unicode could be neither stored nor sent.
-        return ends(result, self._limit + NOTE_ROOM).encode(errors="replace").decode()
+        text = ends(result.text, self._limit + NOTE_ROOM).encode(errors="replace").decode()
+        return replace(result, text=text)
 
-    async def _call(self, name: str, arguments: str) -> str:
+    async def _call(self, name: str, arguments: str) -> str | ToolResult:
         if (tool := self._tools.get(name)) is None:
             hint = (
                 suggest(name, self.names) or f" The tools are: {', '.join(self.names) or 'none'}."
@@ -141,6 +152,12 @@ def _memory_tools(read: MemoryRead, write: MemoryWrite, limit: int) -> list[Tool
         return f'Stored "{call.key}".'
 
     return [
-        Tool("memory_read", "Read a task's output by its title, or a note.", Recall, memory_read),
+        Tool(
+            "memory_read",
+            "Read a task's output by its title, or a note.",
+            Recall,
+            memory_read,
+            only_reads=True,
+        ),
         Tool("memory_write", "Store a note for other tasks.", Remember, memory_write),
     ]

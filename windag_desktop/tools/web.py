@@ -69,7 +69,15 @@ def fetch_tool(allowed_hosts: Collection[str], retrieved: set[str], limit: int) 
         return page(found.text, call.offset, limit) or "[The page has no readable text.]"
 
     description = "Read the text of a web page or PDF."
-    return Tool("web_fetch", description, Fetch, web_fetch, Grant.WEB, lambda call: call.url)
+    return Tool(
+        "web_fetch",
+        description,
+        Fetch,
+        web_fetch,
+        Grant.WEB,
+        lambda call: call.url,
+        only_reads=True,
+    )
 
 
 def search_tool(search: Search, retrieved: set[str]) -> Tool:
@@ -79,7 +87,15 @@ def search_tool(search: Search, retrieved: set[str]) -> Tool:
         entries = (f"{r['title']}\n{r['url']}\n{r['snippet'][:1000]}" for r in results)
         return "\n\n".join(entries) or "No results."
 
-    return Tool("web_search", "Search the web.", Query, web_search, Grant.WEB, lambda c: c.query)
+    return Tool(
+        "web_search",
+        "Search the web.",
+        Query,
+        web_search,
+        Grant.WEB,
+        lambda c: c.query,
+        only_reads=True,
+    )
 
 
 async def fetch(written: str, allowed_hosts: Collection[str] = ()) -> Page:

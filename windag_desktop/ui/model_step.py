@@ -13,7 +13,7 @@ from windag_desktop.models import keys
 from windag_desktop.models.calls import Model
 from windag_desktop.models.client import Models
 from windag_desktop.models.discovery import USUAL_ADDRESSES, discover
-from windag_desktop.models.embedded import CATALOGUE, DEFAULT, TINY
+from windag_desktop.models.embedded import CATALOGUE, DEFAULT, MEASURED
 from windag_desktop.models.providers import HOSTED, PROVIDERS, Provider
 from windag_desktop.models.settings import Endpoint
 from windag_desktop.ui.dialogs.keys import secret_line, set_variable
@@ -82,11 +82,11 @@ class ModelStep(QWidget):
     def _embedded_card(self) -> QWidget:
         offers = {o.name: f"{o.label} · {size(o.download_bytes)}" for o in CATALOGUE}
         self.offer = ed.choice(offers)()
-        self.offer.write(DEFAULT)
+        self.offer.write(MEASURED)
         self.offer.widget.setAccessibleName("Embedded model")
         self.download = Errand("Download", self._download, "download-simple", (self.offer.widget,))
         about, notes = "One download, from huggingface.co.", {o.name: o.note for o in CATALOGUE}
-        self.offer_note = paragraph(notes[DEFAULT], tone="muted")
+        self.offer_note = paragraph(notes[MEASURED], tone="muted")
         self.offer.edited.connect(lambda: self.offer_note.setText(notes[self.offer.read()]))
         return card("cpu", "The embedded model", about, self.download, self.offer_note)
 
@@ -139,11 +139,8 @@ class ModelStep(QWidget):
         except WindagError as error:
             if model.name != DEFAULT:
                 raise
-            reason = str(error).partition(" To try a tiny model")[0]
-            tiny = next(offer for offer in CATALOGUE if offer.name == TINY)
-            raise WindagError(
-                f"{reason}\nTo try the app, you can choose {tiny.label} above."
-            ) from None
+            reason = str(error).partition(" To use another model")[0]
+            raise WindagError(f"{reason}\nYou can choose another model above.") from None
         await self._use(model)
         return f"{model.name} is ready."
 

@@ -58,6 +58,14 @@ class Change:
     def files(self) -> tuple[str, ...]:
         return files_of(self.edits)
 
+    @property
+    def added(self) -> tuple[str, ...]:
+        return files_of(edit for edit in self.edits if not is_file(edit.before))
+
+    @property
+    def deleted(self) -> tuple[str, ...]:
+        return files_of(edit for edit in self.edits if not is_file(edit.after))
+
 
 @dataclass(frozen=True, slots=True)
 class FileDiff:
@@ -67,6 +75,7 @@ class FileDiff:
     """A unified diff. Where some or all of it is left out, its last line says so."""
     binary: bool = False
     old_path: str | None = None
+    is_partial: bool = False
 
 
 class Collision(WindagError):

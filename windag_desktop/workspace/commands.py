@@ -46,6 +46,18 @@ class Stage:
         async with self._checked_out(merged, landed, environments=False) as folder:
             yield folder
 
+    @asynccontextmanager
+    async def aside(self) -> AsyncIterator[tuple[list[str], Path]]:
+        """A copy from which nothing is kept. Yields any arguments to put first, and the folder."""
+        merged, landed = await self.store.do(self._survey)
+        root = self.store.root
+        async with self._filled(merged, landed) as checkout:
+            if await in_thread(sandbox.available):
+                unwatched = landed.unwatched - merged.result.keys()
+                yield sandbox.wrapper(root, checkout.folder, unwatched), root
+            else:
+                yield [], checkout.folder
+
     def _merge(self) -> landing.Merge:
         own = [edit for edit in self.edits.values() if edit.before != edit.after]
         return landing.merge(self.store, own, insist=True)
@@ -59,14 +71,19 @@ class Stage:
     async def _checked_out(
         self, merged: landing.Merge, landed: Snapshot, *, environments: bool
     ) -> AsyncIterator[Path]:
-        checkout = self.pool.pop() if self.pool else await in_thread(lambda: Checkout(self.store))
-        try:
-            await in_thread(lambda: checkout.fill(landed, merged.result))
+        async with self._filled(merged, landed) as checkout:
             yield checkout.folder
             edits = await in_thread(checkout.collect)
             ignored = [edit for edit in edits if edit.ignored]
             await self.store.do(lambda: checkout.hand_over(ignored, environments=environments))
             self._absorb(merged, [edit for edit in edits if not edit.ignored])
+
+    @asynccontextmanager
+    async def _filled(self, merged: landing.Merge, landed: Snapshot) -> AsyncIterator[Checkout]:
+        checkout = self.pool.pop() if self.pool else await in_thread(lambda: Checkout(self.store))
+        try:
+            await in_thread(lambda: checkout.fill(landed, merged.result))
+            yield checkout
         finally:
             self.pool.append(checkout)
 

@@ -42,9 +42,9 @@ def _describe(store: Store, path: str, steps: list[Edit], room: int) -> FileDiff
     status: Literal["added", "modified", "deleted"]
     status = "deleted" if not last else "modified" if first else "added"
     if is_secret(path):
-        return FileDiff(path, status, "[Not shown: the file may hold keys.]\n")
+        return FileDiff(path, status, "[Not shown: the file may hold keys.]\n", is_partial=True)
     if room <= 0:
-        return FileDiff(path, status, "[Not shown: the diff is too long.]\n")
+        return FileDiff(path, status, "[Not shown: the diff is too long.]\n", is_partial=True)
     hunks = b""
     for step in steps:
         if (patch := store.objects.patch(_blob(step.before), _blob(step.after))) is None:
@@ -58,7 +58,7 @@ def _describe(store: Store, path: str, steps: list[Edit], room: int) -> FileDiff
     text += hunks[:room].decode(errors="replace")
     if len(hunks) > room:
         text += f"\n[{len(hunks) - room:,} more bytes are not shown.]\n"
-    return FileDiff(path, status, text)
+    return FileDiff(path, status, text, is_partial=len(hunks) > room)
 
 
 def _blob(version: Version | None) -> str | None:

@@ -17,8 +17,14 @@ def answer(view: View, kind: str, *subject: str) -> list[Any]:
         return view.glob(subject[0])
     if kind == "grep":
         return view.grep(subject[0], view.glob(subject[1]))
+    if kind == "contents":
+        return hashes(view.contents(subject))
     mode = view.mode(subject[0])
     return [] if not mode or stat.S_ISDIR(mode) else [_hash(view.content(subject[0]))]
+
+
+def hashes(contents: Mapping[str, bytes | None]) -> list[Any]:
+    return [(path, None if data is None else _hash(data)) for path, data in contents.items()]
 
 
 def digest(found: list[Any]) -> str:

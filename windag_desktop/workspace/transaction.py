@@ -3,13 +3,13 @@
 import asyncio
 import json
 import stat
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from windag_desktop.workspace import disk, paths, processes, reads
-from windag_desktop.workspace.changes import Edit, FileError, Overlay, Version, files_of
+from windag_desktop.workspace import diffs, disk, paths, processes, reads
+from windag_desktop.workspace.changes import Edit, FileDiff, FileError, Overlay, Version, files_of
 from windag_desktop.workspace.environment import command_environment
 from windag_desktop.workspace.ledger import Checkpoint, blobs_of
 from windag_desktop.workspace.processes import CommandResult, OnOutput
@@ -77,6 +77,50 @@ class Transaction:
 
         await self._do(write)
 
+    async def move(self, path: str, new_path: str | None) -> None:
+        """Give a file a name that is free. With none, delete it."""
+
+        def move(view: View) -> None:
+            if view.is_link(path):  # Resolving it would name the file that it points to.
+                raise FileError(f"{path} is a link. Use a command to move or delete it.")
+            source = self._readable(view, path)
+            self._writable(view, path)
+            if (old := self._touch(source)).after is None:
+                raise FileError(f"There is no file {path}.")
+            if new_path is not None:
+                target = self._writable(view, new_path)
+                if view.mode(target):
+                    raise FileError(f"There already is a {new_path}. Delete it first.")
+                self._edits[target] = self._touch(target)._replace(after=old.after)
+            self._edits[source] = old._replace(after=None)
+
+        await self._do(move)
+
+    async def diff(self) -> list[FileDiff]:
+        return await self._do(lambda _: diffs.describe(self._store, self.edits))
+
+    async def give_way(self, files: Collection[str]) -> tuple[list[FileDiff], list[FileDiff]]:
+        """Drop its edits to files that others have changed. Gives their diffs, and its own."""
+
+        def give_way(_: View) -> tuple[list[FileDiff], list[FileDiff]]:
+            own = [self._edits.pop(path) for path in files if path in self._edits]
+            theirs = [edit._replace(after=self._touch(edit.path).after) for edit in own]
+            return diffs.describe(self._store, theirs), diffs.describe(self._store, own)
+
+        return await self._do(give_way)
+
+    async def contents(self, first: Collection[str] = ()) -> dict[str, bytes | None]:
+        """Every file that agents may read, those in `first` before the limits are reached."""
+
+        def contents(view: View) -> dict[str, bytes | None]:
+            found = view.contents(first)
+            landed = View(self._store).contents(first) if view.overlay else found
+            question = json.dumps(["contents", *first])
+            self.reads.setdefault(question, reads.digest(reads.hashes(landed)))
+            return found
+
+        return await self._do(contents)
+
     async def exists(self, path: str) -> bool:
         """Whether there is a file or a folder at this path, or a file that matches it as a glob."""
 
@@ -140,6 +184,19 @@ class Transaction:
                 timeout=timeout,
                 on_stdout=on_output,
                 on_stderr=on_output,
+            )
+
+    @asynccontextmanager
+    async def beside(self, command: str) -> AsyncIterator[processes.Program]:
+        """Start a shell line on a copy of this attempt's files. What it changes there is lost."""
+        line = processes.shell(command)
+        async with AsyncExitStack() as running:
+            async with self._stage() as stage:
+                wrapper, folder = await running.enter_async_context(stage.aside())
+            yield await running.enter_async_context(
+                processes.started(
+                    [*wrapper, *line] if wrapper else line, folder, command_environment(folder)
+                )
             )
 
     @asynccontextmanager

@@ -6,7 +6,7 @@ import re
 import stat
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -22,6 +22,8 @@ PEEK_BYTES = 2**16
 MAX_LINE = 300
 MAX_REPEATS = 100_000
 SEARCH_SECONDS = 10.0
+MAX_FILES_READ = 5_000
+MAX_BYTES_READ = 2**27
 OUTLINE_ENTRIES = 120
 OUTLINE_PER_FOLDER = 20
 
@@ -55,6 +57,29 @@ class View:
         if version := self.overlay.get(path):
             return self.store.objects.get(version.blob)
         return disk.content(self.store.root / path, (self.store.root / path).lstat())
+
+    def is_link(self, written: str) -> bool:
+        folder, _, name = written.replace("\\", "/").rpartition("/")
+        self.resolve(written)
+        return stat.S_ISLNK(self.mode(f"{self.resolve(folder)}/{name}".lstrip("/")))
+
+    def contents(self, first: Collection[str]) -> dict[str, bytes | None]:
+        """The plain files that are neither hidden nor secret. None stands for one left unread."""
+        others = sorted(self.glob("**", hidden=False), key=lambda path: path.count("/"))
+        found: dict[str, bytes | None] = {}
+        room = MAX_BYTES_READ
+        for path in dict.fromkeys([*first, *others]):
+            if paths.is_secret(path):
+                continue
+            if len(found) >= MAX_FILES_READ or room <= 0:
+                found[path] = None
+            elif stat.S_ISREG(self.mode(path)):
+                try:
+                    room -= len(data := self.content(path))
+                    found[path] = data
+                except (FileError, OSError):
+                    found[path] = None
+        return found
 
     def _link_at(self, path: str) -> str | None:
         return os.fsdecode(self.content(path)) if stat.S_ISLNK(self.mode(path)) else None

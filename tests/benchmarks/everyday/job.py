@@ -76,7 +76,9 @@ class Job:
 
 def numbers(text):
     """Every number in a text, read both as 1,234.5 and as 1.234,5."""
-    for found in re.findall(r"\d[\d.,]*\d|\d", re.sub(r"(?<=\d)[ \u202f\xa0](?=\d{3}\b)", "", text)):
+    for found in re.findall(
+        r"\d[\d.,]*\d|\d", re.sub(r"(?<=\d)[ \u202f\xa0](?=\d{3}\b)", "", text)
+    ):
         for spelling in (found.replace(",", ""), found.replace(".", "").replace(",", ".")):
             if spelling.count(".") <= 1:
                 yield float(spelling)

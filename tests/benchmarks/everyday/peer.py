@@ -61,7 +61,9 @@ url, key, goal = sys.argv[1:]
 no_thinking = {"chat_template_kwargs": {"enable_thinking": False}}
 agent = CodeAgent(
     tools=[list_files, read_file, write_file, shell],
-    model=OpenAIModel("embedded", url, key, client_kwargs={"timeout": None}, extra_body=no_thinking),
+    model=OpenAIModel(
+        "embedded", url, key, client_kwargs={"timeout": None}, extra_body=no_thinking
+    ),
     additional_authorized_imports=["*"],
     step_callbacks=[on_step],
     verbosity_level=-1,

@@ -81,9 +81,11 @@ def hops():
     yield Job(
         "bereitschaft",
         "hops",
-        "Unter welcher Nummer erreiche ich die Person, die für den Dienst 'rechnungen' zuständig ist?",
+        "Unter welcher Nummer erreiche ich die Person, die für den Dienst 'rechnungen' "
+        "zuständig ist?",
         {
-            "dienste.yaml": "suche:\n  team: Nord\nrechnungen:\n  team: Süd\nversand:\n  team: West\n",
+            "dienste.yaml": "suche:\n  team: Nord\nrechnungen:\n  team: Süd\n"
+            "versand:\n  team: West\n",
             "teams.md": "# Teams\n\n- Nord: Leitung hat A. Becker\n- Süd: Leitung hat C. Vogel\n"
             "- West: Leitung hat E. Roth\n",
             "telefon.csv": "name;durchwahl\nA. Becker;4410\nB. Kranz;4415\nC. Vogel;4472\n"
@@ -141,13 +143,43 @@ def totals():
 
 def tables():
     bills = [
-        ("A-1041", "Harbour Print", "212.40", "Invoice {0}\nFrom: {1}\nFlyers 177.00\nVAT 35.40\nTotal due: EUR {2}\n"),
-        ("77812", "Green Cab", "58.00", "{1}\nReceipt for invoice no. {0}\nAirport transfer\nYou owe {2} EUR. Thanks!\n"),
-        ("INV-2209", "Cloud Nine Hosting", "1190.00", "Dear customer,\nplease pay {2} EUR for invoice {0} within 14 days.\nRegards, {1}\n"),
-        ("R/553", "Office Corner", "94.15", "{1} | {0}\n3 x paper 18.00\n1 x toner 76.15\nTOTAL {2}\n"),
-        ("2026-018", "Bean There", "37.80", "Supplier: {1}\nNumber: {0}\nCoffee, 2 kg\nAmount: {2}\n"),
-        ("K-9", "Lock and Key", "140.00", "Invoice {0} from {1}. Call-out 60.00, new lock 80.00, together {2}.\n"),
-    ]  # fmt: skip
+        (
+            "A-1041",
+            "Harbour Print",
+            "212.40",
+            "Invoice {0}\nFrom: {1}\nFlyers 177.00\nVAT 35.40\nTotal due: EUR {2}\n",
+        ),
+        (
+            "77812",
+            "Green Cab",
+            "58.00",
+            "{1}\nReceipt for invoice no. {0}\nAirport transfer\nYou owe {2} EUR. Thanks!\n",
+        ),
+        (
+            "INV-2209",
+            "Cloud Nine Hosting",
+            "1190.00",
+            "Dear customer,\nplease pay {2} EUR for invoice {0} within 14 days.\nRegards, {1}\n",
+        ),
+        (
+            "R/553",
+            "Office Corner",
+            "94.15",
+            "{1} | {0}\n3 x paper 18.00\n1 x toner 76.15\nTOTAL {2}\n",
+        ),
+        (
+            "2026-018",
+            "Bean There",
+            "37.80",
+            "Supplier: {1}\nNumber: {0}\nCoffee, 2 kg\nAmount: {2}\n",
+        ),
+        (
+            "K-9",
+            "Lock and Key",
+            "140.00",
+            "Invoice {0} from {1}. Call-out 60.00, new lock 80.00, together {2}.\n",
+        ),
+    ]
 
     def has_bills(o):
         got = {(r["number"], r["supplier"], float(r["total"])) for r in o.rows("invoices.csv")}
@@ -372,6 +404,10 @@ def builds():
     )
 
 
+def first_named(outcome, winner, *others):
+    return re.findall("|".join([winner, *others]), outcome.answer.casefold())[:1] == [winner]
+
+
 def offers():
     yield Job(
         "broadband",
@@ -384,7 +420,7 @@ def offers():
             "Activation: £40 once.\n",
             **CLUTTER,
         },
-        lambda o: o.gives(768) and o.answer.casefold().find("netwave") in range(200),
+        lambda o: o.gives(768) and first_named(o, "netwave", "fibrely", "zoomline"),
     )
     yield Job(
         "caterers",
@@ -399,7 +435,7 @@ def offers():
             "mail/3.eml": "From: Spoon & Co\nSubject: Your event\n\nA flat 820 for up to 50 "
             "guests, vegan dishes included.\n",
         },
-        lambda o: o.gives(780) and o.answer.casefold().find("olive tree") in range(200),
+        lambda o: o.gives(780) and first_named(o, "olive tree", "grill", "spoon"),
     )
 
 

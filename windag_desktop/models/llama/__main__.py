@@ -46,7 +46,11 @@ def _options(file: Path, key: str) -> Any:
 
     sampling = options.sampling
     sampling.temp, sampling.top_p, sampling.top_k = 0.6, 0.9, 20
-    sampling.penalty_repeat = 1.05
+
+    # Quoting and rewriting repeat the prompt, so their next words can be guessed in batches.
+    guessing = options.speculative
+    guessing.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    guessing.ngram_simple.size_n, guessing.ngram_simple.size_m = 4, 7
     return options
 
 

@@ -65,11 +65,13 @@ class Checkpoint:
             rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
             if config.get("model_type") not in _ARCHITECTURES:
                 raise Refusal(
-                    f"Only the Llama, Granite and SmolLM3 architectures can be converted. {_USE_GGUF}"
+                    f"Only the Llama, Granite and SmolLM3 families can be converted. {_USE_GGUF}"
                 )
             self._architecture = _ARCHITECTURES[config["model_type"]]
             if rope.get("rope_type", rope.get("type", "default")) != "default":
                 raise Refusal(f"A model with scaled positions cannot be converted. {_USE_GGUF}")
+            if config.get("no_rope_layer_interval", 4) != 4:  # llama.cpp takes that for granted.
+                raise Refusal(f"Its layers use positions in an unusual pattern. {_USE_GGUF}")
             self._rope_base = rope.get("rope_theta") or config.get("rope_theta", 10_000)
             self._heads = config["num_attention_heads"]
             self._key_heads = config.get("num_key_value_heads") or self._heads

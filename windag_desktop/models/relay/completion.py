@@ -15,7 +15,7 @@ from litellm.responses.bridge_check import responses_api_bridge_check
 
 from windag_desktop.models import urls
 from windag_desktop.models.answer import Answer
-from windag_desktop.models.calls import Message
+from windag_desktop.models.calls import Message, Thinking
 from windag_desktop.models.pipe import Fields
 from windag_desktop.models.providers import OLLAMA
 from windag_desktop.models.relay import bodies
@@ -39,6 +39,7 @@ async def complete(
     on_growth: Callable[[Answer], None],
     call: Fields,
     schema: Fields | None,
+    thinking: Thinking | None,
     free: bool,
     window: int | None,
     seconds: float,
@@ -51,7 +52,12 @@ async def complete(
         _mark_for_caching(call)
     if name.startswith("openai/") and _goes_by_responses(call):
         _make_response_like_chat(call)
-    if schema and (free or _takes(name, schema)):
+    # A name that no provider lists, at an address of its own, is most likely on an open server.
+    is_unlisted = name.startswith("openai/") and "input_cost_per_token" not in listed(name)
+    open_server = free or (is_unlisted and "api_base" in call)
+    if thinking:
+        _set_thinking(call, thinking, open_server)
+    if schema and (open_server or _takes(name, schema)):
         shape = {"name": "answer", "schema": schema}
         call["response_format"] = {"type": "json_schema", "json_schema": shape}
 
@@ -74,7 +80,7 @@ async def complete(
                     raise Trouble("endless", "it is longer than any model's limit")
     if finish == "content_filter":
         raise Trouble("rejected", "the provider's content filter stopped the answer")
-    answer.finish(cut_off=finish == "length")
+    answer.finish()
     on_growth(answer)
 
     turn, usage = _joined(others, call["messages"])
@@ -164,6 +170,20 @@ def _forbid_ollamas_cut(call: Fields, window: int) -> None:
         tokens = litellm.token_counter(messages=messages, tools=tools)
         if tokens > window * 0.95:
             raise Trouble("overflow", f"it has about {tokens:,} tokens, the window {window:,}")
+
+
+def _set_thinking(call: Fields, thinking: Thinking, open_server: bool) -> None:
+    name, on = call["model"], thinking != "off"
+    if open_server and not name.startswith(f"{OLLAMA.prefix}/"):
+        # The chat template decides there, and templates differ in what they call the switch.
+        switches = {"chat_template_kwargs": {"enable_thinking": on, "thinking": on}}
+        call["extra_body"] = call.get("extra_body", {}) | switches
+    elif on:
+        call["reasoning_effort"] = thinking
+    elif name.startswith("openai/") and not listed(name).get("supports_none_reasoning_effort"):
+        call["reasoning_effort"] = "low"  # These cannot stop, or do not think at all.
+    else:
+        call["reasoning_effort"] = "none"
 
 
 def _mark_for_caching(call: Fields) -> None:

@@ -16,6 +16,8 @@ from windag_desktop.models.urls import is_loopback
 # Ollama's own default is as low as 4,096, and a model's full window may not fit in memory.
 _OLLAMA_WINDOW = 16_384
 _SECONDS_TO_ASK = 3
+_SIZE = re.compile(r"(?<![a-z\d.])(?:(\d+)x)?(\d+(?:\.\d+)?)([bm])(?![a-z\d])", re.IGNORECASE)
+_FEWEST_MILLIONS = 50  # "1M" in a name is a window.
 # These print a code and wait for a sign-in in the browser as soon as they are named.
 _INTERACTIVE = ("github_copilot/", "chatgpt/")
 
@@ -43,6 +45,21 @@ def listed(name: str) -> Fields:
 
 
 async def describe(name: str, url: str | None, login: str | None) -> Fields:
+    facts = await _describe(name, url, login)
+    return facts | {"parameters": facts.get("parameters") or _size_in(name)}
+
+
+def _size_in(name: str) -> float | None:
+    """Open models carry their size in their names: Qwen3-4B, SmolLM2-360M, Mixtral-8x7B."""
+    sizes = [
+        int(experts or 1) * float(number) * (1e9 if unit in "bB" else 1e6)
+        for experts, number, unit in _SIZE.findall(name)
+        if unit in "bB" or float(number) >= _FEWEST_MILLIONS
+    ]
+    return max(sizes, default=None)
+
+
+async def _describe(name: str, url: str | None, login: str | None) -> Fields:
     provider, _, model = name.partition("/")
     ways = {OLLAMA.prefix: _ask_ollama, LM_STUDIO.prefix: _ask_lm_studio, VLLM.prefix: _ask_vllm}
     if url and (ask := ways.get(provider)):

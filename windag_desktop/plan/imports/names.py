@@ -11,13 +11,17 @@ _OTHER_NAMES = {
     "file_read": "Read NotebookRead FileReadTool",
     "file_write": "Write FileWriterTool",
     "file_edit": "Edit MultiEdit",
+    "file_move": "",
+    "file_delete": "",
     "glob": "LS DirectoryReadTool",
     "grep": "",
+    "table_query": "",
     "shell": "Bash PowerShell",
     "web_search": "SerperDevTool BraveSearchTool TavilySearchTool EXASearchTool",
     "web_fetch": "ScrapeWebsiteTool",
     "memory_read": "",
     "memory_write": "",
+    "ask": "AskUserQuestion",
 }
 _TOOLS = {fold(name): ours for ours, rest in _OTHER_NAMES.items() for name in (ours, *rest.split())}
 _PROVIDERS = {
@@ -95,6 +99,10 @@ def our_tools(names: Iterable[str], owner: str, notes: Notes) -> tuple[str, ...]
 def tools_except(allowed: Iterable[str] | None, denied: Iterable[str]) -> tuple[str, ...]:
     # A ban on one use of a tool, such as Bash(rm:*), can only be kept by banning the tool.
     banned = {tool_named(name.partition("(")[0]) or name for name in denied}
+    if not banned.isdisjoint(("file_write", "file_edit")):
+        banned |= {"file_move", "file_delete"}
+    if "file_read" in banned:
+        banned.add("table_query")
     return tuple(t for t in (_OTHER_NAMES if allowed is None else allowed) if t not in banned)
 
 

@@ -162,6 +162,8 @@ def _who(task: Task, agent: str | None, skill: str | None) -> str:
 
 def _about(task: Task) -> str:
     if isinstance(task.over, Source):
+        if task.over.rows:
+            return f"for each row of {task.over.rows}"
         return f"for each of {task.over.files}" if task.over.files else "for each item of its input"
     if task.over is not None:
         return f"for each of {counted(len(task.over), 'item')}"

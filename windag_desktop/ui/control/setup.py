@@ -71,6 +71,7 @@ class Setup(QObject):
         """Who is sent what agents read, apart from this machine."""
         settings, chosen = self.models.settings, self.model
         others = () if self.options.model else (*settings.tiers.values(), settings.fallback)
+        others = (*others, self.options.planner_model)
         models = [*filter(None, [chosen]), *map(Model, filter(None, others))]
         return list(dict.fromkeys(place for model in models for place in self._places(model)))
 

@@ -12,7 +12,7 @@ from windag_desktop import storage
 from windag_desktop.errors import Refusal
 from windag_desktop.models import urls
 from windag_desktop.plan.files import read_team, save_team
-from windag_desktop.plan.model import Agent, Backend, BackendKind, Plan, PromptInput, Task
+from windag_desktop.plan.model import Agent, Backend, BackendKind, Plan, PromptInput, Task, Thinking
 from windag_desktop.plan.references import title_key
 from windag_desktop.plan.team import BUILT_IN_TEAM
 from windag_desktop.ui import theme
@@ -26,8 +26,8 @@ from windag_desktop.ui.forms.roster import Kind, Roster
 from windag_desktop.ui.parts import button, literal
 
 _OUR_TOOLS = (
-    *("file_read", "file_write", "file_edit", "glob", "grep", "shell"),
-    *("web_search", "web_fetch", "memory_read", "memory_write"),
+    *("file_read", "file_write", "file_edit", "file_move", "file_delete", "glob", "grep"),
+    *("table_query", "shell", "web_search", "web_fetch", "memory_read", "memory_write", "ask"),
 )
 _MODEL = "model"
 PRESETS = {
@@ -82,9 +82,12 @@ _FIELDS = (
     Field("provider", "Provider", ed.line("From the model's name"),
           applies=_by_model, section=_LIMITS, beside=True),
     Field("temperature", "Temperature", ed.number("Default"), "0 to 2.", _by_model, _LIMITS),
+    Field("thinking", "Thinking",
+          ed.choice({None: "The model's own"} | {level: level.capitalize() for level in Thinking}),
+          applies=_by_model, section=_LIMITS),
     Field("max_tokens", "Longest reply, tokens", ed.number("Default"),
           applies=_by_model, section=_LIMITS, beside=True),
-    Field("max_turns", "Most turns", ed.number("25"),
+    Field("max_turns", "Most turns", ed.number("100"),
           "Model calls in one attempt.", _by_model, _LIMITS, beside=True),
 )
 # fmt: on

@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from windag_desktop import storage
+from windag_desktop.engine.receipt import receipt
 from windag_desktop.engine.terms import Job, RunStatus
 from windag_desktop.runtime.result import final_output
 from windag_desktop.ui.control.controller import Controller
@@ -57,9 +58,10 @@ class ResultPanel(Panel):
             view.setProperty("quiet", True)
         self.errors = Remarks("Errors", "x-circle-fill", "red")
         self.warnings = Remarks("Warnings", "warning-fill", "amber")
+        self.receipt = Remarks("Receipt", "receipt", "muted")
         copy = icon_button("copy", "Copy the result", self.copy)
         save = icon_button("floppy-disk", "Save the result", later(self.save))
-        words = column(self.errors, self.warnings, self.answer, gap=0)
+        words = column(self.errors, self.warnings, self.answer, self.receipt, gap=0)
         row(words, column(copy, save, STRETCH, gap=0), on=self.body).setContentsMargins(8, 4, 8, 0)
         controller.feed.wrote.connect(self._follow_stream)
 
@@ -69,6 +71,7 @@ class ResultPanel(Panel):
         root = state.root
         self.errors.say(root.failure.error if root.failure else "")
         self.warnings.say("\n".join(state.warnings))
+        self.receipt.say("" if state.status is RunStatus.RUNNING else receipt(state).as_text())
         if root.active and root.active.job is Job.SYNTHESIZE:
             self.answer.show_text(self.controller.feed.stream(root.active))
         else:

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from windag_desktop.plan.model import Logic, MemoryScope, Source, Task, TaskType, Tier
+from windag_desktop.plan.model import Logic, MemoryScope, Source, Task, TaskType, Thinking, Tier
 from windag_desktop.plan.outline import map_source
 from windag_desktop.ui import theme
 from windag_desktop.ui.forms import editors as ed
@@ -20,11 +20,11 @@ _WORKING = _BY_AGENT | {T.COMMAND}
 _WITH_RESULT = _WORKING | {T.GROUP}
 
 _TYPES_WITH = {
-    **dict.fromkeys(("assignee", "skill", "model", "tier", "memory_scope"), _BY_AGENT),
+    **dict.fromkeys(("assignee", "skill", "model", "tier", "thinking", "memory_scope"), _BY_AGENT),
     **dict.fromkeys(("writes", "run_with", "singleton", "max_retries"), _WORKING),
     **dict.fromkeys(("timeout_seconds", "estimate_seconds"), _WORKING),
     **dict.fromkeys(("produces", "check", "verify", "output_schema"), _WITH_RESULT),
-    **dict.fromkeys(("breakpoint", "frozen"), _WITH_RESULT),
+    **dict.fromkeys(("breakpoint", "frozen", "save_as", "columns"), _WITH_RESULT),
     "command": {T.COMMAND, T.MAP},
     "over": {T.MAP},
     "logic": {T.GROUP},
@@ -60,6 +60,7 @@ def task_fields(offers: Offers) -> list[Field]:
         Logic.CHOOSE: "A model chooses one",
     }
     tiers = {None: "Default"} | {tier: tier.capitalize() for tier in Tier}
+    thinking = {level: level.capitalize() for level in Thinking}
     scopes = {
         MemoryScope.DEPENDENCIES: "Its dependencies' outputs",
         MemoryScope.ALL: "Every output so far",
@@ -98,6 +99,9 @@ def task_fields(offers: Offers) -> list[Field]:
 
         Field("writes", "Expected to write", ed.names("Paths or globs, one a line"),
               "Tasks that expect to write the same files take turns.", section=files),
+        Field("save_as", "Save the output as", ed.line("Such as results.csv"),
+              "Written with no model. A map gives a row for each item.", section=files),
+        Field("columns", "Columns to save", ed.names("All, or some, one a line"), section=files),
         Field("run_with", "May run beside", ed.picks("Add a task", offers.siblings),
               "These run at the same time although they write the same files.", section=files),
         Field("singleton", "Runs alone", ed.switch,
@@ -106,6 +110,7 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("model", "Model", ed.line("The agent's, or yours", offers.models), section=model),
         Field("tier", "Tier", ed.choice(tiers),
               "Picks among your models, unless the task or its agent names one.", section=model),
+        Field("thinking", "Thinking", ed.choice({None: "The agent's"} | thinking), section=model),
         Field("memory_scope", "Its prompt holds", ed.choice(scopes), section=model),
 
         Field("max_retries", "Retries", ed.number("0"),
@@ -179,11 +184,17 @@ class _Items(QWidget):
 
     def __init__(self, offers: Offers) -> None:
         super().__init__()
-        kinds = {"list": "A list", "files": "Files that match", "task": "A task's output"}
+        kinds = {
+            "list": "A list",
+            "files": "Files that match",
+            "rows": "A table's rows",
+            "task": "A task's output",
+        }
         self._kind = ed.choice(kinds)()
         self._editors = {
             "list": ed.prose("One a line, or a JSON array", 2, parse=_listed, show=_as_text)(),
             "files": ed.line("Such as reports/*.pdf")(),
+            "rows": ed.line("Such as tickets.csv")(),
             "task": ed.choice(lambda: {None: "Choose a task", **offers.siblings()})(),
         }
         layout = column(self._kind.widget, on=self, gap=4)

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from tests.tools.boxes import Box, Person
+from windag_desktop.tools.table_query import query
+
+TOTAL = "SELECT SUM(net_amount) AS total FROM data WHERE shop = 'west' AND day LIKE '2026-03%'"
+ROWS = [("2026-03-14", "West", 1200.5), ("2026-03-02", "West", 0.1), ("2026-04-01", "East", 7)]
+RECORDS = [{"day": day, "shop": shop, "net": {"amount": amount}} for day, shop, amount in ROWS]
+
+
+def lines(form, header="Day,Shop,Net amount"):
+    return "\n".join([header, *(form.format(*row) for row in ROWS)]) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", lines("{},{},{}")),
+        ("a.csv", "Sales report\n\n" + lines("{}, {} ,{}\n,,")),
+        ("a.csv", lines('{},{},"${:,.2f}"')),
+        ("a.csv", lines("{},{},{}") + "Total,,1207.6\n"),
+        ("a.csv", "sep=;\n" + lines("{};{};{}", "Day;Shop;Net amount").replace(".", ",")),
+        ("a.csv", "Day;Shop;Net amount\n14.03.2026;West;1.200,50 €\n02.03.2026;West;0,10 €\n"),
+        ("a.csv", "Day,Shop,Net amount\n3/14/2026,West,1200.5\n3/2/2026,West,0.1\n"),
+        ("a.tsv", lines("{}\t{}\t{}", "Day\tShop\tNet amount")),
+        ("a.json", json.dumps({"sales": RECORDS})),
+        ("a.jsonl", "\n".join(map(json.dumps, RECORDS))),
+        ("a.log", lines("10:00:00 INFO sold day={} shop={} net_amount={}", "")),
+    ],
+)
+def test_a_table_gives_the_same_total_however_it_is_saved(name, text):
+    assert query(name, text, TOTAL) == "| total |\n| --- |\n| 1200.6 |"
+
+
+def test_a_row_that_totals_the_others_is_not_counted():
+    text = lines("{},{},{}") + "Total,,1207.6\n"
+    assert "| 1207.6 |" in query("a.csv", text, "SELECT SUM(net_amount) FROM data")
+
+
+def test_codes_and_unclear_dates_stay_text():
+    shape = query("a.csv", "zip,card,day\n007,4000123412341234567,01/02/2026\n", "")
+    assert all(f"'{value}'" in shape for value in ("007", "4000123412341234567", "01/02/2026"))
+
+
+def test_a_web_servers_log_has_its_usual_columns():
+    line = '10.0.0.1 - - [02/Mar/2026:10:00:00 +0000] "GET /a HTTP/1.1" 500 12\n'
+    assert query("a.log", line, "SELECT path FROM data WHERE status = 500").endswith("| /a |")
+
+
+@pytest.mark.parametrize(
+    ("text", "sql", "cause"),
+    [
+        ("a,b\n1,2\n1,2\n1,2,3\n", "", "line 4 has 3 cells"),
+        ("a\n1\n", "DELETE FROM data", "not authorized"),
+        ("a\n1\n", "ATTACH 'x.db' AS x", "not authorized"),
+        ("a\n1\n", "SELECT b FROM data", "no such column"),
+        ("a\n", "", "no rows"),
+    ],
+)
+async def test_a_query_only_reads_and_names_what_is_wrong(workspace, text, sql, cause):
+    (workspace.root / "a.csv").write_text(text)
+    box = Box(workspace, allow=Person(), offered=())
+    assert cause in await box("table_query", path="a.csv", sql=sql)
+    assert [path.name for path in workspace.root.iterdir()] == ["a.csv"]

@@ -1,0 +1,62 @@
+"""Answers a question about a large table with SQL. Two queries have to agree."""
+
+from windag_desktop.agents import markdown
+from windag_desktop.agents.claims import figures
+from windag_desktop.agents.closing import Closing
+from windag_desktop.agents.desk import Shortfall
+from windag_desktop.agents.guided.asking import words
+from windag_desktop.agents.guided.sitting import Sitting, doubted
+from windag_desktop.agents.prompting import paragraphs
+from windag_desktop.tools.table_query import NO_ROWS
+
+_MOST_QUERIES = 4
+_LONGEST_QUERY = 200
+_RESULT_RESTATED = 600
+
+
+async def answer(sitting: Sitting, path: str) -> Closing | None:
+    """None if no query finds anything."""
+    shape = await sitting.use("table_query", path=path)
+    if not shape.ok:
+        raise Shortfall(shape.output)
+    others = [e.path for e in sitting.found.excerpts[:3] if not e.is_table]
+    beside = sitting.found.shown([path for path in others if path in sitting.found.matched])
+    asker = sitting.about(paragraphs(beside, f"{path}:\n{shape.output}"))
+    results: list[tuple[str, str]] = []
+    problem, agreed = "", None
+    for number in range(_MOST_QUERIES):
+        way = words("query_carefully" if number % 2 == 0 else "query")
+        sql = await asker.code(
+            paragraphs(problem, way),
+            lambda fences: fences[-1].code.strip(),
+            _LONGEST_QUERY * 2,
+            number > 1,
+        )
+        ran = await sitting.use("table_query", path=path, sql=sql)
+        if not ran.ok or ran.output == NO_ROWS:
+            problem = words("query_failed", sql=sql, problem=ran.output)
+            continue
+        problem = ""
+        agreed = next((each for each in results if _agree(each[1], ran.output)), None)
+        if agreed:
+            break
+        results.append((sql, ran.output))
+    if not results:
+        return None
+    sql, result = agreed or results[0]
+    lead = ""
+    if len(result) <= _RESULT_RESTATED:
+        lead = await sitting.stated(result)
+    text = paragraphs(lead, result, f"From {path}, by this query:", markdown.fenced(sql, "sql"))
+    if agreed and figures(result.rpartition("\n")[2]) == figures("0"):
+        return doubted(text, "A query also gives 0 when it looks for the wrong thing.")
+    return Closing(text) if agreed else doubted(text, "Other queries gave other results.")
+
+
+def _agree(one: str, other: str) -> bool:
+    """By their first rows, of which one may have more columns."""
+    first, second = (
+        {cell.strip() for cell in result.split("\n")[2].strip("|").split("|")}
+        for result in (one, other)
+    )
+    return first <= second or second <= first

@@ -1,0 +1,51 @@
+"""Tells whether a file that a model wrote can be parsed, for the formats that Python can parse."""
+
+import builtins
+import configparser
+import json
+import symtable
+import tomllib
+import warnings
+from collections.abc import Callable
+
+import yaml
+
+from windag_desktop.tools.tables import suffix_of
+
+
+def _python(text: str) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        module = symtable.symtable(text, "", "exec")
+    known = {s.get_name() for s in module.get_symbols() if s.is_assigned() or s.is_imported()}
+    for table in (tables := [module]):
+        tables += table.get_children()
+        known |= {s.get_name() for s in table.get_symbols() if s.is_global() and s.is_assigned()}
+    used = (
+        s.get_name() for t in tables for s in t.get_symbols() if s.is_global() and s.is_referenced()
+    )
+    unknown = [n for n in used if n not in known and not (hasattr(builtins, n) or n[:2] == "__")]
+    if unknown and "import *" not in text:
+        raise ValueError(f"{unknown[0]} is used, and is neither defined nor imported.")
+
+
+def _yaml(text: str) -> None:
+    for _ in yaml.parse(text, yaml.SafeLoader):  # Events only, so that no alias is expanded.
+        pass
+
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".py": _python,
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+    ".yaml": _yaml,
+    ".yml": _yaml,
+    ".ini": lambda text: configparser.RawConfigParser().read_string(text),
+}
+
+
+def fault_in(path: str, text: str) -> str:
+    try:
+        _PARSERS.get(suffix_of(path), str)(text)
+    except (SyntaxError, ValueError, RecursionError, yaml.YAMLError, configparser.Error) as error:
+        return f"{path} would be broken: {' '.join(str(error).split())[:300]}"
+    return ""

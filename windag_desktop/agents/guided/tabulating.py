@@ -1,0 +1,95 @@
+"""Turns "a row for each of these" into a map, whose table is saved with no model."""
+
+import asyncio
+
+from windag_desktop.agents.claims import is_file_name, is_quoted_from
+from windag_desktop.agents.guided.asking import list_of, text_of
+from windag_desktop.agents.guided.looking import Survey
+from windag_desktop.agents.guided.sitting import Sitting
+from windag_desktop.agents.prompting import paragraphs
+from windag_desktop.agents.schemas import record
+from windag_desktop.errors import WindagError
+from windag_desktop.plan.model import Source, Task, TaskType
+from windag_desktop.plan.validation import SAVED_KINDS
+from windag_desktop.skills.matching import terms
+from windag_desktop.tools.tables import DELIMITED, JSON_LINES, read_table, suffix_of
+
+_MOST_COLUMNS = 12
+_MOST_LABELS = 20
+_USUAL_NAME = "table.csv"
+_TABLES = (*DELIMITED, *JSON_LINES, ".json")
+_CELL = {"type": ["string", "number", "null"]}
+
+
+async def as_map(sitting: Sitting) -> Task | None:
+    """None if there is nothing to go through, or no column to fill in."""
+    found, task = sitting.found, sitting.desk.task
+    if not (over := _source(found, sitting.task)):
+        return None
+    given = await _columns_of(sitting, over.rows) if over.rows else []
+    guides = found.shown([path for path in found.named if path != over.rows])
+    asker = sitting.about(guides)
+    said = await asker.like(
+        "table",
+        columns=list_of(text_of(40), _MOST_COLUMNS, 1),
+        labels=list_of(text_of(60), _MOST_LABELS),
+    )
+    known = {name.casefold(): name for name in given}
+    names = (name.strip() for name in said["columns"] if name.strip())
+    columns = list(dict.fromkeys(known.get(name.casefold(), name) for name in names))
+    cells: dict[str, object] = {name: _CELL for name in columns if name not in given}
+    if not cells:
+        return None
+    labels = [
+        label
+        for label in dict.fromkeys(said["labels"])
+        if is_quoted_from(label, asker.material) and not (label in columns or is_file_name(label))
+    ]
+    if len(labels) > 1:
+        cells[await _label_column(sitting, list(cells), labels)] = {"enum": labels}
+    targets = (
+        name for name in (*task.produces, *found.missing) if name.lower().endswith(SAVED_KINDS)
+    )
+    target = next(targets, None) or (None if await sitting.exists(_USUAL_NAME) else _USUAL_NAME)
+    return Task(
+        title=f"Fill in {', '.join(cells)}"[:80],
+        description=paragraphs(sitting.task, guides),
+        type=TaskType.MAP,
+        over=over,
+        output_schema=record(**cells),
+        save_as=target,
+        columns=tuple(columns),
+        assignee=sitting.desk.attempt.agent,
+        model=task.model,
+        tier=task.tier,
+    )
+
+
+def _source(found: Survey, task: str) -> Source | None:
+    """What the task names comes before what merely matches, and a table before a folder."""
+    asked = set(terms(task))
+    best = found.paths[:1]
+    groups = [Source(files=pattern) for pattern in found.groups]
+    candidates = [
+        *(Source(rows=path) for path in found.named if suffix_of(path) in _TABLES),
+        *(group for group in groups[:1] if asked & set(terms(str(group.files).partition("*")[0]))),
+        *(Source(rows=path) for path in found.named if suffix_of(path) in (".txt", ".md")),
+        *(Source(rows=path) for path in best if suffix_of(path) in _TABLES),
+        *groups,
+        *(Source(rows=path) for path in best),
+    ]
+    return next(iter(candidates), None)
+
+
+async def _label_column(sitting: Sitting, columns: list[str], labels: list[str]) -> str:
+    if len(columns) == 1:
+        return columns[0]
+    case = f"Columns: {', '.join(columns)}\nLabels: {', '.join(labels)}"
+    return str((await sitting.asker.like("label_column", case, column={"enum": columns}))["column"])
+
+
+async def _columns_of(sitting: Sitting, path: str) -> list[str]:
+    try:
+        return (await asyncio.to_thread(read_table, path, await sitting.read(path))).columns
+    except WindagError:
+        return []  # The map will say what is wrong with it.

@@ -1,0 +1,106 @@
+"""Finds and runs the tests that bear on some files, so that a small model need not."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from windag_desktop.agents.claims import figures
+from windag_desktop.agents.guided.looking import is_test
+from windag_desktop.agents.guided.sitting import Sitting
+from windag_desktop.engine import events as ev
+from windag_desktop.tools.tool import ends
+
+_SECONDS = 20
+_OUTPUT_SHOWN = 700
+_MOST_TEST_FILES = 3
+_EXAMPLE = re.compile(r"`((?:python3?|node|sh|bash) [^`<>\[\]]+)`((?:[^.,;\n]|[.,](?=\d))*)")
+# Runs plain test functions, for a Python that has no pytest.
+_WITHOUT_PYTEST = (
+    "import runpy, sys; sys.path[:0] = ['.', 'src']; found = runpy.run_path(sys.argv[1]); "
+    "[test() for name, test in found.items() if name.startswith('test') and callable(test)]"
+)
+
+
+async def test_command(sitting: Sitting, paths: Collection[str]) -> str:
+    """Nothing if there is no test that can be run."""
+    if not _may_run(sitting):
+        return ""
+    stems = {PurePosixPath(path).stem for path in paths}
+    known = dict.fromkeys([*filter(is_test, paths), *sitting.found.tests])
+    commands: list[str] = []
+    for test in sorted(known, key=lambda test: not any(stem in test for stem in stems))[:20]:
+        text = await sitting.read(test)
+        bears_on = test in paths or not stems.isdisjoint(re.findall(r"\w+", text))
+        if (
+            bears_on
+            and len(commands) < _MOST_TEST_FILES
+            and (line := _command(sitting, test, text))
+        ):
+            commands.append(line)
+    return " && ".join(commands)
+
+
+async def failed_example(sitting: Sitting, paths: Collection[str]) -> tuple[str, str]:
+    """Runs what the task says that these files should do. Gives a file that fails, and how."""
+    for command, rest in _EXAMPLE.findall(sitting.task)[:_MOST_TEST_FILES]:
+        program, _, arguments = command.partition(" ")
+        if program.startswith("python"):
+            program = python(sitting) or program
+        path = next((word for word in arguments.split() if word in paths), None)
+        # With no figure to look for, a failure may only mean that a file it speaks of is missing.
+        if path and figures(rest) and (ran := await run(sitting, f"{program} {arguments}")):
+            printed = ran.output.rpartition("[Exit code")[0]
+            if not (ran.ok and figures(rest) <= figures(printed)):
+                said = f"The task says that `{command}`{rest}, and it does not"
+                return path, f"{said}:\n{ends(ran.output, _OUTPUT_SHOWN)}"
+    return "", ""
+
+
+async def run(sitting: Sitting, command: str) -> ev.Returned | None:
+    """None if it was not allowed."""
+    if not _may_run(sitting):
+        return None
+    step = await sitting.use("shell", command=command, timeout_seconds=_SECONDS)
+    sitting.has_run |= bool(step.command)
+    return step if step.command else None
+
+
+def _may_run(sitting: Sitting) -> bool:
+    return "shell" in sitting.toolbox.names
+
+
+def python(sitting: Sitting) -> str | None:
+    root = sitting.desk.run.folder
+    own = (
+        f"{name}/{'Scripts/python.exe' if os.name == 'nt' else 'bin/python'}"
+        for name in (".venv", "venv")
+    )
+    return next((p for p in own if (root / p).exists()), None) or next(
+        filter(shutil.which, ("python3", "python")), None
+    )
+
+
+def line(*words: str) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _command(sitting: Sitting, test: str, text: str) -> str:
+    test = f"./{test}" if test.startswith("-") else test
+    if test.endswith((".js", ".mjs", ".cjs")) and shutil.which("node"):
+        is_plain = not re.search(r"\b(describe|it|test|expect)\(", text) or "node:test" in text
+        return line("node", test) if is_plain else ""
+    if not (test.endswith(".py") and (program := python(sitting))):
+        return ""
+    if "TestCase" in text:
+        return line(program, "-m", "unittest", test)
+    if re.search(r"^(import|from) pytest|^class Test|^def test\w*\(\w", text, re.MULTILINE):
+        return line(
+            program, "-m", "pytest", "-q", "-x", "--tb=short", "-p", "no:cacheprovider", test
+        )
+    if "/" in test or re.search(r"^def test", text, re.MULTILINE):
+        return line(program, "-c", _WITHOUT_PYTEST, test)
+    return line(program, test)
