@@ -41,7 +41,7 @@ def with_keyring():
 
 
 async def test_the_choice_is_the_name_the_tier_the_default_then_a_key(models, monkeypatch):
-    with pytest.raises(Refusal, match=r"--model local .*SmolLM2-360M"):
+    with pytest.raises(Refusal, match=r"--model local .*SmolLM3-3B"):
         models.choose()
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     assert models.choose(tier="fast").name == PROVIDERS["openai"].models["fast"]

@@ -19,7 +19,8 @@ SORTED = {
     "scope": "everywhere",
     "product": "a table",
     "target": "code or text",
-    "meets": "yes",
+    "meets": "meets it",
+    "need": "a feature",
 }
 CHANGE = {"wants": "files changed or saved"}
 NO_PAIR = {"old": "", "new": ""}
@@ -129,7 +130,7 @@ async def test_offers_are_costed_one_by_one_and_ranked_by_code(stage, small):
         {"charges": "9", "sum": "9 * 10"},
         "Take Birch.",
         offers="yes",
-        meets=lambda call: "no" if "Cedar" in call.messages[-1]["content"] else "yes",
+        meets=lambda call: "fails it" if "Cedar" in call.messages[-1]["content"] else "meets it",
     )
     assert result.output.startswith("The lowest cost is that of Ash: 90.")
     assert "Cedar is ruled out" in result.output and "Birch" not in stage.calls()[3].prompt
@@ -149,6 +150,10 @@ async def test_many_documents_unfold_into_a_map_whose_table_is_saved_by_code(sta
     assert named(result, "Fill in total").type == "map"
     (group,) = pinning.pin_run(history.load(result.run_id)).tasks
     assert group.tasks[0].over.files == "inbox/*"
+    await small(
+        "Put the inbox in t.csv with total", {"inbox/c.txt": "Total 120"}, spec, row, **CHANGE
+    )
+    assert stage.files()["t.csv"] == "total\n120\n345\n120\n"
 
 
 async def test_labels_are_held_to_those_given_and_other_columns_are_copied(stage, small):

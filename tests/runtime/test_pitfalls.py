@@ -152,7 +152,7 @@ async def test_calls_and_results_stay_paired_through_budget_stops_and_trimming(s
     ]
     stage.script(work=[*reads, "Read."], compact="Notes.")
     result = await stage.run([task("A")], model="openai/narrow", token_budget=1_000)
-    for budget in (3_000, 6_000, 6_015, 6_030):  # Each ends with one more reply.
+    for budget in (3_000, 6_000, 6_030):  # Each ends with a turn of calls.
         assert result.status == "paused"
         result = await stage.resume(token_budget=budget)
     assert (result.output, len(stage.server.calls)) == ("Read.", 5)

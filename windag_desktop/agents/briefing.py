@@ -9,7 +9,6 @@ from windag_desktop.agents.desk import Desk, Shortfall
 from windag_desktop.agents.prompting import paragraphs, prompt, sections, system, user
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.outputs import is_doubtful, output
-from windag_desktop.engine.receipt import receipt
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.engine.terms import Cause, Job, Origin
 from windag_desktop.errors import WindagError
@@ -28,6 +27,7 @@ _MOST_PARTS_WITHOUT_TOOLS = 1_000
 _SMALLEST_SUMMARY = 96
 _LONGEST_ITEM_FILE = 2_000_000
 _SIBLINGS_NAMED = 12
+_FILES_NAMED = 50
 _EARLIER_OUTPUT = 2_000
 
 
@@ -107,10 +107,10 @@ def surroundings(desk: Desk) -> Titled:
         return []
     near = parent.children[max(0, node.index - _SIBLINGS_NAMED // 2) :][: _SIBLINGS_NAMED + 1]
     others = (other.title for other in near if other is not node and other.task.over is None)
-    files = receipt(desk.state).files[-50:] if desk.state.changes else []
+    files = (path for landed in desk.state.changes[-_FILES_NAMED:] for path in landed.files)
     return [
         ("Tasks beside yours, which others do", "; ".join(others)),
-        ("Files that this run has changed", ", ".join(f"{f.path} ({f.change})" for f in files)),
+        ("Files that this run has changed", ", ".join(list(dict.fromkeys(files))[-_FILES_NAMED:])),
     ]
 
 

@@ -97,7 +97,7 @@ async def unfounded(desk: Desk, output: str) -> str:
         if task.writes:
             return f"It was to change {', '.join(task.writes)}, and neither read nor wrote a file."
         for name in files_named(task.brief)[:_MOST_FILES]:
-            if await _exists(desk, name):
+            if is_file_name(name) and await _exists(desk, name):
                 return f"It answered without reading {name}."
     if desk.changed or not used_tools:
         return ""

@@ -36,6 +36,7 @@ class Project:
         outline, git = await asyncio.gather(
             workspace.outline(), asyncio.to_thread(_git_state, workspace.root)
         )
+        outline = outline or "It is empty."
         for name in _RULES_FILES:
             if await asyncio.to_thread((workspace.root / name).is_file):
                 files = workspace.begin()
@@ -64,7 +65,7 @@ class Project:
             [
                 self.rules_within(room),
                 ("The setting", "\n".join(filter(None, facts))),
-                ("The workspace", self.outline or "It is empty."),
+                ("The workspace", self.outline),
             ]
         )
 

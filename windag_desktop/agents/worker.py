@@ -1,6 +1,7 @@
 """A model that does a task with tools of its own choosing, and is held to what it says."""
 
 import json
+from dataclasses import replace
 from typing import Self
 
 from windag_desktop.agents import briefing, claims
@@ -11,7 +12,7 @@ from windag_desktop.agents.equipment import toolbox_for
 from windag_desktop.agents.prompting import paragraphs, prompt, sections, user
 from windag_desktop.agents.tool_loop import ToolLoop
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Confidence
+from windag_desktop.engine.terms import Confidence, Origin
 from windag_desktop.models.calls import Model
 from windag_desktop.plan.inputs import fill
 from windag_desktop.plan.model import Agent
@@ -100,8 +101,13 @@ async def _faults(desk: Desk, output: str, tools: list[str]) -> tuple[str, str]:
 
 async def setting(desk: Desk, room: int | None = None) -> str:
     """What all the workers of a run are told alike."""
-    project = (await desk.run.project()).describe(desk.run.obtainable, room)
-    return paragraphs(project, sections([("What the planner found", desk.state.brief)]))
+    project = await desk.run.project()
+    if desk.node.origin is Origin.ITEM:  # It would name the other items, and be paid for by each.
+        project = replace(project, outline="")
+    return paragraphs(
+        project.describe(desk.run.obtainable, room),
+        sections([("What the planner found", desk.state.brief)]),
+    )
 
 
 def persona(desk: Desk, agent: Agent, skill: Skill | None, room: int | None = None) -> str:

@@ -19,7 +19,7 @@ from tests.ui.forms.person import (
     until,
     write,
 )
-from windag_desktop.models.embedded import TINY
+from windag_desktop.models.embedded import GRANITE, MEASURED
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, PROVIDERS
 from windag_desktop.models.settings import Endpoint, ModelSettings
 from windag_desktop.ui.dialogs.models import ModelSettingsDialog
@@ -181,13 +181,14 @@ async def test_a_pasted_key_with_no_keyring_works_and_says_for_how_long(step, se
     assert os.environ["ANTHROPIC_API_KEY"] == "right"
 
 
-async def test_the_tiny_model_is_offered_and_not_substituted(step, server, monkeypatch, tmp_path):
+async def test_other_models_are_offered_and_not_substituted(step, server, monkeypatch, tmp_path):
     monkeypatch.setenv("HF_ENDPOINT", server.anthropic_url)  # A hub that has no models.
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     step = await step()
-    assert "2.5 GB" in step.offer.widget.currentText()
+    assert (step.offer.read(), "GB" in step.offer.widget.currentText()) == (MEASURED, True)
+    select(step.offer.widget, "Qwen3")
     said = await outcome(step.download)
-    assert "SmolLM2" in said and "--model" not in said
+    assert "another model" in said and "--model" not in said
     assert (step.offer.read(), step.times_chosen) == ("local", [])
-    select(step.offer.widget, "SmolLM2")
-    assert step.offer.read() == TINY
+    select(step.offer.widget, "Granite")
+    assert step.offer.read() == GRANITE

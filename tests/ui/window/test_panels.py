@@ -121,12 +121,14 @@ async def test_selecting_a_row_selects_its_card_and_the_reverse(open_window, nam
 
 
 async def test_evidence_is_shown_apart_from_a_tasks_own_rating(open_window, server):
-    server.script = lambda c: writing(c) if c.task == "B" else "Sure.\nCONFIDENCE: HIGH"
-    user = await finished(open_window, [{"title": "A"}, {"title": "B", "produces": ["B.md"]}])
+    server.script = lambda c: "Accepted." if c.task == "B" else "Sure.\nCONFIDENCE: HIGH"
+    user = await finished(open_window, [{"title": "A"}, {"title": "B", "verify": True}])
     assert said((await user.panel("Confidence")).rows) == [
         "A\nNo evidence, only its own word\nHIGH",
-        "B\nChecked: B.md in place\nunrated",
+        "B\nChecked: a judge accepted it\nunrated",
     ]
+    receipt = (await user.panel("Result")).receipt.words.toPlainText()
+    assert receipt == "Files changed: none\nCommands run: none\nNot verified: A"
 
 
 async def test_conflicts_can_be_swapped_and_lifted(open_window, server):

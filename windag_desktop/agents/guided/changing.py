@@ -14,7 +14,7 @@ from windag_desktop.agents.desk import Shortfall
 from windag_desktop.agents.guided import settings, splicing, syntax, trying
 from windag_desktop.agents.guided.asking import Asker, list_of, text_of, words
 from windag_desktop.agents.guided.looking import WHOLE_FILE, Excerpt, is_test
-from windag_desktop.agents.guided.sitting import Sitting, doubted
+from windag_desktop.agents.guided.sitting import DOCUMENTS, Sitting, doubted
 from windag_desktop.agents.markdown import Fence
 from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.agents.schemas import record
@@ -33,7 +33,6 @@ _RELATED = 0.35
 _TRIES_AT_TESTS = 4
 _FAILURE_SHOWN = 700
 _DIFF_SHOWN = 3_000
-_DOCUMENTS = (".pdf", ".docx")
 _CODE = (
     ".py",
     ".js",
@@ -129,7 +128,7 @@ class Changes:
     async def edit(self) -> Closing:
         """While tests fail, it tries again from the files as they were."""
         sitting, found = self._sitting, self._found
-        parts = [e for e in found.excerpts if not (e.is_table or suffix_of(e.path) in _DOCUMENTS)]
+        parts = [e for e in found.excerpts if not (e.is_table or suffix_of(e.path) in DOCUMENTS)]
         parts = [e for e in parts if not is_test(e.path)] or parts
         if found.excerpts and (table := found.excerpts[0]).is_table:
             if len(text := await self._read(table.path)) > WHOLE_FILE:

@@ -52,6 +52,9 @@ async def _decide(asker: Asker, task: str, found: Survey, changes_files: bool) -
         return Kind.CREATE
     if new:
         return Kind(await asker.sort("product", task))
+    names_a_table = any(suffix_of(path) in (*DELIMITED, *JSON_LINES) for path in found.named)
+    if names_a_table and await asker.sort("product", task) == Kind.TABLE:
+        return Kind.TABLE
     if await asker.sort("means", task) == "tools":
         return Kind.TOOLS
     if await asker.sort("files", task) == "existing":

@@ -1,6 +1,7 @@
 """Turns "a row for each of these" into a map, whose table is saved with no model."""
 
 import asyncio
+from dataclasses import replace
 
 from windag_desktop.agents.claims import is_file_name, is_quoted_from
 from windag_desktop.agents.guided.asking import list_of, text_of
@@ -24,6 +25,13 @@ _CELL = {"type": ["string", "number", "null"]}
 async def as_map(sitting: Sitting) -> Task | None:
     """None if there is nothing to go through, or no column to fill in."""
     found, task = sitting.found, sitting.desk.task
+    tables = [path for path in found.named if suffix_of(path) in _TABLES]
+    targets = [
+        name for name in (*task.produces, *found.missing) if name.lower().endswith(SAVED_KINDS)
+    ]
+    if not targets and tables and (len(tables) > 1 or _named_folder(found, sitting.task)):
+        targets = tables[-1:]  # It is there from an earlier run.
+    found = replace(found, named=[path for path in found.named if path not in targets])
     if not (over := _source(found, sitting.task)):
         return None
     given = await _columns_of(sitting, over.rows) if over.rows else []
@@ -47,10 +55,7 @@ async def as_map(sitting: Sitting) -> Task | None:
     ]
     if len(labels) > 1:
         cells[await _label_column(sitting, list(cells), labels)] = {"enum": labels}
-    targets = (
-        name for name in (*task.produces, *found.missing) if name.lower().endswith(SAVED_KINDS)
-    )
-    target = next(targets, None) or (None if await sitting.exists(_USUAL_NAME) else _USUAL_NAME)
+    target = targets[0] if targets else None if await sitting.exists(_USUAL_NAME) else _USUAL_NAME
     return Task(
         title=f"Fill in {', '.join(cells)}"[:80],
         description=paragraphs(sitting.task, guides),
@@ -67,18 +72,23 @@ async def as_map(sitting: Sitting) -> Task | None:
 
 def _source(found: Survey, task: str) -> Source | None:
     """What the task names comes before what merely matches, and a table before a folder."""
-    asked = set(terms(task))
     best = found.paths[:1]
     groups = [Source(files=pattern) for pattern in found.groups]
     candidates = [
         *(Source(rows=path) for path in found.named if suffix_of(path) in _TABLES),
-        *(group for group in groups[:1] if asked & set(terms(str(group.files).partition("*")[0]))),
+        *_named_folder(found, task),
         *(Source(rows=path) for path in found.named if suffix_of(path) in (".txt", ".md")),
         *(Source(rows=path) for path in best if suffix_of(path) in _TABLES),
         *groups,
         *(Source(rows=path) for path in best),
     ]
     return next(iter(candidates), None)
+
+
+def _named_folder(found: Survey, task: str) -> list[Source]:
+    asked = set(terms(task))
+    likeliest = list(found.groups)[:1]
+    return [Source(files=each) for each in likeliest if asked & set(terms(each.partition("*")[0]))]
 
 
 async def _label_column(sitting: Sitting, columns: list[str], labels: list[str]) -> str:

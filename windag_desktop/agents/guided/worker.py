@@ -81,10 +81,11 @@ class GuidedWorker:
     async def _work(self) -> Closing:
         sitting, kind, desk = self._sitting, self._kind, self._desk
         if kind is Kind.TABLE and (mapped := await tabulating.as_map(sitting)):
+            await desk.run.validated()
             tasks = resolve([mapped], Ids(desk.state.nodes, f"{desk.node.id}."), keep_ids=False)
             raise Unfolded(ev.Planned(desk.attempt.id, ev.Edit(desk.node.id, tasks), degraded=True))
         if kind is Kind.TABLE:
-            kind = Kind.CREATE if sitting.found.missing else Kind.QUESTION
+            kind = Kind.CREATE if sitting.found.missing else Kind.EDIT
         if kind in _WRITERS:
             return await self._change(kind)
         if kind is Kind.WRITE:

@@ -26,7 +26,7 @@ _UNUSED_IN_TASK = folded("retryDelayMs retryBackoff role priority")
 _UNUSED_IN_BACKEND = folded("cwd permission")
 _UNUSED_IN_AGENT = folded(
     "adapter apiKey region customTools credentials cwd maxTokenBudget contextStrategy "
-    "frequencyPenalty presencePenalty topP topK minP parallelToolCalls extraBody thinking "
+    "frequencyPenalty presencePenalty topP topK minP parallelToolCalls extraBody "
     "timeoutMs callTimeoutMs loopDetection maxToolOutputChars compressToolResults "
     "preserveReasoningAsText compressReasoningText outputSchema"
 )
@@ -114,6 +114,8 @@ def _agent(agent: Any, defaults: dict[str, Any], notes: Notes, trail: Trail) -> 
     name = quote(value_of(agent, "name"))
     owner = f"agent {name}"
     agent = notes.without(_UNUSED_IN_AGENT, agent, owner)
+    if isinstance(value_of(agent, "thinking"), dict):  # Theirs is an object, and ours a word.
+        agent = notes.without(folded("thinking"), agent, owner)
     if isinstance(backend := value_of(agent, "backend"), dict):
         _take(agent, "backend")
         agent["backend"] = notes.without(_UNUSED_IN_BACKEND, backend, owner)

@@ -51,14 +51,13 @@ def _describe(node: Node) -> Row:
     if any(is_gate(feed) and feed.result for feed in node.feeds):
         return Row(node.title, "hand", "green", "Approved at a gate", pills)
     tone = "red" if is_doubtful(result) else "faint"
-    return Row(node.title, "shield", tone, "No evidence, only its own word", pills)
+    return Row(node.title, "shield", tone, result.doubt or "No evidence, only its own word", pills)
 
 
 def _evidence(node: Node) -> str:
     task = node.task
     found = joined(
         task.check and f"{task.check} passed",
-        f"{', '.join(task.produces)} in place" if task.produces else "",
         "a judge accepted it" if task.verify else "",
         "the command succeeded" if task.command else "",
         "it fits its schema" if task.output_schema is not None else "",
