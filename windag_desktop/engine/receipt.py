@@ -5,7 +5,7 @@ from typing import Literal
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node, RunState, is_gate
-from windag_desktop.engine.terms import Status
+from windag_desktop.engine.terms import Origin, Status
 
 _MOST_LISTED = 40
 _LONGEST_COMMAND = 200
@@ -53,8 +53,10 @@ def receipt(state: RunState) -> Receipt:
         for step in attempt.steps
         if isinstance(step, ev.Returned) and step.command
     ]
-    unverified = [node.title for node in state.root.descendants() if _is_unverified(node)]
-    return Receipt(_net_changes(state.changes), commands, unverified)
+    nodes = filter(_is_unverified, state.root.descendants())
+    # A map stands for its items, of which there may be thousands.
+    named = dict.fromkeys(n.parent if n.parent and n.origin is Origin.ITEM else n for n in nodes)
+    return Receipt(_net_changes(state.changes), commands, [node.title for node in named])
 
 
 def _net_changes(landings: list[ev.Landed]) -> list[FileChange]:

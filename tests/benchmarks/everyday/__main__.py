@@ -23,7 +23,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from windag_desktop.engine import events as ev
-from windag_desktop.models.embedded import EmbeddedModel
+from windag_desktop.models.embedded import EmbeddedModel, is_embedded
+from windag_desktop.models.settings import Endpoint, ModelSettings
 from windag_desktop.runtime import history
 
 SECONDS_A_JOB = 300
@@ -49,8 +50,12 @@ def finish(command, folder, environment, end_with):
         return process.communicate()[0], SECONDS_A_JOB
 
 
-def by_windag(job, folder, model):
+def by_windag(job, folder, model, route):
     os.environ["WINDAG_HOME"] = str(folder.parent / "home")
+    if route:
+        model, os.environ["EVERYDAY_KEY"] = model.replace("local/", "hosted_vllm/", 1), route.key
+        endpoint = Endpoint(url=route.url, key_variable="EVERYDAY_KEY", context_tokens=8192)
+        ModelSettings(endpoints={model: [endpoint]}).save()
     command = [sys.executable, "-P", "-m", "windag_desktop", "run", "--json", "--goal", job.goal]
     command += ["--model", model, "--allow", "write,shell"]
     said, seconds = finish(command, folder, os.environ, signal.SIGINT)
@@ -84,7 +89,7 @@ def transcript(state):
 
 @contextmanager
 def served(model):
-    """One server for all of the peer's jobs, so that its long system prompt is read only once."""
+    """One embedded server for all the jobs, as the window has, so that its cache serves them all."""
     with asyncio.Runner() as loop:
         server = EmbeddedModel(model)
         try:
@@ -116,7 +121,7 @@ def perform(job, arguments, route):
         if arguments.peer:
             row = by_peer(job, folder, route, arguments.peer)
         else:
-            row = by_windag(job, folder, arguments.model)
+            row = by_windag(job, folder, arguments.model, route)
         row |= {"name": job.name, "kind": job.kind}
         return row | {"right": job.is_right(row["answer"], folder)}
 
@@ -142,7 +147,7 @@ def main():
     parser.add_argument("--peer", metavar="PYTHON")
     arguments = parser.parse_intermixed_args()
     arguments.save.mkdir(parents=True, exist_ok=True)
-    with served(arguments.model) if arguments.peer else nullcontext() as route:
+    with served(arguments.model) if is_embedded(arguments.model) else nullcontext() as route:
         summarise(list(results(arguments, route)))
 
 
