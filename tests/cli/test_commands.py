@@ -139,7 +139,9 @@ def test_skills_are_listed_and_ranked(windag):
 @pytest.mark.timeout(500)
 def test_a_real_model_plans_a_goal_and_answers_it(windag):
     goal = "Name one fruit and one vegetable, then write one sentence that uses both."
-    process = windag.start("run", "--goal", goal, "--model", TINY, "--max-depth", "1", "--json")
+    process = windag.start(
+        "run", "--goal", goal, "--model", TINY, "--plan-first", "--max-depth", "1", "--json"
+    )
     result = json.loads(process.communicate()[0])
     # What so small a model says varies. That it planned, worked and answered does not.
     assert len(result["tasks"]) >= 2

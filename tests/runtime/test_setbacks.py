@@ -115,6 +115,18 @@ async def test_a_collision_shows_both_hunks_and_keeps_the_other_files(stage):
     assert all(hunk in stage.calls()[3].prompt for hunk in ("+theirs", "+mine"))
 
 
+async def test_an_agent_that_drops_its_change_after_a_collision_is_low(stage):
+    def user_saves(call):
+        (stage.folder / "f.txt").write_text("theirs")
+        return "Done."
+
+    stage.script(work=[write("f.txt", "mine"), user_saves, "Done."])
+    result = await stage.run(
+        {"tasks": [task("A")], "settings": {"onLowConfidence": "warn"}}, allow="write"
+    )
+    assert "after a collision" in result.warnings[0]
+
+
 @pytest.mark.parametrize("pause_after", range(1, 8))
 async def test_an_attempt_with_setbacks_resumes_after_any_reply_and_pays_for_none_twice(
     stage, pause_after

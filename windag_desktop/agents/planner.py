@@ -195,7 +195,7 @@ def _small_plans() -> dict[str, Any]:
             dependsOn=needs if earlier else {"const": []},
         )
 
-    lengths = range(1, _MOST_FOR_A_SMALL_MODEL + 1)
+    lengths = range(2, _MOST_FOR_A_SMALL_MODEL + 1)
     lists = [{"type": "array", "prefixItems": [task(n + 1) for n in range(k)]} for k in lengths]
     return record(tasks={"anyOf": lists})
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable
+from itertools import takewhile
 from typing import TypeVar
 
 from windag_desktop.agents import briefing, commands, saving, sources
@@ -41,7 +42,7 @@ async def work(desk: Desk) -> ev.Outcome:
         merges = 0
         while collision := await _land(desk, result, bool(examiner.revise) and merges < _MERGES):
             merges += 1
-            result = await _in_time(desk, _merge(examiner, collision))
+            result = await _in_time(desk, _merge(desk, examiner, collision))
     except Unfolded as unfolded:
         return unfolded.planned
     except (Shortfall, Question) as trouble:
@@ -129,9 +130,17 @@ async def _land(desk: Desk, result: ev.Result, may_merge: bool) -> str:
     return (await desk.once(call, give_way)).output
 
 
-async def _merge(examiner: Examiner, collision: str) -> ev.Result:
+async def _merge(desk: Desk, examiner: Examiner, collision: str) -> ev.Result:
     assert examiner.revise
-    return await examiner.examine(await examiner.revise(collision))
+    work = await examiner.revise(collision)
+    steps = reversed(desk.returned)
+    since = takewhile(lambda call: not call.startswith("collision"), steps)
+    if all(call.startswith("claims") for call in since):
+        work.confidence, work.doubt = (
+            Confidence.LOW,
+            "It did not make its change again after a collision.",
+        )
+    return await examiner.examine(work)
 
 
 def _as_text(diffs: list[FileDiff]) -> str:

@@ -92,7 +92,11 @@ async def _consult(
     state.plan = shell
     resources = host.resources("", state, options, record)
     await resources.coordinator_model()
-    record(ev.Begun(shell, Mode.GOAL, budget, background=prepared.background))
+    record(
+        ev.Begun(
+            shell, Mode.GOAL, budget, options={"planning": True}, background=prepared.background
+        )
+    )
     try:
         plan = await job(Desk(resources, state.attempts[0]))
     except Unusable as problem:

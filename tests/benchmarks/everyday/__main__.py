@@ -19,7 +19,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from windag_desktop.engine import events as ev
@@ -87,17 +87,6 @@ def transcript(state):
         yield f"===== {attempt.outcome}"[:600]
 
 
-@contextmanager
-def served(model):
-    """One embedded server for all the jobs, as the window has, so that its cache serves them all."""
-    with asyncio.Runner() as loop:
-        server = EmbeddedModel(model)
-        try:
-            yield loop.run(server.start())
-        finally:
-            loop.run(server.aclose())
-
-
 def by_peer(job, folder, route, python):
     command = [python, str(Path(__file__).with_name("peer.py")), route.url, route.key, job.goal]
     environment = {"PATH": f"{Path(python).parent}:/usr/bin:/bin", "HOME": str(folder.parent)}
@@ -147,8 +136,19 @@ def main():
     parser.add_argument("--peer", metavar="PYTHON")
     arguments = parser.parse_intermixed_args()
     arguments.save.mkdir(parents=True, exist_ok=True)
-    with served(arguments.model) if is_embedded(arguments.model) else nullcontext() as route:
-        summarise(list(results(arguments, route)))
+    asyncio.run(measure(arguments))
+
+
+async def measure(arguments):
+    """One embedded server does all the jobs, as in the window, so that they share its cache."""
+    server = EmbeddedModel(arguments.model) if is_embedded(arguments.model) else None
+    try:
+        route = server and await server.start()
+        # The loop must go on reading the server's log, or that fills its pipe and stops it.
+        summarise(await asyncio.to_thread(list, results(arguments, route)))
+    finally:
+        if server:
+            await server.aclose()
 
 
 def results(arguments, route):

@@ -6,7 +6,7 @@ from windag_desktop.agents.claims import figures, is_quoted_from
 from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.guided import arithmetic
 from windag_desktop.agents.guided.asking import list_of, text_of, words
-from windag_desktop.agents.guided.sitting import Sitting, doubted
+from windag_desktop.agents.guided.guide import Guide, doubted
 from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.errors import Refusal
 from windag_desktop.skills.matching import terms
@@ -15,27 +15,27 @@ _MOST_OFFERS = 8
 _MOST_NEEDS = 2
 
 
-async def compare(sitting: Sitting) -> Closing | None:
+async def compare(guide: Guide) -> Closing | None:
     """None if there are not several offers to be seen."""
-    found = sitting.found
-    if not (found.excerpts or sitting.context) or any(e.is_table for e in found.excerpts[:1]):
+    found = guide.found
+    if not (found.excerpts or guide.context) or any(e.is_table for e in found.excerpts[:1]):
         return None
-    asker = sitting.about(found.shown())
+    asker = guide.about(found.shown())
     said = await asker.fields(words("offers"), offers=list_of(text_of(60), _MOST_OFFERS))
     names = (name.strip() for name in said["offers"] if any(terms(name)))
     offers = [name for name in dict.fromkeys(names) if is_quoted_from(name, asker.material)]
     if len(offers) < 2:
         return None
-    said = await sitting.about("").like("needs", needs=list_of(text_of(60), _MOST_NEEDS))
+    said = await guide.about("").like("needs", needs=list_of(text_of(60), _MOST_NEEDS))
     needs = [need for need in said["needs"] if await asker.sort("need", need) == "feature"]
-    lacks = {offer: await _unmet(sitting, offer, needs) for offer in offers}
+    lacks = {offer: await _unmet(guide, offer, needs) for offer in offers}
     doubts = []
     if all(lacks.values()):
         doubts.append(f"No offer seems to have this: {lacks[offers[0]]}.")
         lacks = dict.fromkeys(offers, "")
     costs: dict[str, tuple[float, str]] = {}
     for offer in (offer for offer in offers if not lacks[offer]):
-        formula, left_out = await _formula(sitting, offer, offers)
+        formula, left_out = await _formula(guide, offer, offers)
         try:
             costs[offer] = arithmetic.evaluate(formula), formula
         except Refusal as refusal:
@@ -51,31 +51,31 @@ async def compare(sitting: Sitting) -> Closing | None:
     lines += (f"- {name} is ruled out. It lacks: {need}" for name, need in lacks.items() if need)
     cheapest, (least, _) = ranked[0]
     result = f"The lowest cost is that of {cheapest}: {arithmetic.spelt(least)}."
-    lead = await sitting.stated(result)
+    lead = await guide.stated(result)
     text = paragraphs(lead if is_quoted_from(cheapest, lead) else result, "\n".join(lines))
     return doubted(text, " ".join(doubts)) if doubts else Closing(text)
 
 
-def _files_on(sitting: Sitting, offer: str) -> list[str]:
-    return [e.path for e in sitting.found.excerpts if is_quoted_from(offer, f"{e.path} {e.text}")]
+def _files_on(guide: Guide, offer: str) -> list[str]:
+    return [e.path for e in guide.found.excerpts if is_quoted_from(offer, f"{e.path} {e.text}")]
 
 
-async def _unmet(sitting: Sitting, offer: str, needs: list[str]) -> str:
-    shown = sitting.found.shown(_files_on(sitting, offer)) or sitting.context
+async def _unmet(guide: Guide, offer: str, needs: list[str]) -> str:
+    shown = guide.found.shown(_files_on(guide, offer)) or guide.context
     for need in needs:
         case = words("meets", shown=shown, offer=offer, need=need)
-        if await sitting.asker.sort("meets", case) == "no":
+        if await guide.asker.sort("meets", case) == "no":
             return need
     return ""
 
 
-async def _formula(sitting: Sitting, offer: str, offers: list[str]) -> tuple[str, bool]:
+async def _formula(guide: Guide, offer: str, offers: list[str]) -> tuple[str, bool]:
     """The sum for its cost, and whether that leaves out a charge that the model itself named."""
-    found, own = sitting.found, _files_on(sitting, offer)
-    on_any = {path for each in offers for path in _files_on(sitting, each)}
-    on_others = {path for each in offers if each != offer for path in _files_on(sitting, each)}
+    found, own = guide.found, _files_on(guide, offer)
+    on_any = {path for each in offers for path in _files_on(guide, each)}
+    on_others = {path for each in offers if each != offer for path in _files_on(guide, each)}
     # A file that names no offer may say how much is wanted.
-    asker = sitting.about(found.shown([*own, *(p for p in found.matched if p not in on_any)]))
+    asker = guide.about(found.shown([*own, *(p for p in found.matched if p not in on_any)]))
     lines = [
         line.strip()
         for excerpt in found.excerpts
@@ -85,7 +85,7 @@ async def _formula(sitting: Sitting, offer: str, offers: list[str]) -> tuple[str
     question = f"The offer to cost: {offer}"
     for _ in range(2):
         said = await asker.like("cost", question, charges=text_of(300), sum=arithmetic.FORMULA)
-        used = figures(f"{said['sum']} {sitting.task}")
+        used = figures(f"{said['sum']} {guide.task}")
         if not (overlooked := [line for line in lines if figures(line) - used]):
             break
         question = words("cost_again", offer=offer, lines="\n".join(overlooked))

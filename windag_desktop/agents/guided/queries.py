@@ -5,7 +5,7 @@ from windag_desktop.agents.claims import figures
 from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.desk import Shortfall
 from windag_desktop.agents.guided.asking import words
-from windag_desktop.agents.guided.sitting import Sitting, doubted
+from windag_desktop.agents.guided.guide import Guide, doubted
 from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.tools.table_query import NO_ROWS
 
@@ -14,14 +14,14 @@ _LONGEST_QUERY = 200
 _RESULT_RESTATED = 600
 
 
-async def answer(sitting: Sitting, path: str) -> Closing | None:
+async def answer(guide: Guide, path: str) -> Closing | None:
     """None if no query finds anything."""
-    shape = await sitting.use("table_query", path=path)
+    shape = await guide.use("table_query", path=path)
     if not shape.ok:
         raise Shortfall(shape.output)
-    others = [e.path for e in sitting.found.excerpts[:3] if not e.is_table]
-    beside = sitting.found.shown([path for path in others if path in sitting.found.matched])
-    asker = sitting.about(paragraphs(beside, f"{path}:\n{shape.output}"))
+    others = [e.path for e in guide.found.excerpts[:3] if not e.is_table]
+    beside = guide.found.shown([path for path in others if path in guide.found.matched])
+    asker = guide.about(paragraphs(beside, f"{path}:\n{shape.output}"))
     results: list[tuple[str, str]] = []
     problem, agreed = "", None
     for number in range(_MOST_QUERIES):
@@ -32,7 +32,7 @@ async def answer(sitting: Sitting, path: str) -> Closing | None:
             _LONGEST_QUERY * 2,
             number > 1,
         )
-        ran = await sitting.use("table_query", path=path, sql=sql)
+        ran = await guide.use("table_query", path=path, sql=sql)
         if not ran.ok or ran.output == NO_ROWS:
             problem = words("query_failed", sql=sql, problem=ran.output)
             continue
@@ -46,7 +46,7 @@ async def answer(sitting: Sitting, path: str) -> Closing | None:
     sql, result = agreed or results[0]
     lead = ""
     if len(result) <= _RESULT_RESTATED:
-        lead = await sitting.stated(result)
+        lead = await guide.stated(result)
     text = paragraphs(lead, result, f"From {path}, by this query:", markdown.fenced(sql, "sql"))
     if agreed and figures(result.rpartition("\n")[2]) == figures("0"):
         return doubted(text, "A query also gives 0 when it looks for the wrong thing.")

@@ -4,8 +4,8 @@ from windag_desktop.agents.claims import figures
 from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.guided import arithmetic, queries
 from windag_desktop.agents.guided.asking import list_of, text_of, words
+from windag_desktop.agents.guided.guide import Guide, doubted
 from windag_desktop.agents.guided.looking import Survey, survey
-from windag_desktop.agents.guided.sitting import Sitting, doubted
 from windag_desktop.errors import Refusal
 from windag_desktop.skills.matching import terms
 
@@ -14,25 +14,25 @@ _LONGEST_LINE = 400
 _CONSTANTS = figures("0 1 2 3 4 7 12 24 52 60 100 365 1000")
 
 
-async def answer(sitting: Sitting) -> Closing | None:
+async def answer(guide: Guide) -> Closing | None:
     """None if neither the files nor the task's inputs hold the answer."""
-    found = sitting.found
+    found = guide.found
     table = next((each.path for each in found.excerpts if each.is_table), None)
     is_likeliest = table and (table in (*found.named, found.paths[0]) or not found.matched)
-    if table and is_likeliest and (work := await queries.answer(sitting, table)):
+    if table and is_likeliest and (work := await queries.answer(guide, table)):
         return work
-    if work := await _from_text(sitting, found):
+    if work := await _from_text(guide, found):
         return work
-    if table and not is_likeliest and (work := await queries.answer(sitting, table)):
+    if table and not is_likeliest and (work := await queries.answer(guide, table)):
         return work
     if found.is_all:
         return None
-    more = await sitting.about("").fields(words("search_words"), words=list_of(text_of(24), 6, 1))
-    further = await survey(sitting.desk, " ".join([sitting.task, *more["words"]]), found.excerpts)
+    more = await guide.about("").fields(words("search_words"), words=list_of(text_of(24), 6, 1))
+    further = await survey(guide.desk, " ".join([guide.task, *more["words"]]), found.excerpts)
     if not further.matched:
         return None
     further.excerpts[:0] = found.excerpts[:1]
-    return await _from_text(sitting, further)
+    return await _from_text(guide, further)
 
 
 def not_found(found: Survey) -> Closing:
@@ -43,11 +43,11 @@ def not_found(found: Survey) -> Closing:
     )
 
 
-async def _from_text(sitting: Sitting, found: Survey) -> Closing | None:
+async def _from_text(guide: Guide, found: Survey) -> Closing | None:
     texts = found.excerpts
-    if not (texts or sitting.context):
+    if not (texts or guide.context):
         return None
-    asker = sitting.about(found.shown())
+    asker = guide.about(found.shown())
     said = await asker.like(
         "answer",
         facts=list_of(text_of(300), 4),
@@ -56,13 +56,13 @@ async def _from_text(sitting: Sitting, found: Survey) -> Closing | None:
     )
     if not (text := (said["answer"] or "").strip()):
         return None
-    if work := await _calculated(sitting, (said["sum"] or "").strip(), asker.material):
+    if work := await _calculated(guide, (said["sum"] or "").strip(), asker.material):
         saw_rows = any(each.is_table for each in texts)
         return doubted(work.output, "It saw only a few rows of a table.") if saw_rows else work
     if made_up := figures(text) - figures(asker.material):
         return doubted(text, f"Its figure {min(made_up)} is not in the files.")
-    sources = [(each.path, each.text) for each in texts] + [("", sitting.context)]
-    own = _lines_behind(text, sitting.task, sources, 2)
+    sources = [(each.path, each.text) for each in texts] + [("", guide.context)]
+    own = _lines_behind(text, guide.task, sources, 2)
     if not own:
         return doubted(text, "Nothing in the files shares a word with it.")
     leading = [line for fact in said["facts"] for line in _lines_behind(fact, "", sources, 1)]
@@ -72,8 +72,8 @@ async def _from_text(sitting: Sitting, found: Survey) -> Closing | None:
         for path, text in sources
         if any(place == path and line in text for place, line in evidence)
     )
-    case = words("support", lines=shown, question=sitting.task, answer=text)
-    if await sitting.asker.sort("support", case) == "no":
+    case = words("support", lines=shown, question=guide.task, answer=text)
+    if await guide.asker.sort("support", case) == "no":
         return None
     paths = ", ".join(dict.fromkeys(path for path, _ in evidence if path))
     return Closing(f"{text}\n\nFrom {paths}." if paths else text)
@@ -105,14 +105,14 @@ def _lines_behind(
     return [(path, line) for _, _, path, line in best[:most]]
 
 
-async def _calculated(sitting: Sitting, formula: str, source: str) -> Closing | None:
+async def _calculated(guide: Guide, formula: str, source: str) -> Closing | None:
     if not arithmetic.has_operation(formula):
         return None
     try:
         worked_out = f"{formula} = {arithmetic.spelt(arithmetic.evaluate(formula))}"
     except Refusal:
         return None
-    text = f"{await sitting.stated(worked_out)}\n\nWorked out as {worked_out}.".strip()
+    text = f"{await guide.stated(worked_out)}\n\nWorked out as {worked_out}.".strip()
     if unknown := figures(formula) - figures(source) - _CONSTANTS:
         return doubted(text, f"Its formula uses {min(unknown)}, which is not in the files.")
     return Closing(text)

@@ -7,6 +7,8 @@ from windag_desktop.agents.desk import Desk
 from windag_desktop.agents.guided.asking import Asker
 from windag_desktop.agents.guided.looking import Survey, survey
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.terms import Origin
+from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tables import DELIMITED, JSON_LINES, suffix_of
 
 
@@ -40,7 +42,9 @@ async def kind_of(asker: Asker, task: str, found: Survey, *, changes_files: bool
 
 async def _decide(asker: Asker, task: str, found: Survey, changes_files: bool) -> Kind:
     new = [suffix_of(name) for name in found.missing if is_file_name(name)]
-    if not changes_files and await asker.sort("wants", task) == "answer":
+    if not changes_files and (
+        _only_reads(asker.desk) or await asker.sort("wants", task) == "answer"
+    ):
         if found.excerpts and await asker.sort("offers", task) == "yes":
             return Kind.COMPARE
         return Kind(await asker.sort("form", task))
@@ -62,10 +66,17 @@ async def _decide(asker: Asker, task: str, found: Survey, changes_files: bool) -
     return Kind(await asker.sort("product", task))
 
 
+def _only_reads(desk: Desk) -> bool:
+    """A planner's own tasks need no grant that the run lacks."""
+    is_a_part = desk.node.origin is Origin.PLANNED and desk.task.brief != desk.state.goal
+    return is_a_part and desk.run.obtainable.isdisjoint((Grant.WRITE, Grant.SHELL))
+
+
 async def is_one_task(desk: Desk) -> bool:
     """Whether a small planner should leave the goal whole. Work on files unfolds by itself."""
     model = await desk.run.coordinator_model()
-    if not (traits := await desk.run.models.traits(model)).small:
+    traits = await desk.run.models.traits(model)
+    if not traits.small or desk.state.options.get("planning"):  # A plan was asked for by name.
         return False
     found = await survey(desk, goal := desk.state.goal)
     kind = await kind_of(Asker(desk, model, traits, None), goal, found)

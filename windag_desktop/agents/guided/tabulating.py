@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from windag_desktop.agents.claims import is_file_name, is_quoted_from
 from windag_desktop.agents.guided.asking import list_of, text_of
+from windag_desktop.agents.guided.guide import Guide
 from windag_desktop.agents.guided.looking import Survey
-from windag_desktop.agents.guided.sitting import Sitting
 from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.agents.schemas import record
 from windag_desktop.errors import WindagError
@@ -22,21 +22,21 @@ _TABLES = (*DELIMITED, *JSON_LINES, ".json")
 _CELL = {"type": ["string", "number", "null"]}
 
 
-async def as_map(sitting: Sitting) -> Task | None:
+async def as_map(guide: Guide) -> Task | None:
     """None if there is nothing to go through, or no column to fill in."""
-    found, task = sitting.found, sitting.desk.task
+    found, task = guide.found, guide.desk.task
     tables = [path for path in found.named if suffix_of(path) in _TABLES]
     targets = [
         name for name in (*task.produces, *found.missing) if name.lower().endswith(SAVED_KINDS)
     ]
-    if not targets and tables and (len(tables) > 1 or _named_folder(found, sitting.task)):
+    if not targets and tables and (len(tables) > 1 or _named_folder(found, guide.task)):
         targets = tables[-1:]  # It is there from an earlier run.
     found = replace(found, named=[path for path in found.named if path not in targets])
-    if not (over := _source(found, sitting.task)):
+    if not (over := _source(found, guide.task)):
         return None
-    given = await _columns_of(sitting, over.rows) if over.rows else []
+    given = await _columns_of(guide, over.rows) if over.rows else []
     guides = found.shown([path for path in found.named if path != over.rows])
-    asker = sitting.about(guides)
+    asker = guide.about(guides)
     said = await asker.like(
         "table",
         columns=list_of(text_of(40), _MOST_COLUMNS, 1),
@@ -54,17 +54,17 @@ async def as_map(sitting: Sitting) -> Task | None:
         if is_quoted_from(label, asker.material) and not (label in columns or is_file_name(label))
     ]
     if len(labels) > 1:
-        cells[await _label_column(sitting, list(cells), labels)] = {"enum": labels}
-    target = targets[0] if targets else None if await sitting.exists(_USUAL_NAME) else _USUAL_NAME
+        cells[await _label_column(guide, list(cells), labels)] = {"enum": labels}
+    target = targets[0] if targets else None if await guide.exists(_USUAL_NAME) else _USUAL_NAME
     return Task(
         title=f"Fill in {', '.join(cells)}"[:80],
-        description=paragraphs(sitting.task, guides),
+        description=paragraphs(guide.task, guides),
         type=TaskType.MAP,
         over=over,
         output_schema=record(**cells),
         save_as=target,
         columns=tuple(columns),
-        assignee=sitting.desk.attempt.agent,
+        assignee=guide.desk.attempt.agent,
         model=task.model,
         tier=task.tier,
     )
@@ -91,15 +91,15 @@ def _named_folder(found: Survey, task: str) -> list[Source]:
     return [Source(files=each) for each in likeliest if asked & set(terms(each.partition("*")[0]))]
 
 
-async def _label_column(sitting: Sitting, columns: list[str], labels: list[str]) -> str:
+async def _label_column(guide: Guide, columns: list[str], labels: list[str]) -> str:
     if len(columns) == 1:
         return columns[0]
     case = f"Columns: {', '.join(columns)}\nLabels: {', '.join(labels)}"
-    return str((await sitting.asker.like("label_column", case, column={"enum": columns}))["column"])
+    return str((await guide.asker.like("label_column", case, column={"enum": columns}))["column"])
 
 
-async def _columns_of(sitting: Sitting, path: str) -> list[str]:
+async def _columns_of(guide: Guide, path: str) -> list[str]:
     try:
-        return (await asyncio.to_thread(read_table, path, await sitting.read(path))).columns
+        return (await asyncio.to_thread(read_table, path, await guide.read(path))).columns
     except WindagError:
         return []  # The map will say what is wrong with it.

@@ -7,12 +7,13 @@ import shutil
 import subprocess
 from collections.abc import Collection
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from windag_desktop.agents import markdown
 from windag_desktop.agents.claims import figures
+from windag_desktop.agents.guided.guide import Guide
 from windag_desktop.agents.guided.looking import is_test
-from windag_desktop.agents.guided.sitting import Sitting
 from windag_desktop.engine import events as ev
-from windag_desktop.tools.tool import ends
 
 _SECONDS = 20
 _OUTPUT_SHOWN = 700
@@ -25,56 +26,66 @@ _WITHOUT_PYTEST = (
 )
 
 
-async def test_command(sitting: Sitting, paths: Collection[str]) -> str:
+async def test_command(guide: Guide, paths: Collection[str]) -> str:
     """Nothing if there is no test that can be run."""
-    if not _may_run(sitting):
+    if not _may_run(guide):
         return ""
     stems = {PurePosixPath(path).stem for path in paths}
-    known = dict.fromkeys([*filter(is_test, paths), *sitting.found.tests])
+    known = dict.fromkeys([*filter(is_test, paths), *guide.found.tests])
     commands: list[str] = []
     for test in sorted(known, key=lambda test: not any(stem in test for stem in stems))[:20]:
-        text = await sitting.read(test)
+        text = await guide.read(test)
         bears_on = test in paths or not stems.isdisjoint(re.findall(r"\w+", text))
-        if (
-            bears_on
-            and len(commands) < _MOST_TEST_FILES
-            and (line := _command(sitting, test, text))
-        ):
+        if bears_on and len(commands) < _MOST_TEST_FILES and (line := _command(guide, test, text)):
             commands.append(line)
     return " && ".join(commands)
 
 
-async def failed_example(sitting: Sitting, paths: Collection[str]) -> tuple[str, str]:
-    """Runs what the task says that these files should do. Gives a file that fails, and how."""
-    for command, rest in _EXAMPLE.findall(sitting.task)[:_MOST_TEST_FILES]:
-        program, _, arguments = command.partition(" ")
+class Trial(NamedTuple):
+    tests: ev.Returned | None
+    doubt: str = ""
+    """What is wrong, if anything."""
+    failed_file: str = ""
+    """One that does not do what an example in the task says."""
+
+
+async def try_out(guide: Guide, command: str, paths: Collection[str]) -> Trial:
+    """Run the tests, and what the task says that these files should do."""
+    tests = await run(guide, command) if command else None
+    for example, rest in _EXAMPLE.findall(guide.task)[:_MOST_TEST_FILES]:
+        program, _, arguments = example.partition(" ")
         if program.startswith("python"):
-            program = python(sitting) or program
+            program = python(guide) or program
         path = next((word for word in arguments.split() if word in paths), None)
         # With no figure to look for, a failure may only mean that a file it speaks of is missing.
-        if path and figures(rest) and (ran := await run(sitting, f"{program} {arguments}")):
+        if path and figures(rest) and (ran := await run(guide, f"{program} {arguments}")):
             printed = ran.output.rpartition("[Exit code")[0]
             if not (ran.ok and figures(rest) <= figures(printed)):
-                said = f"The task says that `{command}`{rest}, and it does not"
-                return path, f"{said}:\n{ends(ran.output, _OUTPUT_SHOWN)}"
-    return "", ""
+                return Trial(tests, f"The task says that `{example}`{rest}, and it does not.", path)
+    return Trial(tests, "The tests fail." if failure(tests) else "")
 
 
-async def run(sitting: Sitting, command: str) -> ev.Returned | None:
+def failure(tests: ev.Returned | None) -> str:
+    if tests is None or tests.ok:
+        return ""
+    return f"The tests fail:\n{markdown.fenced(tests.output[-_OUTPUT_SHOWN:])}"
+
+
+async def run(guide: Guide, command: str) -> ev.Returned | None:
     """None if it was not allowed."""
-    if not _may_run(sitting):
+    if not _may_run(guide):
         return None
-    step = await sitting.use("shell", command=command, timeout_seconds=_SECONDS)
-    sitting.has_run |= bool(step.command)
+    step = await guide.use("shell", command=command, timeout_seconds=_SECONDS)
+    guide.has_run |= bool(step.command)
     return step if step.command else None
 
 
-def _may_run(sitting: Sitting) -> bool:
-    return "shell" in sitting.toolbox.names
+def _may_run(guide: Guide) -> bool:
+    return "shell" in guide.toolbox.names
 
 
-def python(sitting: Sitting) -> str | None:
-    root = sitting.desk.run.folder
+def python(guide: Guide) -> str | None:
+    root = guide.desk.run.folder
     own = (
         f"{name}/{'Scripts/python.exe' if os.name == 'nt' else 'bin/python'}"
         for name in (".venv", "venv")
@@ -88,12 +99,12 @@ def line(*words: str) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
-def _command(sitting: Sitting, test: str, text: str) -> str:
+def _command(guide: Guide, test: str, text: str) -> str:
     test = f"./{test}" if test.startswith("-") else test
     if test.endswith((".js", ".mjs", ".cjs")) and shutil.which("node"):
         is_plain = not re.search(r"\b(describe|it|test|expect)\(", text) or "node:test" in text
         return line("node", test) if is_plain else ""
-    if not (test.endswith(".py") and (program := python(sitting))):
+    if not (test.endswith(".py") and (program := python(guide))):
         return ""
     if "TestCase" in text:
         return line(program, "-m", "unittest", test)

@@ -11,12 +11,20 @@ from windag_desktop.agents.closing import Closing, read_answer
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.desk import Desk, Shortfall, lacking
 from windag_desktop.agents.equipment import toolbox_for
-from windag_desktop.agents.guided import comparing, questions, routing, tabulating
+from windag_desktop.agents.guided import (
+    comparing,
+    creating,
+    editing,
+    questions,
+    replacing,
+    routing,
+    tabulating,
+)
 from windag_desktop.agents.guided.asking import Asker, words
-from windag_desktop.agents.guided.changing import Changes
+from windag_desktop.agents.guided.changes import Changes
+from windag_desktop.agents.guided.guide import Guide, doubted
 from windag_desktop.agents.guided.looking import Survey, survey
 from windag_desktop.agents.guided.routing import Kind
-from windag_desktop.agents.guided.sitting import Sitting, doubted
 from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.agents.worker import accept, persona
 from windag_desktop.engine import events as ev
@@ -40,8 +48,8 @@ class Unfolded(Exception):
 
 
 class GuidedWorker:
-    def __init__(self, sitting: Sitting, kind: Kind) -> None:
-        self._sitting, self._kind, self._desk = sitting, kind, sitting.desk
+    def __init__(self, guide: Guide, kind: Kind) -> None:
+        self._guide, self._kind, self._desk = guide, kind, guide.desk
         self._changes: Changes | None = None
         self._last = ""
 
@@ -63,15 +71,15 @@ class GuidedWorker:
         if _should_look(desk, toolbox.names):
             found = await survey(desk, paragraphs(task, *desk.task.predicted_files))
         context = await _context(talk, own_file, len(found.shown()) + len(task))
-        sitting = Sitting(desk, asker, toolbox, task, context, found)
-        kind = await _kind(sitting)
-        return None if kind is Kind.TOOLS else cls(sitting, kind)
+        guide = Guide(desk, asker, toolbox, task, context, found)
+        kind = await _kind(guide)
+        return None if kind is Kind.TOOLS else cls(guide, kind)
 
     async def answer(self, objection: str = "") -> Closing:
         if objection and not self._changes:
-            self._sitting.asker.notes[:] = [f"Your last answer:\n{self._last}", objection]
+            self._guide.asker.notes[:] = [f"Your last answer:\n{self._last}", objection]
         try:
-            work = await (self._changes.mend(objection) if self._changes else self._work())
+            work = await (_mended(self._changes, objection) if self._changes else self._work())
         except Shortfall as shortfall:
             shortfall.failure.indivisible = self._kind is not Kind.WRITE
             raise
@@ -79,40 +87,41 @@ class GuidedWorker:
         return work
 
     async def _work(self) -> Closing:
-        sitting, kind, desk = self._sitting, self._kind, self._desk
-        if kind is Kind.TABLE and (mapped := await tabulating.as_map(sitting)):
+        guide, kind, desk = self._guide, self._kind, self._desk
+        if kind is Kind.TABLE and (mapped := await tabulating.as_map(guide)):
             await desk.run.validated()
             tasks = resolve([mapped], Ids(desk.state.nodes, f"{desk.node.id}."), keep_ids=False)
             raise Unfolded(ev.Planned(desk.attempt.id, ev.Edit(desk.node.id, tasks), degraded=True))
         if kind is Kind.TABLE:
-            kind = Kind.CREATE if sitting.found.missing else Kind.EDIT
+            kind = Kind.CREATE if guide.found.missing else Kind.EDIT
         if kind in _WRITERS:
             return await self._change(kind)
         if kind is Kind.WRITE:
             return await self._write()
-        work = await comparing.compare(sitting) if kind is Kind.COMPARE else None
-        if work := work or await questions.answer(sitting):
+        work = await comparing.compare(guide) if kind is Kind.COMPARE else None
+        if work := work or await questions.answer(guide):
             return work
-        if await sitting.asker.sort("about", sitting.task) == "own":
-            return questions.not_found(sitting.found)
+        if await guide.asker.sort("about", guide.task) == "own":
+            return questions.not_found(guide.found)
         work = await self._write()
-        if sitting.found.matched:
+        if guide.found.matched:
             return doubted(work.output, "The files do not say, so this is the model's own belief.")
         return work
 
     async def _change(self, kind: Kind) -> Closing:
         if Grant.WRITE not in self._desk.run.obtainable:
             raise lacking({Grant.WRITE}, "It has to change files.")
-        changes = self._changes = Changes(self._sitting)
+        changes = self._changes = Changes(self._guide)
         if kind is Kind.CREATE:
-            return await changes.create()
-        return await changes.replace() or await changes.set_values() or await changes.edit()
+            return await creating.create(changes) or await editing.edit(changes)
+        work = await replacing.replace_text(changes) or await replacing.set_values(changes)
+        return work or await editing.edit(changes)
 
     async def _write(self) -> Closing:
         """One answer, from the task's inputs and any files that it names."""
-        sitting, desk = self._sitting, self._desk
-        found = sitting.found
-        asker = sitting.about(found.shown(found.named or found.matched))
+        guide, desk = self._guide, self._desk
+        found = guide.found
+        asker = guide.about(found.shown(found.named or found.matched))
         schema = desk.task.output_schema
         if schema is None and briefing.feeds_a_map(desk.node):
             schema = {"type": "array", "items": {"type": "string"}}
@@ -124,15 +133,15 @@ class GuidedWorker:
         return work
 
     async def _fill_in(self, asker: Asker, schema: dict[str, Any]) -> Closing:
-        sitting, node = self._sitting, self._desk.node
+        guide, node = self._guide, self._desk.node
         is_item = node.origin is Origin.ITEM
         if is_item and node.parent and "{{" not in node.parent.written.description:
             # What all the items share comes first, so that it is read once.
             item = _plain(node.values[ITEM])
-            own = "" if f"The file {item}" in sitting.context else f"The item:\n{item}"
-            material = paragraphs(f"The task: {node.parent.task.brief}", sitting.context, own)
+            own = "" if f"The file {item}" in guide.context else f"The item:\n{item}"
+            material = paragraphs(f"The task: {node.parent.task.brief}", guide.context, own)
             asker = replace(asker, material=material)
-        if is_item and sitting.context:
+        if is_item and guide.context:
             asker = asker.taught("row")
         value = await asker.value(words("fill_in", form=_form(schema)), schema)
         text = json.dumps(value, ensure_ascii=False)
@@ -142,6 +151,12 @@ class GuidedWorker:
             empty = [name for name, cell in value.items() if cell is None]
             return doubted(text, f"It found no {' or '.join(empty)}.")
         return Closing(text)
+
+
+async def _mended(changes: Changes, objection: str) -> Closing:
+    changes.now.clear()  # After a collision, others have changed them.
+    await editing.mend(changes, objection)
+    return changes.account()
 
 
 def _needs_own_tools(desk: Desk, agent: Agent) -> bool:
@@ -167,15 +182,13 @@ def _should_look(desk: Desk, tools: list[str]) -> bool:
     return not is_given and any(map(claims.is_file_name, claims.files_named(task.brief)))
 
 
-async def _kind(sitting: Sitting) -> Kind:
-    desk, task = sitting.desk, sitting.desk.task
+async def _kind(guide: Guide) -> Kind:
+    desk, task = guide.desk, guide.desk.task
     is_item, changes_files = desk.node.origin is Origin.ITEM, bool(task.produces or task.writes)
     has_form = task.output_schema is not None or task.save_as or briefing.feeds_a_map(desk.node)
     if (is_item or has_form) and not changes_files:
         return Kind.WRITE
-    kind = await routing.kind_of(
-        sitting.asker, sitting.task, sitting.found, changes_files=changes_files
-    )
+    kind = await routing.kind_of(guide.asker, guide.task, guide.found, changes_files=changes_files)
     return Kind.CREATE if is_item and kind is Kind.TABLE else kind
 
 

@@ -25,7 +25,7 @@ DOCUMENTS = (".pdf", ".docx", ".xlsx", ".pptx")
 
 
 @dataclass
-class Sitting:
+class Guide:
     desk: Desk
     asker: Asker
     toolbox: Toolbox
