@@ -119,6 +119,14 @@ async def test_a_large_table_is_queried_with_no_grant_and_two_queries_must_agree
     assert "no such column" in stage.calls()[1].prompt and "1500" not in stage.calls()[0].prompt
 
 
+@pytest.mark.parametrize(("then", "confidence"), [("SUM", None), ("MAX", "low")])
+async def test_a_groups_largest_row_is_not_taken_for_its_total(stage, small, then, confidence):
+    first, later = (code(f"SELECT {f}(n) FROM data GROUP BY shop", "sql") for f in ("MAX", then))
+    result = await small("Who sold most?", {"a.csv": "shop,n\n" + "a,2\n" * 30}, first, later)
+    assert result.tasks[0].confidence == confidence
+    assert "SUM and rank" in stage.calls()[1].prompt
+
+
 async def test_offers_are_costed_one_by_one_and_ranked_by_code(stage, small):
     files = {"a.txt": "Ash: 9 each", "b.txt": "Birch: 5 each, 50 once", "c.txt": "Cedar: 1 each"}
     result = await small(

@@ -19,7 +19,7 @@ DEFAULT = "local"
 SMOL = "local/HuggingFaceTB/SmolLM3-3B"
 GRANITE = "local/ibm-granite/granite-3.3-2b-instruct"
 MEASURED = SMOL
-"""The model that does best on the benchmark of everyday jobs."""
+"""The model that the benchmark of everyday jobs has measured."""
 TINY = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 
 LIMITS: Fields = {"max_tokens": 4096}
@@ -43,8 +43,8 @@ class Offer:
 
 
 CATALOGUE = (
-    Offer(SMOL, "SmolLM3 3B", 1_900_000_000, "The best of those measured on everyday jobs."),
-    Offer(GRANITE, "Granite 3.3 2B", 1_550_000_000, "Smaller, and right less often."),
+    Offer(SMOL, "SmolLM3 3B", 1_900_000_000, "Measured on everyday jobs. Start here."),
+    Offer(GRANITE, "Granite 3.3 2B", 1_550_000_000, "Smaller. Not yet measured."),
     Offer(DEFAULT, "Qwen3 4B Instruct", 2_500_000_000, "Larger and slower. Not yet measured."),
 )
 

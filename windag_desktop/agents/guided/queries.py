@@ -1,5 +1,8 @@
 """Answers a question about a large table with SQL. Two queries have to agree."""
 
+import re
+from dataclasses import replace
+
 from windag_desktop.agents import markdown
 from windag_desktop.agents.claims import figures
 from windag_desktop.agents.closing import Closing
@@ -10,7 +13,9 @@ from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.tools.table_query import NO_ROWS
 
 _MOST_QUERIES = 4
-_LONGEST_QUERY = 200
+_QUERY_TOKENS = 400
+# Asked who has "the most", small models take the largest single row where the total is meant.
+_LARGEST_OF_EACH = re.compile(r"\b(MAX|MIN)\(\w+\).*\bGROUP BY\b", re.IGNORECASE | re.DOTALL)
 _RESULT_RESTATED = 600
 
 
@@ -25,13 +30,14 @@ async def answer(guide: Guide, path: str) -> Closing | None:
     results: list[tuple[str, str]] = []
     problem, agreed = "", None
     for number in range(_MOST_QUERIES):
-        way = words("query_carefully" if number % 2 == 0 else "query")
-        sql = await asker.code(
-            paragraphs(problem, way),
-            lambda fences: fences[-1].code.strip(),
-            _LONGEST_QUERY * 2,
-            number > 1,
-        )
+        # Two queries that are asked for in the same way would share their mistakes.
+        way = asker.taught("query") if number % 2 == 0 else asker
+        question = paragraphs(problem, words("query"))
+        sql = await way.code(question, _last, _QUERY_TOKENS, number > 1)
+        if _LARGEST_OF_EACH.search(sql) and not asker.notes:
+            asker = replace(asker, notes=[words("query_total")])
+            way = replace(way, notes=asker.notes)
+            sql = await way.code(question, _last, _QUERY_TOKENS)
         ran = await guide.use("table_query", path=path, sql=sql)
         if not ran.ok or ran.output == NO_ROWS:
             problem = words("query_failed", sql=sql, problem=ran.output)
@@ -48,9 +54,15 @@ async def answer(guide: Guide, path: str) -> Closing | None:
     if len(result) <= _RESULT_RESTATED:
         lead = await guide.stated(result)
     text = paragraphs(lead, result, f"From {path}, by this query:", markdown.fenced(sql, "sql"))
+    if _LARGEST_OF_EACH.search(sql):
+        return doubted(text, "Its query takes each group's largest row, and not its total.")
     if agreed and figures(result.rpartition("\n")[2]) == figures("0"):
         return doubted(text, "A query also gives 0 when it looks for the wrong thing.")
     return Closing(text) if agreed else doubted(text, "Other queries gave other results.")
+
+
+def _last(fences: list[markdown.Fence]) -> str:
+    return fences[-1].code.strip()
 
 
 def _agree(one: str, other: str) -> bool:
