@@ -23,7 +23,7 @@ _RATING = re.compile(
 _BETWEEN = re.compile(r"\s*+(?:[-*_]{3,}+\s*+)?")
 _RUN_ON = re.compile(
     rf"(?:(?<=[.!?]) |(?<=[。！？]) ?)(?=[*_]{{0,3}}{_KEYWORD})"
-    r"|(?<=COMPLETED)[ ,.|]{{1,3}}(?=CONFIDENCE)"
+    r"|(?<=COMPLETED)[ ,.|]{1,3}(?=CONFIDENCE)"
 )
 _LONGEST_CLOSING = 20_000
 
