@@ -127,6 +127,12 @@ async def test_a_groups_largest_row_is_not_taken_for_its_total(stage, small, the
     assert "SUM and rank" in stage.calls()[1].prompt
 
 
+async def test_a_table_that_cannot_be_added_up_fails_by_its_odd_cell(small):
+    files = {"a.csv": "n\n" + "2\n" * 30 + "about 9\n"}
+    result = await small("The total?", files, code("SELECT SUM(n) FROM data", "sql"))
+    assert "'about 9'" in result.error
+
+
 async def test_offers_are_costed_one_by_one_and_ranked_by_code(stage, small):
     files = {"a.txt": "Ash: 9 each", "b.txt": "Birch: 5 each, 50 once", "c.txt": "Cedar: 1 each"}
     result = await small(

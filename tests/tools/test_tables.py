@@ -39,6 +39,11 @@ def test_a_row_that_totals_the_others_is_not_counted():
     assert "| 1207.6 |" in query("a.csv", text, "SELECT SUM(net_amount) FROM data")
 
 
+@pytest.mark.parametrize("negative", ["-2.5", "−2.5", "(2.5)", "2.5-", "-２.５", "($2.50)"])
+def test_a_negative_amount_is_read_however_it_is_written(negative):
+    assert query("a.csv", f"n\n10\n{negative}\n", "SELECT SUM(n) FROM data").endswith("| 7.5 |")
+
+
 def test_codes_and_unclear_dates_stay_text():
     shape = query("a.csv", "zip,card,day\n007,4000123412341234567,01/02/2026\n", "")
     assert all(f"'{value}'" in shape for value in ("007", "4000123412341234567", "01/02/2026"))
@@ -56,6 +61,7 @@ def test_a_web_servers_log_has_its_usual_columns():
         ("a\n1\n", "DELETE FROM data", "not authorized"),
         ("a\n1\n", "ATTACH 'x.db' AS x", "not authorized"),
         ("a\n1\n", "SELECT b FROM data", "no such column"),
+        ("a\n1\n#REF!\n", "SELECT SUM(2 * a) FROM data", "It has '#REF!'"),
         ("a\n", "", "no rows"),
     ],
 )

@@ -4,6 +4,7 @@ import asyncio
 import math
 import re
 import sqlite3
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -28,10 +29,13 @@ from windag_desktop.workspace.transaction import Transaction
 MAX_SECONDS = 60
 MAX_ROWS = 200
 NO_ROWS = "No rows."
+CANNOT_ADD = "cannot be added up"
 
 _VALUES_LISTED = 12
 _LONGEST_VALUE = 140
 _AMOUNT = re.compile(r"(-?)[$€£¥]? ?(-?(?!0\d)\d[\d.,' \xa0\u202f]{0,18}?) ?[$€£¥%]?")
+_ACCOUNTANTS_MINUS = re.compile(r"^\((.+)\)$|^(.+)-$")
+_SUMMED = re.compile(r"\b(?:SUM|AVG|TOTAL)\(([\w\s\".*+/-]+)\)", re.IGNORECASE)
 _WITH_POINT = re.compile(r"-?(\d+|\d{1,3}([,' \xa0\u202f]\d{3})+)(\.\d+)?")
 _WITH_COMMA = re.compile(r"-?(\d+|\d{1,3}([.' \xa0\u202f]\d{3})+)(,\d+)?")
 _NO_VALUE = ("", "-", "n/a", "na", "null")
@@ -68,6 +72,7 @@ def query(path: str, text: str, sql: str) -> str:
     columns, note = _without_total(_typed(table))
     if not sql.strip():
         return "\n".join([*_description(columns), note]).strip()
+    _refuse_sums_of_text(sql, columns)
     with closing(sqlite3.connect(":memory:")) as database:
         declared = ", ".join(f'"{name}" {_kind(values)}' for name, values in columns.items())
         database.execute(f"CREATE TABLE data ({declared})")
@@ -87,6 +92,19 @@ def query(path: str, text: str, sql: str) -> str:
     rows = [dict(zip(names, map(_tidy, row), strict=True)) for row in found[:MAX_ROWS]]
     more = f"[Only the first {MAX_ROWS} rows are shown.]" if len(found) > MAX_ROWS else ""
     return (write_table("", rows, names) + more).strip()
+
+
+def _refuse_sums_of_text(sql: str, columns: dict[str, list[Any]]) -> None:
+    """SQLite would take a cell that is no number for 0, and "1,250" for 1, and say nothing."""
+    for summed in _SUMMED.findall(sql):
+        for name in columns.keys() & set(re.findall(r"\w+", summed.lower())):
+            texts = [value for value in columns[name] if isinstance(value, str)]
+            odd = (text for text in texts if text.lower() not in _NO_VALUE and not _digits(text))
+            if texts:
+                raise ToolError(
+                    f"{name} {CANNOT_ADD}, since not all of it is numbers written in one "
+                    f"way. It has {next(odd, texts[0])[:_LONGEST_VALUE]!r}."
+                )
 
 
 def _typed(table: Table) -> dict[str, list[Any]]:
@@ -115,9 +133,8 @@ def _flat(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def _numbers(cells: list[str], decimal_comma: bool) -> list[float | None] | None:
     """None unless one way of writing numbers fits the whole column."""
-    amounts = {c: _AMOUNT.fullmatch(c) for c in set(cells) if c.lower() not in _NO_VALUE}
-    digits = {cell: match[1] + match[2] for cell, match in amounts.items() if match}
-    if not amounts or len(digits) < len(amounts):
+    digits = {cell: _digits(cell) for cell in set(cells) if cell.lower() not in _NO_VALUE}
+    if not (digits and all(digits.values())):
         return None
     ways = [(_WITH_POINT, "."), (_WITH_COMMA, ",")]
     for pattern, point in reversed(ways) if decimal_comma else ways:
@@ -128,6 +145,13 @@ def _numbers(cells: list[str], decimal_comma: bool) -> list[float | None] | None
             values = {cell: float(text.replace(",", ".")) for cell, text in bare.items()}
             return [values.get(cell) for cell in cells]
     return None
+
+
+def _digits(cell: str) -> str:
+    """An amount without its currency, and with any minus in front. Nothing if it is no amount."""
+    plain = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    match = _AMOUNT.fullmatch(_ACCOUNTANTS_MINUS.sub(r"-\1\2", plain))
+    return match[1] + match[2] if match else ""
 
 
 def _dates(cells: list[str]) -> list[str | None] | None:

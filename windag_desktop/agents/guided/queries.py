@@ -10,7 +10,7 @@ from windag_desktop.agents.desk import Shortfall
 from windag_desktop.agents.guided.asking import words
 from windag_desktop.agents.guided.guide import Guide, doubted
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.tools.table_query import NO_ROWS
+from windag_desktop.tools.table_query import CANNOT_ADD, NO_ROWS
 
 _MOST_QUERIES = 4
 _QUERY_TOKENS = 400
@@ -48,6 +48,8 @@ async def answer(guide: Guide, path: str) -> Closing | None:
             break
         results.append((sql, ran.output))
     if not results:
+        if CANNOT_ADD in problem:  # The file is at fault, and its owner needs to hear how.
+            raise Shortfall(f"{path}: {ran.output.removeprefix('Error: ')}")
         return None
     sql, result = agreed or results[0]
     lead = ""
