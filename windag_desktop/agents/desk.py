@@ -55,13 +55,17 @@ class Desk:
         self.deadline: asyncio.Timeout | None = None
         self.replies_used: dict[str, int] = {}
         """By role. Those that the attempt has on record are not asked for again."""
-        self.closing = AsyncExitStack()
-        """Ends what runs in the background."""
         self._calls: Counter[str] = Counter()
+
+    @cached_property
+    def closing(self) -> AsyncExitStack:
+        """Ends what runs in the background."""
+        return AsyncExitStack()
 
     async def close(self) -> None:
         try:
-            await self.closing.aclose()
+            if "closing" in vars(self):
+                await self.closing.aclose()
         finally:
             if "files" in vars(self):
                 self.files.close()

@@ -1,5 +1,6 @@
 """What a run has really done, from its journal and not from any agent's account."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -53,7 +54,7 @@ def receipt(state: RunState) -> Receipt:
         for step in attempt.steps
         if isinstance(step, ev.Returned) and step.command
     ]
-    nodes = filter(_is_unverified, state.root.descendants())
+    nodes = _unverified(state.root)
     # A map stands for its items, of which there may be thousands.
     named = dict.fromkeys(n.parent if n.parent and n.origin is Origin.ITEM else n for n in nodes)
     return Receipt(_net_changes(state.changes), commands, [node.title for node in named])
@@ -74,12 +75,19 @@ def _net_changes(landings: list[ev.Landed]) -> list[FileChange]:
     ]
 
 
-def _is_unverified(node: Node) -> bool:
+def _unverified(parent: Node) -> Iterator[Node]:
     """A parent's check covers its children, and a gate covers what it showed."""
-    if node.status is not Status.COMPLETED or node.family or node.task.command:
-        return False
-    covers = [n for up in node.lineage() for n in (up, *filter(is_gate, up.feeds))]
-    return not any(each.result and each.result.checked for each in covers if each.parent)
+    for node in parent.children:
+        if _is_checked(node) or any(is_gate(feed) and _is_checked(feed) for feed in node.feeds):
+            continue
+        if node.family:
+            yield from _unverified(node)
+        elif node.status is Status.COMPLETED and not node.task.command:
+            yield node
+
+
+def _is_checked(node: Node) -> bool:
+    return node.result is not None and node.result.checked
 
 
 def _line(command: str) -> str:
