@@ -105,7 +105,8 @@ def surroundings(desk: Desk) -> Titled:
     node, parent = desk.node, desk.node.parent
     if parent is None or node.origin is Origin.ITEM:
         return []
-    near = parent.children[max(0, node.index - _SIBLINGS_NAMED // 2) :][: _SIBLINGS_NAMED + 1]
+    first = max(0, node.index - _SIBLINGS_NAMED // 2)
+    near = parent.children[first : first + _SIBLINGS_NAMED + 1]
     others = (other.title for other in near if other is not node and other.task.over is None)
     files = (path for landed in desk.state.changes[-_FILES_NAMED:] for path in landed.files)
     return [

@@ -26,7 +26,7 @@ class Check:
         self._planned = desk.node.origin is Origin.PLANNED
         self._before: ev.Returned | None = None
         self._allowed = ""
-        self._runs = self._trials = 0
+        self._runs = 0
         self._was_questioned = False
 
     async def try_before(self) -> None:
@@ -67,7 +67,7 @@ class Check:
 
     async def _trial(self, command: str) -> ev.Returned | None:
         """On the files as they were before this attempt. Nothing that it writes is kept."""
-        desk, call, self._trials = self._desk, f"check:before:{self._trials}", self._trials + 1
+        desk, call = self._desk, self._desk.next_call("check:before")
         if not await self._may_run(call, command):
             return None
         files = desk.run.workspace.begin(key=desk.key)
@@ -95,11 +95,12 @@ class Check:
         ]
         setting = project.describe(desk.run.obtainable, talk.room)
         talk.say(system(f"{prompt('check')}\n\n{setting}"), user(sections(facts)))
+        reply = await talk.reply(schema=_VERDICT)
         try:
-            verdict = find_json((await talk.reply(schema=_VERDICT)).text, lambda v: "broken" in v)
-        except (Refusal, TypeError):
+            verdict = find_json(reply.text, lambda v: isinstance(v, dict) and "broken" in v)
+        except Refusal:
             return False
-        command = verdict.get("command") if isinstance(verdict, dict) else None
+        command = verdict.get("command")
         if not (isinstance(command, str) and command.strip() and verdict["broken"] is True):
             return False
         before = await self._trial(command)
