@@ -78,7 +78,7 @@ async def main(scratch):
     print(f"Later checkouts: {pooled:.0f} ms; git worktree add: {worktree:.0f} ms")
     print(f"  ratio {pooled / worktree:.2f} (target: at most 0.5)")
 
-    for name, switch in [("bubblewrap", "")] * sandbox.available() + [("swap", "off")]:
+    for name, switch in [("bubblewrap", "")] * sandbox.available() + [("no sandbox", "off")]:
         os.environ["WINDAG_SANDBOX"] = switch
         for workspace, count in ((small, SMALL), (large, LARGE)):
             runs = [await timed(workspace.begin().run("true")) for _ in range(ROUNDS)]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from windag_desktop import load_plan, storage
-from windag_desktop.journal.store import FORMAT, Journal, JournalError
+from windag_desktop.journal.store import FORMAT, Journal
 from windag_desktop.plan.files import VERSION
 from windag_desktop.runtime import history
 
@@ -40,13 +40,6 @@ def test_a_journal_of_each_version_gives_the_result_that_it_gave_then(version):
 def test_a_plan_of_each_version_is_the_plan_that_its_run_began_with(version):
     restore(1)
     assert load_plan(STORED / f"plan-{version}.json") == history.load(history.find("last").id).plan
-
-
-def test_a_damaged_journal_is_named_and_left_alone():
-    (path := storage.folder("data") / "journal.sqlite3").write_bytes(b"not a database" * 100)
-    with pytest.raises(JournalError, match=r"journal\.sqlite3"):
-        Journal()
-    assert path.read_bytes() == b"not a database" * 100
 
 
 def test_only_its_owner_can_read_the_journal():

@@ -160,7 +160,7 @@ async def test_claude_is_asked_to_cache_the_stable_prefix(models, server, hello)
 
 async def test_ollama_is_told_the_window_that_is_reported(models, server, hello):
     request = hello("ollama/scripted")
-    assert await models.traits(request.model) == Traits(16384, True, small=False, local=True)
+    assert await models.traits(request.model) == Traits(16384, True, False, True, (0, 0))
     await models.call(request)
     body = server.calls[0].body
     assert (body["options"]["num_ctx"], body["truncate"], body["shift"]) == (16384, False, False)
@@ -177,7 +177,7 @@ async def test_ollama_says_which_models_are_small(models, server):
     server.ollama_info["model_info"]["general.parameter_count"] = 600_000_000
     server.ollama_info["parameters"] = 'stop "x"\nnum_ctx    2048'
     traits = await models.traits(Model(OLLAMA, server.ollama_url))
-    assert traits == Traits(2048, native_tools=False, small=True, local=True)
+    assert traits == Traits(2048, native_tools=False, small=True, local=True, prices=(0, 0))
 
 
 async def test_vllm_says_how_large_its_window_is(models, hello):
@@ -190,7 +190,8 @@ async def test_a_url_that_ends_in_v1_works_for_all(models, server, hello, name):
 
 
 async def test_a_hosted_model_has_its_listed_window_even_behind_a_gateway(models, hello):
-    assert await models.traits(hello(CLAUDE).model) == Traits(200_000, True, False, False)
+    listed = Traits(200_000, True, False, False, (1e-6, 5e-6), 64_000)
+    assert await models.traits(hello(CLAUDE).model) == listed
     assert (await models.traits(hello().model)).context_tokens is None
 
 

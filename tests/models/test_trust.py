@@ -9,6 +9,7 @@ from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.models import keys
 from windag_desktop.models.calls import Model, ServiceError, UnacceptedEndpoint
 from windag_desktop.models.providers import PROVIDERS
+from windag_desktop.models.routes import Route
 from windag_desktop.models.settings import Endpoint
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -171,3 +172,8 @@ async def test_keys_are_kept_in_the_keyring_and_a_variable_goes_first(with_keyri
 async def test_without_a_keyring_the_variable_is_named():
     with pytest.raises(WindagError, match=r"no keyring.*Set OPENAI_API_KEY"):
         keys.save(PROVIDERS["openai"], KEY)
+
+
+def test_a_server_on_another_machine_is_not_taken_to_be_free():
+    assert Route("hosted_vllm/m", "http://127.0.0.1:1").local
+    assert not Route("hosted_vllm/m", "https://rented.invalid").local

@@ -53,7 +53,7 @@ async def test_a_journal_cut_after_any_event_resumes_to_the_same_result(stage):
         landed = sum(isinstance(event, ev.Landed) for event in kept)
         log.write_text(["end", "one\nend", "one\nlast\nend"][landed])
         with Journal() as journal:
-            journal.describe(*history.entry(run_id := new_run_id(), kept[0].plan))
+            journal.describe(*history.entry(run_id := new_run_id(), kept[0].plan, stage.folder))
             journal.append(run_id, events[cut - 1][0], kept)
         stage.server.calls.clear()
         assert await to_the_end(await stage.resume(run=run_id)) == expected, kept[-1]

@@ -191,15 +191,18 @@ async def test_a_budget_that_ends_before_the_plan_validates_pauses_the_drafts_th
     finish = threading.Event()
     stage.script(
         {"Write": turns(write("a.txt", "x"), "Done.")},
-        plan=[Say(tasks(task("Write"), task("Bad", "Missing")), hold=finish), tasks(task("Write"))],
+        plan=[
+            Say(tasks(task("Write"), task("Bad", "Missing")), hold=finish, output_tokens=50_000),
+            tasks(task("Write")),
+        ],
         synthesize="Fine.",
     )
-    with await stage.new(GOAL, allow="write", token_budget=20) as run:
+    with await stage.new(GOAL, allow="write", token_budget=50_000) as run:
         driving = asyncio.create_task(run.drive())
         await stage.until(lambda: run.state.spend.calls == 1)
         finish.set()
         assert (await asyncio.wait_for(driving, 10)).status == "paused"
-    assert (await stage.resume(token_budget=1_000)).success
+    assert (await stage.resume(token_budget=500_000)).success
     assert (stage.worked(), stage.files()) == (["Write", "Write"], {"a.txt": "x"})
 
 

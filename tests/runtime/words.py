@@ -30,7 +30,8 @@ def turns(*answers):
 
     def answer(call):
         turn = sum(message["role"] == "assistant" for message in call.messages)
-        return answers[min(turn, len(answers) - 1)]
+        said = answers[min(turn, len(answers) - 1)]
+        return said(call) if callable(said) else said
 
     return answer
 

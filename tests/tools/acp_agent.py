@@ -53,6 +53,13 @@ class Agent:
             case task if "# Your task\nramble" in task:
                 while True:
                     await self.say("word " * 50_000)
+            case task if "# Your task\nspend" in task:
+                tokens = schema.CumulativeUsage(total_tokens=100, output_tokens=10)
+                cost = schema.Cost(amount=0.6, currency="USD")
+                update = schema.UsageUpdate(used=1, size=9, cost=cost, cumulative_usage=tokens)
+                await self.client.session_update(session_id="s", update=update)
+                await self.say("Spent.")
+                return schema.PromptResponse(stop_reason="end_turn")
             case "hang":
                 child = await asyncio.create_subprocess_exec("sleep", "60")
                 await self.say("Waiting.")

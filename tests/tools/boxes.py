@@ -2,9 +2,11 @@
 
 import io
 import json
+import math
 import zipfile
 
 from windag_desktop.tools.grants import Grant
+from windag_desktop.tools.rewriting import Seen
 from windag_desktop.tools.toolbox import Toolbox
 
 
@@ -29,11 +31,15 @@ class Box(Toolbox):
         async def write(key, value):
             memory[key] = value
 
-        options = {"allow": Person(*Grant), "offered": set(Grant)} | options
+        self.shown = []
+        seen = Seen(lambda: self.shown, since=math.inf)
+        options = {"allow": Person(*Grant), "offered": set(Grant), "seen": seen} | options
         super().__init__(self.tx, memory_read=read, memory_write=write, **options)
 
     async def __call__(self, tool, /, **arguments):
-        return (await self.call(tool, json.dumps(arguments))).text
+        result = await self.call(tool, json.dumps(arguments))
+        self.shown += result.text, *map(str, arguments.values())
+        return result.text
 
 
 def word(body):

@@ -8,7 +8,7 @@ import pytest
 from tests.tools.boxes import Person
 from tests.workspace.folders import descendants, is_gone, make, until
 from windag_desktop.plan.model import Backend
-from windag_desktop.tools.external import BackendError, run_backend
+from windag_desktop.tools.external import BackendError, Usage, run_backend
 from windag_desktop.tools.grants import Grant
 
 ACP = Backend(command=sys.executable, args=[str(Path(__file__).with_name("acp_agent.py"))])
@@ -22,7 +22,7 @@ async def test_an_acp_agent_streams_asks_and_works_in_the_attempts_checkout(work
     make(root, {"old.txt": "text"})
     tx, person, live = workspace.begin(), Person(Grant.WRITE), []
     async with tx.checkout() as folder:
-        answer = await run_backend(ACP, "work", folder, live.append, person)
+        answer = await run_backend(ACP, "work", folder, live.append, person, Usage())
 
     assert answer == "allow_once reject_once reject_once "
     assert live[:2] == ["Let me see.", "\n[Edit]\n"]
@@ -47,13 +47,15 @@ async def test_an_acp_agent_streams_asks_and_works_in_the_attempts_checkout(work
 )
 async def test_an_agent_that_fails_says_why(root, backend, prompt, cause):
     with pytest.raises(BackendError, match=cause):
-        await run_backend(backend, prompt, root, len, Person())
+        await run_backend(backend, prompt, root, len, Person(), Usage())
 
 
 @pytest.mark.parametrize("backend", [ACP, plain("sleep 60 & echo up; wait")], ids=["acp", "plain"])
 async def test_a_stop_ends_the_agent_and_its_children(root, backend):
     others, live = set(descendants(os.getpid())), []
-    running = asyncio.create_task(run_backend(backend, "hang", root, live.append, Person()))
+    running = asyncio.create_task(
+        run_backend(backend, "hang", root, live.append, Person(), Usage())
+    )
     await until(lambda: live)
     family = set(descendants(os.getpid())) - others
     running.cancel()
@@ -70,8 +72,8 @@ async def test_a_plain_program_gets_the_prompt_and_no_provider_key(
 ):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-provider")
     backend = plain('cat; printf "|%s|%s" "$1" "$OPENAI_API_KEY"', input=given)
-    assert await run_backend(backend, "$x 'y'", root, len, Person()) == expected
+    assert await run_backend(backend, "$x 'y'", root, len, Person(), Usage()) == expected
 
 
 async def test_an_acp_agents_answer_is_its_last_message_by_id(root):
-    assert await run_backend(ACP, "two messages", root, len, Person()) == "It is four."
+    assert await run_backend(ACP, "two messages", root, len, Person(), Usage()) == "It is four."

@@ -31,11 +31,13 @@ async def test_edits_and_rewrites_keep_encoding_and_line_endings(box, root, mark
     def saved(text):
         return mark + text.replace("\n", ending).encode(codec)
 
-    make(root, {"a": saved("café €\nold\nend")})
-    assert await box("file_read", path="a") == "café €\nold\nend"
-    assert await box("grep", pattern="é €$") == "a:1: café €"
+    start = "Le déjeuner à l’hôtel près de la forêt coûte déjà très cher, même sans café €"
+    make(root, {"a": saved(f"{start}\nold\nend")})
+    text, _, note = (await box("file_read", path="a")).partition("\n[The file is not UTF-8")
+    assert text == f"{start}\nold\nend" and bool(note) == (codec == "cp1252")
+    assert await box("grep", pattern="é €$") == f"a:1: {start}"
     await box("file_edit", path="a", old_string="€\nold", new_string="€\nnaïve\n\\1")
-    assert await box.tx.read("a") == saved("café €\nnaïve\n\\1\nend")
+    assert await box.tx.read("a") == saved(f"{start}\nnaïve\n\\1\nend")
     await box("file_write", path="a", content="é\nall new\n")
     assert await box.tx.read("a") == saved("é\nall new\n")
 
@@ -50,7 +52,7 @@ async def test_an_edit_that_is_ambiguous_or_impossible_changes_nothing(box, root
     make(root, {"a": b"x x caf\xe9", "bin": b"x\0"})
     assert "2 times" in await box("file_edit", path="a", old_string="x", new_string="y")
     assert "not in" in await box("file_edit", path="a", old_string="z", new_string="y")
-    assert "cp1252" in await box("file_edit", path="a", old_string="caf", new_string="中")
+    assert "has no" in await box("file_edit", path="a", old_string="caf", new_string="中")
     assert "no file" in await box("file_edit", path="b", old_string="x", new_string="y")
     assert "not a text" in await box("file_edit", path="bin", old_string="x", new_string="y")
     assert "binary" in await box("file_read", path="bin")

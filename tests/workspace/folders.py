@@ -27,10 +27,10 @@ def workspace(root):
     return Workspace(root)
 
 
-@pytest.fixture(params=["sandbox", "swap"])
+@pytest.fixture(params=["sandbox", "plain"])
 def way(request, monkeypatch):
     """Each way of running a command."""
-    monkeypatch.setenv("WINDAG_SANDBOX", "off" if request.param == "swap" else "")
+    monkeypatch.setenv("WINDAG_SANDBOX", "off" if request.param == "plain" else "")
     if request.param == "sandbox" and not sandbox.available():
         pytest.skip("bubblewrap does not work here")
     return request.param
@@ -75,7 +75,7 @@ async def land(workspace, key, files):
     return await workspace.land(tx, key)
 
 
-async def python(script, *arguments):
+async def python(script, *arguments, before=()):
     """Another process, which has `workspace` and runs these lines inside a coroutine."""
     program = (
         "import asyncio, os, sys\n"
@@ -84,7 +84,7 @@ async def python(script, *arguments):
         "async def main():\n" + "".join(f"    {line}\n" for line in script) + "asyncio.run(main())"
     )
     return await asyncio.create_subprocess_exec(
-        sys.executable, "-c", program, *map(str, arguments), stdout=subprocess.PIPE
+        *before, sys.executable, "-c", program, *map(str, arguments), stdout=subprocess.PIPE
     )
 
 

@@ -22,11 +22,11 @@ from tests.workspace.folders import (
 )
 from windag_desktop.workspace import processes, snapshots
 from windag_desktop.workspace.changes import Collision, FileError
+from windag_desktop.workspace.objects import Objects
 from windag_desktop.workspace.workspace import Workspace
 
 both_ways = pytest.mark.usefixtures("way")
 only_sandbox = pytest.mark.parametrize("way", ["sandbox"], indirect=True)
-only_swap = pytest.mark.parametrize("way", ["swap"], indirect=True)
 
 
 async def start(tx, command):
@@ -101,14 +101,17 @@ async def test_a_collision_survives_a_command_that_rewrites_the_file(workspace, 
 
 
 @both_ways
-async def test_ignored_output_stays_for_later_commands_and_is_no_change(workspace, root):
+async def test_ignored_output_lands_with_the_attempt_and_packages_arrive_at_once(workspace, root):
     make(root, {".gitignore": "dist/\n*.log\n", "dist/stale": "", "node_modules/old": ""})
-    tx = workspace.begin()
+    tx, listing = workspace.begin(), "ls dist/* *.log node_modules/* .venv/*"
     build = "rm -r dist && mkdir dist .venv && touch dist/app x.log node_modules/new .venv/python"
-    assert (await tx.run(build)).ok and tx.changed == ()
-    listed = await workspace.begin().run("ls dist/* *.log node_modules/* .venv/*")
-    expected = {"dist/app", "x.log", "node_modules/new", "node_modules/old", ".venv/python"}
-    assert set(listed.stdout.split()) == expected
+    assert (await tx.run(f"{build}; exit 1")).exit_code == 1
+    assert tx.changed == ("dist/app", "dist/stale", "x.log")
+    packages = {"node_modules/new", "node_modules/old", ".venv/python"}
+    assert set((await workspace.begin().run(listing)).stdout.split()) == {"dist/stale", *packages}
+    await workspace.land(tx, "k")
+    listed = await workspace.begin().run(listing)
+    assert set(listed.stdout.split()) == {"dist/app", "x.log", *packages}
 
 
 @both_ways
@@ -139,9 +142,10 @@ async def test_keys_reach_neither_a_commands_environment_nor_the_store(
         monkeypatch.setenv(name, "sk-provider")
     make(root, {".env": "sk-project"})
     result = await workspace.begin().run("env; cat .env", {"GIVEN": "value"})
-    assert "sk-provider" not in result.stdout
+    assert "API_KEY" not in result.stdout and "TOKEN=" not in result.stdout
     assert "GIVEN=value" in result.stdout and result.stdout.endswith("sk-project")
-    assert not any(b"sk-project" in (content or b"") for _, content in state(home).values())
+    assert not any(b"sk-project" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert not list(home.rglob(Objects.name(b"sk-project")[2:]))
 
 
 @both_ways
@@ -231,53 +235,32 @@ async def test_a_kill_leaves_no_orphan_and_no_trace(workspace, root):
     }
 
 
-@only_sandbox
-async def test_sandboxed_commands_run_at_once_and_apart(workspace, root, tmp_path, way):
-    meet = "echo {0} > same; touch ../{0}; until [ -e ../{1} ]; do sleep 0.01; done; cat same"
-    results = await asyncio.gather(
-        workspace.begin().run(meet.format("a", "b"), timeout=20),
-        workspace.begin().run(meet.format("b", "a"), timeout=20),
-    )
-    assert [result.stdout for result in results] == ["a\n", "b\n"]
+@both_ways
+async def test_five_commands_run_at_once_and_apart(workspace, root, tmp_path):
+    (meeting := tmp_path / "meeting").mkdir()
+    everyone = f'[ "$(ls {meeting} | wc -l)" -eq 5 ]'
+    meet = f"echo $N > same; touch {meeting}/$N; until {everyone}; do sleep 0.01; done; cat same"
+    running = (workspace.begin().run(meet, {"N": name}, timeout=20) for name in "abcde")
+    assert "".join(result.stdout for result in await asyncio.gather(*running)).split() == [*"abcde"]
 
 
 @only_sandbox
-async def test_a_sandboxed_command_cannot_write_the_repository_or_the_settings(
-    workspace, root, home, way
-):
-    make(root, {"a": ""})
-    commit_all(root)
-    for path in (root / ".git" / "new", home / "config" / "new"):
-        result = await workspace.begin().run(f"touch {shlex.quote(str(path))}")
-        assert "Read-only" in result.stderr and not path.exists()
+async def test_a_sandboxed_command_cannot_write_the_settings(workspace, home, way):
+    result = await workspace.begin().run(f"touch {shlex.quote(str(home / 'config' / 'new'))}")
+    assert "Read-only" in result.stderr and not (home / "config" / "new").exists()
 
 
-@only_swap
-async def test_others_wait_out_a_swap_and_never_see_it(workspace, root, way):
-    make(root, {"a": "landed"})
-    tx = workspace.begin()
-    await tx.write("a", b"own")
-    running = await start(tx, "echo up; sleep 0.2")
-    assert await workspace.begin().read("a") == await Workspace(root).begin().read("a") == b"landed"
-    await running
-
-
-@only_swap
-async def test_a_save_during_a_discarded_swap_can_be_restored(workspace, root, way):
+@both_ways
+async def test_a_save_during_a_command_is_never_taken_for_its_output(workspace, root):
     make(root, {"a": LINES})
-    tx = workspace.begin(key="run/1")
+    tx = workspace.begin()
     await tx.write("a", replacing("line 1", "own"))
     running = await start(tx, "echo up; sleep 60")
-    make(root, {"a": (root / "a").read_text() + "user\n"})
+    assert (root / "a").read_text() == LINES
+    make(root, {"a": LINES + "user\n"})
     running.cancel()
     await asyncio.wait([running])
-
-    landing = workspace.begin(key="run/2")
-    await landing.run("touch b")
-    await workspace.land(landing, "run/2")
-    [aside] = await workspace.discarded("run/")
-    await workspace.reapply(aside.id, "run/restore")
-    assert (root / "a").read_text() == LINES + "user\n" and not await workspace.discarded("run/")
+    assert (root / "a").read_text() == LINES + "user\n"
 
 
 @both_ways
@@ -352,14 +335,6 @@ async def test_a_same_size_edit_within_a_second_does_not_run_stale_bytecode(work
     for number in "123":
         await land(workspace, number, {"m.py": f"x = {number}"})
         assert value() == f"{number}\n"
-
-
-@only_swap
-async def test_a_resumed_attempt_that_lands_has_discarded_nothing(workspace, way):
-    tx = workspace.begin(key="run/1")
-    await tx.run("touch a")
-    await workspace.land(workspace.begin(await tx.checkpoint(), key="run/1"), "run/1")
-    assert not await workspace.discarded("run/")
 
 
 @both_ways

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from tests.workspace.folders import LINES, commit_all, land, make, python, replacing, state
 from windag_desktop.workspace import disk
-from windag_desktop.workspace.changes import Collision, DiskFull, FileError
+from windag_desktop.workspace.changes import Collision, FileError, Obstacle
 from windag_desktop.workspace.ignores import Patterns
 from windag_desktop.workspace.workspace import Workspace
 
@@ -204,7 +204,7 @@ async def test_a_full_disk_lands_nothing(workspace, root, monkeypatch):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
 
     monkeypatch.setattr(disk, "create", fill_up)
-    with pytest.raises(DiskFull):
+    with pytest.raises(Obstacle):
         await land(workspace, "k", {"a": "new", "m/n": "new", "z": "too much"})
     assert state(root) == before
 
@@ -380,3 +380,47 @@ def test_ignore_patterns_match_as_pathspecs_own_do():
             if "!" in line:  # pathspec lets [!a] match a slash, and git does not.
                 path = path.replace("/", "")
             assert ours[path] == theirs.check_file(path).include, (line, path)
+
+
+async def test_a_rename_by_case_alone_keeps_the_file_where_case_is_ignored(
+    workspace, root, monkeypatch
+):
+    real = disk.status
+
+    def ignoring_case(path):
+        entries = path.parent.iterdir() if path.parent == root else ()
+        return real(next((e for e in entries if e.name.lower() == path.name.lower()), path))
+
+    def content(path, found, read=disk.content):
+        return read(next(e for e in root.iterdir() if e.name.lower() == path.name.lower()), found)
+
+    make(root, {"button.tsx": "code"})
+    monkeypatch.setattr(disk, "status", ignoring_case)
+    monkeypatch.setattr(disk, "content", content)
+    tx = workspace.begin()
+    await tx.move("button.tsx", "Button.tsx")
+    change = await workspace.land(tx, "k")
+    assert list(state(root)) == ["Button.tsx"]
+    await workspace.take_back([change.id], "undo")
+    assert list(state(root)) == ["button.tsx"]
+
+
+async def test_an_append_is_undone_beneath_a_later_one(workspace, root):
+    make(root, {"log": "one\n"})
+    change = await land(workspace, "k", {"log": lambda old: old + b"two\n"})
+    make(root, {"log": "one\ntwo\nthree\n"})
+    await workspace.take_back([change.id], "undo")
+    assert (root / "log").read_text() == "one\nthree\n"
+
+
+async def test_one_builds_output_replaces_anothers_and_never_a_persons(workspace, root):
+    make(root, {".gitignore": "dist/\n"})
+    first, second, third = (workspace.begin() for _ in range(3))
+    for number, tx in enumerate((first, second, third)):
+        await tx.run(f"mkdir dist; echo {number} > dist/app")
+    await workspace.land(first, "1")
+    await workspace.land(second, "2")
+    assert (root / "dist/app").read_text() == "1\n"
+    make(root, {"dist/app": "by hand\n"})
+    with pytest.raises(Collision):
+        await workspace.land(third, "3")

@@ -26,6 +26,7 @@ _MOST_PARTS = 12
 _MOST_PARTS_WITHOUT_TOOLS = 1_000
 _SMALLEST_SUMMARY = 96
 _LONGEST_ITEM_FILE = 2_000_000
+_ACTS_NAMED = 20
 _SIBLINGS_NAMED = 12
 _FILES_NAMED = 50
 _EARLIER_OUTPUT = 2_000
@@ -154,6 +155,11 @@ def answers(node: Node) -> list[str]:
 
 def _earlier_attempts(node: Node) -> Iterable[str]:
     yield from answers(node)
+    ended = (attempt for above in node.lineage() for attempt in above.round if attempt.outcome)
+    given_up = (attempt for attempt in ended if isinstance(attempt.outcome, ev.FellShort))
+    if acts := dict.fromkeys(ends(act.what, 200) for each in given_up for act in each.acts):
+        listed = "\n".join(list(acts)[-_ACTS_NAMED:])
+        yield f"These were run already. What they did outside the files still stands:\n{listed}"
     for attempt in node.round:
         match attempt.outcome if attempt.job is Job.WORK else None:
             case ev.FellShort(failure=failure) if failure.cause is Cause.COLLISION:
@@ -218,10 +224,10 @@ async def _shorten(talk: Conversation, title: str, text: str, share: int) -> str
     whole = "" if is_file or talk.traits.small else f' The whole is in shared memory, as "{title}".'
     most = _MOST_PARTS if whole else _MOST_PARTS_WITHOUT_TOOLS
     if share < _SMALLEST_SUMMARY or len(_parts(talk, text)) > most:
-        desk.run.warn(f"{notice} It saw only the start of the longest.")
+        desk.warn(f"{notice} It saw only the start of the longest.")
         length = max(share - 32, 0) * len(text) // tokens(text)
         return f"[Only the start fits.{whole}]\n{text[:length]}"
-    desk.run.warn(f"{notice} The longest were read in parts, and summarised for it.")
+    desk.warn(f"{notice} The longest were read in parts, and summarised for it.")
     task = textwrap.shorten(wanted(desk.node), 1_000)
     while tokens(text) > share - 32:
         parts, notes = _parts(talk, text), []

@@ -62,7 +62,7 @@ class Check:
             return True
         if not self._planned:
             raise lacking({Grant.SHELL}, f"Its check is a command: {command}\n")
-        desk.run.warn(f'"{desk.node.title}" was not checked: `{command}` needs the shell grant.')
+        desk.warn(f'"{desk.node.title}" was not checked: `{command}` needs the shell grant.')
         return False
 
     async def _trial(self, command: str) -> ev.Returned | None:
@@ -109,7 +109,7 @@ class Check:
         node = desk.node
         assert node.parent
         if node.task.check != command:
-            desk.run.warn(
+            desk.warn(
                 f'The check of "{node.title}" could not test the work, so `{self.command}` became '
                 f"`{command}`. {verdict.get('why') or ''}".strip()
             )

@@ -10,9 +10,12 @@ from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.desk import Desk, Shortfall, lacking
 from windag_desktop.agents.equipment import step_of
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import Node
+from windag_desktop.masking import unmask_known
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.quoting import bind
 from windag_desktop.tools.shell import report, result_of
+from windag_desktop.workspace.processes import MAX_STDOUT
 from windag_desktop.workspace.transaction import Transaction
 
 _CALL = "command"
@@ -35,9 +38,10 @@ async def run_line(
 
     async def act() -> ev.Returned:
         variables = {}
-        handed = {"WINDAG_INPUTS": json.dumps(inputs_by_title(desk.node), ensure_ascii=False)}
+        inputs = {title: unmask_known(text) for title, text in inputs_by_title(desk.node).items()}
+        handed = {"WINDAG_INPUTS": json.dumps(inputs, ensure_ascii=False)}
         if output is not None:
-            handed["WINDAG_OUTPUT"] = output
+            handed["WINDAG_OUTPUT"] = unmask_known(output)
         # Outputs can be far longer than the environment allows, so they go as files.
         with tempfile.TemporaryDirectory(prefix="windag-") as folder:
             for name, text in handed.items():
@@ -45,8 +49,17 @@ async def run_line(
                 await asyncio.to_thread(path.write_bytes, text.encode(errors="replace"))
                 variables[name] = str(path)
             line, values = bind(command, desk.node.values)
-            ran = await (files or desk.files).run(line, values | variables, None, desk.stream)
+            ran = await (files or desk.files).run(line, values, None, desk.stream, variables)
+        if ran.ok and ran.is_cut and call == _CALL and _is_passed_on(desk.node):
+            ran = ran.refused(
+                f"It printed over {MAX_STDOUT:,} characters, which is too much to pass on whole. "
+                "Have it write a file instead."
+            )
         said = ran.stdout.rstrip("\r\n") if ran.ok else report(ran)
         return step_of(desk, call, result_of(command, ran, said))
 
     return await desk.once(call, act, launches=command)
+
+
+def _is_passed_on(node: Node) -> bool:
+    return any(each.feeds or each.task.save_as or each.task.check for each in node.lineage())

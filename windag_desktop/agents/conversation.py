@@ -6,11 +6,13 @@ from dataclasses import astuple
 from itertools import dropwhile
 from typing import Any, Protocol, Self, TypeVar
 
+from windag_desktop import masking
 from windag_desktop.agents.desk import Desk
 from windag_desktop.agents.prompting import assistant, prompt, user
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import ContextOverflow, Message, Model, Request, Thinking, Traits
+from windag_desktop.models.client import REASONING_ENDED
 from windag_desktop.plan.model import Agent
 
 T = TypeVar("T")
@@ -79,9 +81,10 @@ class Conversation:
         return self.desk.replies_used.get(self.role, 0)
 
     def say(self, *messages: Message) -> None:
-        self._unsent += messages
+        self._unsent += (m | {"content": masking.mask(m["content"])} for m in messages)
 
     def has_said(self, text: str) -> bool:
+        text = masking.mask(text)
         return any(text in (m.get("content") or "") for m in (*self._said, *self._unsent))
 
     def give_result(self, message: Message) -> None:
@@ -179,7 +182,7 @@ class Conversation:
         summary = (await notes.reply(tools)).text or "There are none. Look at the files again."
         self.messages = [*opening, user(f"{_SUMMARY}\n{summary}"), *self.messages[last:]]
         self._counted = (0, 0)
-        desk.run.warn(
+        desk.warn(
             f'"{desk.node.title}" outgrew the window of {self.model.name}, '
             "so its earlier turns were summarised."
         )
@@ -214,11 +217,21 @@ class Conversation:
             run.watcher.restarted(desk.attempt, why)
             if listener:
                 listener.restart()
+            if why != REASONING_ENDED:
+                desk.proceed()
 
+        def waste(text: str) -> None:
+            cost = self.traits.cost(size, tokens(text))
+            run.record(ev.Spent(desk.attempt.id, self.model.name, size, tokens(text), cost))
+
+        size = self._size(said, tools)
+        with desk.off_the_clock():
+            await run.reservations.wait_for_room()
+        desk.proceed()
         try:
-            answer = await run.models.call(request, stream, restart)
+            async with run.reservations.call(request, self.traits, size):
+                answer = await run.models.call(request, stream, restart, waste)
         except ContextOverflow as refusal:
-            size = self._size(said, tools)
             run.windows[self.model] = min(size * 2 // 3, run.windows.get(self.model, size))
             raise WindowLearnt(refusal) from None
         reply = ev.Replied(
@@ -234,8 +247,9 @@ class Conversation:
             answer.cost,
         )
         run.record(reply)
+        run.reservations.learn(self.model.name, reply)
         if answer.model != self.model.name:
-            run.warn(f"{self.model.name} did not answer, so the fallback {answer.model} was used.")
+            desk.warn(f"{self.model.name} did not answer, so the fallback {answer.model} was used.")
         asked_for = run.state.options.get("costBudget") or run.state.plan.settings.cost_budget
         if answer.cost is None and asked_for:
             run.warn(

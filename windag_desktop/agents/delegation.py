@@ -1,5 +1,8 @@
 """Hands a task to an external agent, which works in a private checkout."""
 
+from dataclasses import astuple
+
+from windag_desktop import masking
 from windag_desktop.agents import briefing
 from windag_desktop.agents.closing import Closing, read_answer
 from windag_desktop.agents.desk import Desk, Shortfall, lacking
@@ -16,6 +19,8 @@ _CALL = "agent"
 
 async def delegate(desk: Desk, agent: Agent, backend: Backend, skill: Skill | None) -> Closing:
     program = external.describe(backend)
+    if desk.run.models.local_only:
+        raise external.not_local(agent.name)
     if _CALL not in desk.returned and not await desk.allow(Grant.SHELL, program):
         raise lacking({Grant.SHELL}, f"Its agent is a program: {program}\n")
 
@@ -29,12 +34,18 @@ async def delegate(desk: Desk, agent: Agent, backend: Backend, skill: Skill | No
         text = paragraphs(
             prompt("worker"), await setting(desk), persona(desk, agent, skill), sections(told)
         )
+        text, usage = masking.mask(text), external.Usage()
         desk.run.record(ev.Prompted(desk.attempt.id, "work", [{"role": "user", "content": text}]))
         try:
             async with desk.files.checkout() as folder:
-                said = await external.run_backend(backend, text, folder, desk.stream, desk.allow)
+                said = await external.run_backend(
+                    backend, text, folder, desk.stream, desk.allow, usage
+                )
         except external.BackendError as error:
             return desk.result(_CALL, str(error), ok=False)
+        finally:
+            if usage != external.Usage():
+                desk.run.record(ev.Spent(desk.attempt.id, backend.command, *astuple(usage)))
         return desk.result(_CALL, said)
 
     step = await desk.once(_CALL, act, launches=program)

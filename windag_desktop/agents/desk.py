@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import cached_property
 
+from windag_desktop import masking
 from windag_desktop.agents.resources import Halted, Resources
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt
@@ -95,16 +96,21 @@ class Desk:
     def changed(self) -> tuple[str, ...]:
         return self.files.changed if self.returned else ()
 
+    def warn(self, text: str) -> None:
+        """The warning stays with the task's result, if that is reused."""
+        if text not in self.node.warnings:
+            self.run.record(ev.Warned(text, self.node.id))
+
     def stream(self, text: str) -> None:
         self.run.watcher.streamed(self.attempt, text)
 
     async def allow(self, grant: Grant, detail: str) -> bool:
-        with self._off_the_clock():
+        with self.off_the_clock():
             return await self.run.allow(grant, detail, self.node.title)
 
     @contextmanager
-    def _off_the_clock(self) -> Iterator[None]:
-        """The time that a person takes to answer is not the task's."""
+    def off_the_clock(self) -> Iterator[None]:
+        """The time spent waiting for a person, or for room in the budget, is not the task's."""
         deadline, now = self.deadline, asyncio.get_running_loop().time
         if not deadline or deadline.expired() or (when := deadline.when()) is None:
             yield
@@ -133,7 +139,11 @@ class Desk:
             self.proceed()
             self.run.record(ev.Launched(self.attempt.id, call, launches))
             await self.run.sync()
+        files = self.files.state if launches else ""
         step = await act()
+        step.output, step.command = masking.mask(step.output), masking.mask(step.command)
+        if launches and step.ok and files == self.files.state:
+            step.files = files
         step.checkpoint = await self.files.checkpoint()
         known = {question for earlier in self.returned.values() for question in earlier.reads}
         step.reads = {q: a for q, a in (self.files.reads | self.recalled).items() if q not in known}

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from windag_desktop.agents import briefing
 from windag_desktop.agents.conversation import Conversation
@@ -10,12 +11,18 @@ from windag_desktop.agents.desk import Desk
 from windag_desktop.engine import events as ev
 from windag_desktop.plan.model import Agent
 from windag_desktop.skills.skill import Skill
+from windag_desktop.tools.rewriting import Seen
 from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolResult, page
-from windag_desktop.tools.toolbox import Toolbox
+from windag_desktop.tools.toolbox import ASKED, Toolbox
+from windag_desktop.workspace.reads import UNREPEATABLE, digest
 
 _ASK = "ask"
 _READING = ("file_read", "glob", "grep", "table_query")
 _SKILL_FILES_LISTED = 40
+_NOT_REPEATED = (
+    "[An earlier attempt has done this, so it was not done again. Repeat the call only if it must "
+    "happen twice. Its result then:]"
+)
 
 
 class SkillFile(Arguments):
@@ -70,6 +77,7 @@ def toolbox_of(
     async def search(query: str) -> list[dict[str, str]]:
         return await run.models.search(query, settings.search_provider or "", settings.search_url)
 
+    started = run.state.attempts[desk.attempt.first].started_at
     return Toolbox(
         desk.files,
         allow=desk.allow,
@@ -83,7 +91,40 @@ def toolbox_of(
         extra=extra,
         max_output=limit,
         closing=desk.closing,
+        seen=Seen(lambda: _texts(desk), started, desk.task.produces),
     )
+
+
+def _texts(desk: Desk) -> Iterator[str]:
+    """All that was said to the attempt's model, or by it."""
+    for step in list(desk.attempt.steps):
+        match step:
+            case ev.Prompted(messages=messages):
+                yield from (message["content"] for message in messages)
+            case ev.Returned(output=output):
+                yield output
+            case ev.Replied(text=text, tool_calls=calls):
+                for said in (text, *(arguments for _, _, arguments in calls)):
+                    yield said
+                    with suppress(ValueError, RecursionError):
+                        yield from _strings(json.loads(said, strict=False))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _strings(part)
+
+
+async def answers_the_same(desk: Desk, asked: str, answer: str) -> bool:
+    """Whether a page, a search or an MCP tool that only reads still gives what it gave."""
+    name, arguments, limit = json.loads(asked.removeprefix(ASKED))
+    toolbox = toolbox_of(desk, [name], limit, await desk.run.mcp_tools())
+    if toolbox.reaches_outside(name):
+        return False
+    return digest([(await toolbox.call(name, arguments)).text]) == answer
 
 
 async def _skill_reader(skill: Skill, limit: int) -> list[Tool]:
@@ -118,12 +159,46 @@ async def call_tools(
             return step
 
         launches = f"{name} {arguments}" if toolbox.reaches_outside(name) else ""
+        if launches and key not in desk.returned and (done := _done_before(desk, launches)):
+
+            async def recall() -> ev.Returned:
+                desk.recalled[UNREPEATABLE] = ""
+                return desk.result(key, f"{_NOT_REPEATED}\n{done.output}")
+
+            return await desk.once(key, recall)
         return await desk.once(key, act, launches)
 
     numbered = [(number, name, arguments) for number, (_, name, arguments) in enumerate(calls)]
     if all(toolbox.only_reads(name) for _, name, _ in numbered):
         return await asyncio.gather(*(call(*each) for each in numbered))
     return [await call(*each) for each in numbered]
+
+
+def _done_before(desk: Desk, what: str) -> ev.Returned | None:
+    """The same act's result in a failed attempt at this task, or at one that it was split from.
+
+    A command counts only if it changed no file and had the same ones, since then all that doing it
+    again could add is its effect on the world. A model that is told so and insists has its way.
+    """
+    failed = (
+        a for node in desk.node.lineage() for a in node.round if a.first != desk.attempt.first
+    )
+    for attempt in failed:
+        calls = {act.call for act in attempt.acts if _is_same_call(act.what, what)}
+        for step in attempt.steps if calls else ():
+            if isinstance(step, ev.Returned) and step.call in calls and step.files:
+                told = f"{_NOT_REPEATED}\n{step.output}"
+                is_news = all(own.output != told for own in desk.returned.values())
+                if is_news and (not step.command or step.files == desk.files.state):
+                    return step
+    return None
+
+
+def _is_same_call(one: str, other: str) -> bool:
+    (name, _, arguments), (other_name, _, others) = one.partition(" "), other.partition(" ")
+    with suppress(ValueError, RecursionError):
+        return name == other_name and json.loads(arguments) == json.loads(others)
+    return one == other
 
 
 async def use(desk: Desk, toolbox: Toolbox, name: str, **arguments: object) -> ev.Returned:
@@ -134,6 +209,8 @@ async def use(desk: Desk, toolbox: Toolbox, name: str, **arguments: object) -> e
 
 
 def step_of(desk: Desk, call: str, result: ToolResult) -> ev.Returned:
+    if result.warning:
+        desk.warn(result.warning)
     step = desk.result(call, result.text, ok=result.ok)
     step.command, step.exit_code = result.command, result.exit_code
     return step

@@ -62,7 +62,7 @@ async def accepts(desk: Desk, output: str) -> bool:
             if unseen
             else f"cannot tell. {verdict.why}"
         )
-        desk.run.warn(f'"{desk.node.title}" was not checked: the judge {why}')
+        desk.warn(f'"{desk.node.title}" was not checked: the judge {why}')
     return bool(verdict.accepted) and not unseen
 
 

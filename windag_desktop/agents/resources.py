@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from windag_desktop.agents.project import Project
+from windag_desktop.agents.reservations import Reservations
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt, Node, RunState
 from windag_desktop.errors import Refusal
@@ -87,6 +88,10 @@ class Resources:
         return Workspace(self.folder)
 
     @cached_property
+    def reservations(self) -> Reservations:
+        return Reservations(self.state)
+
+    @cached_property
     def _library(self) -> asyncio.Future[Library]:
         def load() -> Library:
             return Library(self.skill_folders or default_folders(self.folder))
@@ -122,7 +127,7 @@ class Resources:
                 else:
                     self.warn(f'The MCP server "{name}" was not used: it needs the shell grant.')
             for name, server in list(servers.items()):
-                if self.models.settings.local_only and server.url and not is_loopback(server.url):
+                if self.models.local_only and server.url and not is_loopback(server.url):
                     self.warn(f'The MCP server "{name}" was not used: Local only is on.')
                     del servers[name]
             connected = await self.closing.enter_async_context(mcp.connect(servers, self.folder))
@@ -146,7 +151,7 @@ class Resources:
     def obtainable(self) -> set[Grant]:
         """The grants that the run has, or could ask for."""
         grants = set(Grant) if self.person else set(self.grants)
-        return grants - {Grant.WEB} if self.models.settings.local_only else grants
+        return grants - {Grant.WEB} if self.models.local_only else grants
 
     async def validated(self) -> None:
         """Wait for the plan to validate, since a task of a draft only reads."""

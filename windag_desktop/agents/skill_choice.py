@@ -83,7 +83,7 @@ async def _fill_gap(desk: Desk, library: Library, gap: str) -> Skill | None:
     if policy is OnSkillGap.CREATE:
         question = f"{gap} Approve this new one to keep it, or reject it to go on with {GENERAL}."
         raise Question(question, Topic.SKILL, await _write_skill(desk, library))
-    desk.run.warn(f"{gap} {GENERAL} was used in its place.")
+    desk.warn(f"{gap} {GENERAL} was used in its place.")
     return await _starter(library, GENERAL)
 
 

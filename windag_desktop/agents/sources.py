@@ -16,7 +16,7 @@ def flag(desk: Desk, output: str) -> None:
         return
     retrieved = {url for step in desk.returned.values() for url in step.urls}
     if not retrieved:
-        desk.run.warn(
+        desk.warn(
             "This was not researched online: no page was searched for or retrieved, "
             "so it rests on what the model knows and on what it was given."
         )
@@ -26,7 +26,7 @@ def flag(desk: Desk, output: str) -> None:
         url for url in dict.fromkeys(map(_bare, _URL.findall(output))) if url not in known
     ]:
         listed = ", ".join(unseen[:_URLS_NAMED]) + ", …" * (len(unseen) > _URLS_NAMED)
-        desk.run.warn(f'"{desk.node.title}" cites pages that it never retrieved: {listed}')
+        desk.warn(f'"{desk.node.title}" cites pages that it never retrieved: {listed}')
 
 
 def _bare(url: str) -> str:

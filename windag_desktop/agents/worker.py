@@ -114,7 +114,7 @@ def persona(desk: Desk, agent: Agent, skill: Skill | None, room: int | None = No
     """The agent's own prompt, and its skill."""
     body = skill.body if skill else ""
     if skill and room is not None and tokens(body) > room // 3:
-        desk.run.warn(f'The skill "{skill.name}" is too long for the model, which saw its start.')
+        desk.warn(f'The skill "{skill.name}" is too long for the model, which saw its start.')
         body = f"{body[: len(body) * (room // 3) // tokens(body)]}\n[The rest is in SKILL.md.]"
     own = fill(agent.system_prompt, desk.state.root.values)
     return paragraphs(own or f"You are {agent.name}. {agent.description}".strip(), body)

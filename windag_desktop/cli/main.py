@@ -36,6 +36,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         os._exit(
             Exit.INTERRUPTED
         )  # The run has stopped; a thread that still works must not hold us.
+    finally:
+        if databases := sys.modules.get("windag_desktop.databases"):  # It is slow to import.
+            printing.warn(databases.notices())
 
 
 def _run(command: Coroutine[Any, Any, int]) -> int:

@@ -98,7 +98,7 @@ async def report(arguments: Namespace) -> None:
 
 
 async def undo(arguments: Namespace) -> None:
-    with await Run.open(arguments.run, Host(Models())) as run:
+    with await Run.open(_run_here(arguments), Host(Models())) as run:
         if arguments.redo:
             files = await undoing.redo(run)
         else:
@@ -114,7 +114,7 @@ async def undo(arguments: Namespace) -> None:
 
 
 async def fork(arguments: Namespace) -> None:
-    with await Run.open(arguments.run, Host(Models())) as run:
+    with await Run.open(_run_here(arguments), Host(Models())) as run:
         forked = await fork_run(run, controls.find_node(run.state, arguments.task))
     if arguments.json:
         printing.show_json({"runId": forked})
@@ -124,4 +124,9 @@ async def fork(arguments: Namespace) -> None:
 
 
 async def delete(arguments: Namespace) -> None:
-    await history.delete(history.find(arguments.run).id)
+    await history.delete(_run_here(arguments))
+
+
+def _run_here(arguments: Namespace) -> str:
+    """For the commands that take something away."""
+    return history.find(arguments.run, only_here=True).id

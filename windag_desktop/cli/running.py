@@ -40,7 +40,7 @@ async def resume(arguments: Namespace, models: Models) -> int:
         *((task, Verdict.SEND_BACK, note) for task, note in arguments.send_back),
         *((task, Verdict.ANSWER, text) for task, text in arguments.answer),
     ]
-    with await Run.open(arguments.run, _host(models)) as old:
+    with await Run.open(arguments.run, _host(models), options.workspace) as old:
         state = old.state
         decide = controls.decider(state, said)
         old.record(

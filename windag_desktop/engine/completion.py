@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.outputs import is_doubtful
 from windag_desktop.engine.revisions import replaceable
-from windag_desktop.engine.state import Node, RunState, is_gate
+from windag_desktop.engine.state import Node, RunState, Spend, is_gate
 from windag_desktop.engine.terms import Job, Origin
 from windag_desktop.plan.model import Logic, OnLowConfidence, Task, TaskType
 from windag_desktop.plan.references import Ids, redirect
+
+_ITEMS_TO_PRICE = 5
+_LARGE_MAP = 20
 
 
 def complete(
@@ -22,6 +25,31 @@ def complete(
     if notes or state.plan.settings.recalibrate:
         yield from _recalibrate(state, node, notes)
     yield ev.Completed(node.id, None if own else result)
+    if node.origin is Origin.ITEM and node.spend and node.parent and not state.halt:
+        yield from _price(state, node.parent)
+
+
+def _price(state: RunState, parent: Node) -> Iterator[ev.Event]:
+    """Pause once, early, if a large map's first items say that the whole will pass the budget."""
+    assert parent.family
+    items, left = parent.children, parent.family.unsettled
+    if len(items) < _LARGE_MAP or len(items) - left >= _LARGE_MAP:
+        return
+    paid = [item.spend for item in items if item.spend and item.result]
+    if len(paid) != _ITEMS_TO_PRICE:
+        return
+    share, whole = left / len(paid), Spend.of(state.spend, ())
+    begun = [item.spend for item in items if item.spend and not item.result]
+    for spend, times in (*((each, share) for each in paid), *((each, -1) for each in begun)):
+        whole.input_tokens += round(spend.tokens * times)
+        whole.unpriced_tokens += round(spend.unpriced_tokens * times)
+        whole.priced += spend.priced * times
+    if limit := whole.passes(state.budget):
+        total = f"${whole.priced:,.2f}" if limit.startswith("$") else f"{whole.tokens:,} tokens"
+        yield ev.Paused(
+            f'Going by its first items, "{parent.title}" will take the run to about {total}, past '
+            f"its budget of {limit}. Raise that, or resume to go as far as it allows."
+        )
 
 
 def _doubt(state: RunState, node: Node, result: ev.Result) -> Iterator[ev.Event]:

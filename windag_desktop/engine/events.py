@@ -95,6 +95,8 @@ class Resumed:
     options: dict[str, Any] = field(default_factory=dict)
     retry_failed: bool = True
     reopen_rejected: bool = True
+    stale: tuple[str, ...] = ()
+    """Completed tasks whose files are no longer there."""
 
 
 @dataclass(slots=True)
@@ -116,6 +118,8 @@ class Finished:
 @dataclass(slots=True)
 class Warned:
     text: str
+    task: str = ""
+    """The task whose result it goes with, if any."""
 
 
 @dataclass(slots=True)
@@ -282,6 +286,17 @@ class Replied:
 
 
 @dataclass(slots=True)
+class Spent:
+    """What a call that gave no reply is estimated to have cost, or what a coding agent reports."""
+
+    attempt: int
+    model: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+@dataclass(slots=True)
 class Launched:
     """Something that may act outside the workspace is about to start."""
 
@@ -304,6 +319,8 @@ class Returned:
     command: str = ""
     exit_code: int | None = None
     """Of that command. None if it ran out of time, or still runs."""
+    files: str = ""
+    """For an act that changed no file: a digest of the attempt's changes at the time."""
 
 
 @dataclass(slots=True)
@@ -386,7 +403,7 @@ Outcome = Succeeded | FellShort | Blocked | Planned | Listed | Interrupted
 Event = (
     (Begun | Resumed | Paused | Stopped | Finished | Warned | Briefed | Edited | Assigned)
     | (Moved | Queued | Started | Chose | Completed | Failed | Reset | Asked)
-    | (Decided | Steered | Corrected | Told | Remembered | Landed | TookBack)
+    | (Decided | Steered | Corrected | Told | Remembered | Landed | TookBack | Spent)
     | Step
     | Outcome
 )

@@ -91,6 +91,8 @@ def _finished(state: RunState, event: ev.Finished) -> None:
 @_effect
 def _warned(state: RunState, event: ev.Warned) -> None:
     state.warnings[event.text] = None
+    if event.task and (node := state.nodes.get(event.task)):
+        node.warnings += (event.text,)
 
 
 @_effect
@@ -191,6 +193,7 @@ def _reset(state: RunState, event: ev.Reset) -> None:
     node = state.nodes[event.task]
     node.round_start = len(node.attempts)
     node.result = node.failure = None
+    node.warnings = ()
     node.ask_first = event.ask
     state.memory.pop(node.id, None)
     if event.note:
@@ -240,9 +243,11 @@ def _stepped(state: RunState, event: ev.Equipped | ev.Prompted | ev.Launched | e
 
 
 @_effect
-def _replied(state: RunState, event: ev.Replied) -> None:
-    _stepped(state, event)
+def _paid_for(state: RunState, event: ev.Replied | ev.Spent) -> None:
     attempt = state.attempts[event.attempt]
+    if isinstance(event, ev.Replied):
+        attempt.steps.append(event)
+    state.touched.append(attempt.node)
     attempt.node.spend = attempt.node.spend or Spend()
     by_agent = state.spend_by_agent.setdefault(attempt.agent or COORDINATOR, Spend())
     for spend in (state.spend, attempt.node.spend, by_agent):

@@ -63,7 +63,7 @@ class Machine:
         """Whether it comes from an attempt, or answers a request, that is no longer open."""
         if type(event) is ev.Decided:
             return event.request not in self.state.requests
-        if type(event) is ev.Replied:
+        if type(event) in (ev.Replied, ev.Spent):
             return False  # It is paid for, so it counts even when nobody wants it any more.
         attempt = getattr(event, "attempt", None)
         return attempt is not None and attempt not in self.state.active

@@ -128,6 +128,7 @@ def has_another_approach(state: RunState, node: Node, result: ev.Result) -> bool
         state.plan.settings.on_low_confidence is not OnLowConfidence.WARN
         and node.task.type is not TaskType.COMMAND
         and not result.last_word
+        and not (node.last and node.last.acts)
         and not _usable_results(node.round[:-1])
     )
 
@@ -140,7 +141,10 @@ def _recover(state: RunState, node: Node, failure: ev.Failure) -> Events:
     attempts = node.round
     causes = [a.outcome.failure.cause for a in attempts if isinstance(a.outcome, ev.FellShort)]
     times = causes.count(failure.cause)
-    if failure.cause is Cause.COLLISION and times < _MAX_COLLISIONS:
+    if failure.cause is Cause.COLLISION and (acts := attempts[-1].acts):
+        ask = f"{failure.error} This has been run once already: {acts[-1].what}\nRun it again?"
+        yield ev.Reset(node.id, ask=ask)
+    elif failure.cause is Cause.COLLISION and times < _MAX_COLLISIONS:
         yield ev.Queued(node.id, Job.WORK, alone=times > 1)
     elif failure.cause is Cause.TASK and times <= node.task.max_retries:
         yield ev.Queued(node.id, Job.WORK)

@@ -1,8 +1,8 @@
 """What is known about a run at one moment. Only `fold` changes it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from windag_desktop.engine import events as ev
@@ -21,7 +21,22 @@ class Spend:
     unpriced_tokens: int = 0
     calls: int = 0
 
-    def add(self, reply: ev.Replied) -> None:
+    @classmethod
+    def of(cls, start: "Spend", more: Iterable[ev.Spent]) -> "Spend":
+        total = replace(start)
+        for each in more:
+            total.add(each)
+        return total
+
+    def passes(self, budget: ev.Budget) -> str:
+        """The limit that it has reached, if any."""
+        if budget.cost is not None and self.priced >= budget.cost:
+            return f"${budget.cost:,.{2 if round(budget.cost, 2) == budget.cost else 4}f}"
+        limits = ((self.tokens, budget.tokens), (self.unpriced_tokens, budget.unpriced_tokens))
+        reached = (limit for spent, limit in limits if limit is not None and spent >= limit)
+        return next((f"{limit:,} tokens" for limit in reached), "")
+
+    def add(self, reply: ev.Replied | ev.Spent) -> None:
         self.calls += 1
         self.input_tokens += reply.input_tokens
         self.output_tokens += reply.output_tokens
@@ -61,6 +76,12 @@ class Attempt:
         return self.order.job
 
     @property
+    def acts(self) -> list[ev.Launched]:
+        """What it has started that may have acted on the world. Checks are meant not to."""
+        launched = (step for step in self.steps if isinstance(step, ev.Launched))
+        return [step for step in launched if not step.call.startswith("check")]
+
+    @property
     def equipment(self) -> ev.Equipped | None:
         return next((step for step in self.steps if isinstance(step, ev.Equipped)), None)
 
@@ -98,6 +119,7 @@ class Node:
     """A person has added it, and has yet to say what it does."""
     notes: tuple[str, ...] = ()
     """What people have told it."""
+    warnings: tuple[str, ...] = ()
     skill_answer: str | None = None
     """What a person said to its skill gap: a skill's name, a new skill's text, or nothing."""
     changes: tuple[ev.Landed, ...] = ()
@@ -291,19 +313,10 @@ class RunState:
     @property
     def halt(self) -> str:
         """Why no further model call may start, if none may."""
-        spend, budget = self.spend, self.budget
-        if self.pause or not spend.calls:
+        if self.pause or not self.spend.calls:
             return self.pause
-        if budget.cost is not None and spend.priced >= budget.cost:
-            digits = 2 if round(budget.cost, 2) == budget.cost else 4
-            return f"The budget of ${budget.cost:,.{digits}f} is used up."
-        for spent, limit in (
-            (spend.tokens, budget.tokens),
-            (spend.unpriced_tokens, budget.unpriced_tokens),
-        ):
-            if limit is not None and spent >= limit:
-                return f"The budget of {limit:,} tokens is used up."
-        return ""
+        limit = self.spend.passes(self.budget)
+        return limit and f"The budget of {limit} is used up."
 
     def graph(self, *, replaced: bool = False) -> Plan:
         """The plan as it now stands, with every parent's children in its `tasks`."""

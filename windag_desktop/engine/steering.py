@@ -1,6 +1,6 @@
 """What follows when a person stops, resumes, sends back, corrects, cancels, retries or skips."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
@@ -24,6 +24,10 @@ def follow(state: RunState, event: ev.Event) -> Events:
                 yield cut_short(attempt)
         case ev.Resumed():
             yield from _revive(state, state.root, event.retry_failed, event.reopen_rejected)
+            for node in filter(None, map(state.nodes.get, event.stale)):
+                if node.result:
+                    yield from _reopen_after(node)
+                    yield from _start_over(node)
         case ev.Steered(task=task, action=action):
             yield from _steer(state, state.nodes[task], action)
         case ev.Edited(edit=edit, origin=Origin.DRAWN) if edit.put:
@@ -131,6 +135,28 @@ def redo_taken_back(state: RunState, work: Node) -> Events:
         if lost and not any(above.failure for above in node.lineage()):
             yield from _reopen_after(node)
             yield from _start_over(node)
+
+
+def without_their_files(state: RunState, missing: Collection[str]) -> list[Node]:
+    """The completed tasks whose changes were undone, or whose files are among the `missing`."""
+    standing = {landed.change for landed in state.changes}
+    found: dict[Node, None] = {}
+    for place, landed in enumerate(state.landings):
+        if landed.change in standing and not any(path in missing for path in landed.files):
+            continue
+        node = state.nodes.get(landed.task)
+        if node and node.result and node.round and place >= node.round[0].changes_before:
+            found[node] = None
+    return [node for node in found if not any(map(_was_given_up, node.lineage()))]
+
+
+def _was_given_up(node: Node) -> bool:
+    """It is an alternative that failed, or work that was replaced or rejected."""
+    family = node.parent and node.parent.family
+    if family and family.logic is Logic.OR and node.failure:
+        return True
+    gates = (later for later in node.downstream() if is_gate(later))
+    return node.replaced or any(gate.failure for gate in gates)
 
 
 def _reopen_after(node: Node) -> Events:

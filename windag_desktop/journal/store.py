@@ -6,24 +6,21 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Self
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from windag_desktop import storage
-from windag_desktop.engine.events import Event
+from windag_desktop import databases, masking, storage
+from windag_desktop.engine.events import Event, Prompted
 from windag_desktop.engine.terms import RunStatus
 from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.journal import pieces
 from windag_desktop.journal.encoding import decode, encode
 
-FORMAT = 1
-
 # A turn is an event and all that followed from it. As one row, it is there whole or not at all.
-_SCHEMA = f"""
-PRAGMA auto_vacuum = INCREMENTAL;
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS runs (
+_FORMAT_1 = """
+CREATE TABLE runs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
     title TEXT NOT NULL,
@@ -35,21 +32,35 @@ CREATE TABLE IF NOT EXISTS runs (
     cost REAL,
     words TEXT NOT NULL DEFAULT ''
 );
-CREATE TABLE IF NOT EXISTS turns (key INTEGER PRIMARY KEY, at REAL NOT NULL, events BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS usual (
+CREATE TABLE turns (key INTEGER PRIMARY KEY, at REAL NOT NULL, events BLOB NOT NULL);
+CREATE TABLE usual (
     task TEXT PRIMARY KEY, seconds REAL NOT NULL, tokens INTEGER NOT NULL, cost REAL
-) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
+) WITHOUT ROWID
 """
+_FORMAT_2 = """
+CREATE TABLE pieces (run INTEGER NOT NULL, name BLOB NOT NULL, data BLOB, UNIQUE (run, name));
+ALTER TABLE runs ADD COLUMN workspace TEXT NOT NULL DEFAULT '';
+UPDATE runs SET workspace = coalesce((
+    SELECT json_extract(CAST(events AS TEXT), '$[0][1].options.workspace') FROM turns
+    WHERE key = number << 32 AND json_valid(CAST(events AS TEXT))
+), '')
+"""
+_UPGRADES = [databases.statements(script) for script in (_FORMAT_1, _FORMAT_2)]
+FORMAT = len(_UPGRADES)
+
 # A turn's key is its run's number, then its own. One table and no index keeps a commit to a page.
 _TURN_BITS = 32
+_COLUMNS = "id, title, status, started, seconds, tasks, tokens, cost, workspace"
 _MOST_LOGGED_PAGES = 10_000
 """Past this, a commit itself waits for the disk. `checkpoint` normally comes first."""
 
 
 class JournalError(WindagError):
     """The journal cannot be read or written, as when the disk is full."""
+
+
+class DamagedRun(Refusal):
+    """A row of one run cannot be read. Going on without it could repeat what has been done."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +73,7 @@ class Summary:
     tasks: int = 0
     tokens: int = 0
     cost: float | None = None
+    workspace: str = ""
     interrupted: bool = False
     """Its process ended without a word. It counts as paused."""
 
@@ -87,19 +99,9 @@ class Journal:
         self._locks = storage.folder("data", "locks")
         self._next_key: dict[str, int] = {}
         with self._trouble():
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-            self._db = sqlite3.connect(
-                self.path, timeout=30, isolation_level=None, check_same_thread=False
-            )
+            self._db = databases.connect(self.path, _UPGRADES)
             self._db.execute("PRAGMA synchronous = NORMAL")
             self._db.execute(f"PRAGMA wal_autocheckpoint = {_MOST_LOGGED_PAGES}")
-            if not self._format():
-                # Switching to WAL does not wait for other connections, so they must keep out.
-                with FileLock(self._locks / "journal"):
-                    self._db.executescript(f"{_SCHEMA} PRAGMA journal_mode = WAL;")
-        if self._format() > FORMAT:
-            raise Refusal(f"A newer WinDAG wrote {self.path}. Upgrade WinDAG to open it.")
 
     def __enter__(self) -> Self:
         return self
@@ -131,12 +133,15 @@ class Journal:
 
     def describe(self, summary: Summary, words: str) -> None:
         """Add a run to the history, or bring its entry up to date. A search looks in `words`."""
+        entry = replace(
+            summary, title=_storable(summary.title), workspace=_storable(summary.workspace)
+        )
         with self._trouble():
             self._db.execute(
-                "INSERT INTO runs (id, title, status, started, seconds, tasks, tokens, cost, words)"
-                " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (id) DO UPDATE"
-                " SET status = ?3, seconds = ?5, tasks = ?6, tokens = ?7, cost = ?8, words = ?9",
-                (*astuple(summary)[:-1], words.casefold().encode(errors="replace").decode()),
+                f"INSERT INTO runs ({_COLUMNS}, words)"
+                " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (id) DO UPDATE"
+                " SET status = ?3, seconds = ?5, tasks = ?6, tokens = ?7, cost = ?8, words = ?10",
+                (*astuple(entry)[:-1], _storable(words).casefold()),
             )
 
     def mark_running(self, run_id: str) -> None:
@@ -146,7 +151,11 @@ class Journal:
     def append(self, run_id: str, at: float, events: Sequence[Event]) -> None:
         try:
             key = self._next_key.get(run_id) or self._first_free_key(run_id)
-            self._db.execute("INSERT INTO turns VALUES (?, ?, ?)", (key, at, encode(events)))
+            data = encode(events)
+            if len(data) < pieces.SHORTEST_CUT or Prompted not in map(type, events):
+                self._db.execute("INSERT INTO turns VALUES (?, ?, ?)", (key, at, data))
+            else:  # The prompts of a run repeat its attachments and its tasks' outputs.
+                self._append_in_pieces(key, at, data)
         except sqlite3.Error as error:
             raise self._error(error) from None
         self._next_key[run_id] = key + 1
@@ -156,12 +165,21 @@ class Journal:
         with suppress(FileNotFoundError), open(f"{self.path}-wal", "rb+") as log:  # noqa: PTH123
             os.fsync(log.fileno())
 
-    def turns(self, run_id: str, start: int = 0) -> Iterator[tuple[float, list[Event]]]:
+    def turns(self, run_id: str) -> Iterator[tuple[float, list[Event]]]:
         with self._trouble():
             first, last = self._keys(run_id)
-            query = "SELECT at, events FROM turns WHERE key BETWEEN ? AND ? ORDER BY key"
-            for at, data in self._db.execute(query, (first + start, last)):
-                yield at, decode(data)
+            query = "SELECT * FROM turns WHERE key BETWEEN ? AND ? ORDER BY key"
+            for number, (key, at, data) in enumerate(self._db.execute(query, (first, last))):
+                try:
+                    events = decode(self._whole(key, data)) if key == first + number else None
+                except (ValueError, TypeError, LookupError, AttributeError):
+                    events = None
+                if events is None:
+                    raise DamagedRun(
+                        f"Step {number + 1} of run {run_id} is damaged in {self.path}, so that run "
+                        f"cannot be opened. The others can. `windag delete {run_id}` removes it."
+                    )
+                yield at, events
 
     def events(self, run_id: str) -> Iterator[tuple[float, Event]]:
         return ((at, event) for at, events in self.turns(run_id) for event in events)
@@ -172,23 +190,22 @@ class Journal:
         where = " AND ".join(["1", *["instr(words, ?)"] * len(words)])
         return self._summaries(f"{where} ORDER BY number DESC LIMIT ?", *words, limit)
 
-    def find(self, reference: str) -> Summary:
-        """The run with this id, or the `last` one."""
-        found = self.runs(limit=1) if reference == "last" else self._summaries("id = ?", reference)
-        if not found:
-            what = (
-                "There are no runs yet."
-                if reference == "last"
-                else f'There is no run "{reference}".'
-            )
-            raise Refusal(f"{what} `windag runs` lists them.")
-        return found[0]
+    def find(self, run_id: str) -> Summary:
+        if found := self._summaries("id = ?", run_id):
+            return found[0]
+        raise Refusal(f'There is no run "{run_id}". `windag runs` lists them.')
+
+    def latest_in(self, workspaces: Sequence[str]) -> Summary | None:
+        where = f"workspace IN ({', '.join('?' * len(workspaces))}) ORDER BY number DESC LIMIT 1"
+        return next(iter(self._summaries(where, *map(_storable, workspaces))), None)
 
     def delete(self, run_id: str) -> None:
         with self.lock(run_id), self._trouble():
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
-                self._db.execute("DELETE FROM turns WHERE key BETWEEN ? AND ?", self._keys(run_id))
+                first, last = self._keys(run_id)
+                self._db.execute("DELETE FROM turns WHERE key BETWEEN ? AND ?", (first, last))
+                self._db.execute("DELETE FROM pieces WHERE run = ?", (first >> _TURN_BITS,))
                 self._db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
                 if not self._db.execute("SELECT 1 FROM runs").fetchone():
                     self._db.execute("DELETE FROM usual")
@@ -209,26 +226,29 @@ class Journal:
             self._db.execute("BEGIN IMMEDIATE")
             self._db.executemany("INSERT OR REPLACE INTO usual VALUES (?, ?, ?, ?)", rows)
 
-    def _summaries(self, where: str, *values: object) -> list[Summary]:
-        columns = "id, title, status, started, seconds, tasks, tokens, cost"
-        with self._trouble():
-            rows = self._db.execute(f"SELECT {columns} FROM runs WHERE {where}", values).fetchall()
-        return [self._summary(*row) for row in rows]
+    def _append_in_pieces(self, key: int, at: float, data: bytes) -> None:
+        row, parts = pieces.cut(data)
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            new = ((key >> _TURN_BITS, name, part) for name, part in parts.items())
+            self._db.executemany("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", new)
+            self._db.execute("INSERT INTO turns VALUES (?, ?, ?)", (key, at, row))
 
-    def _summary(
-        self,
-        run_id: str,
-        title: str,
-        status: str,
-        started: float,
-        seconds: float,
-        tasks: int,
-        tokens: int,
-        cost: float | None,
-    ) -> Summary:
-        interrupted = status == RunStatus.RUNNING and not self.is_driven(run_id)
-        shown = RunStatus.PAUSED if interrupted else RunStatus(status)
-        return Summary(run_id, title, shown, started, seconds, tasks, tokens, cost, interrupted)
+    def _whole(self, key: int, row: bytes) -> bytes:
+        if row[:1] != pieces.MARK:
+            return row
+        query, run = "SELECT data FROM pieces WHERE run = ? AND name = ?", key >> _TURN_BITS
+        return b"".join(self._db.execute(query, (run, n)).fetchone()[0] for n in pieces.names(row))
+
+    def _summaries(self, where: str, *values: object) -> list[Summary]:
+        with self._trouble():
+            rows = self._db.execute(f"SELECT {_COLUMNS} FROM runs WHERE {where}", values).fetchall()
+        return [self._as_it_stands(Summary(*row)) for row in rows]
+
+    def _as_it_stands(self, stored: Summary) -> Summary:
+        if stored.status == RunStatus.RUNNING and not self.is_driven(stored.id):
+            return replace(stored, status=RunStatus.PAUSED, interrupted=True)
+        return replace(stored, status=RunStatus(stored.status))
 
     def _keys(self, run_id: str) -> tuple[int, int]:
         row = self._db.execute("SELECT number FROM runs WHERE id = ?", (run_id,)).fetchone()
@@ -242,9 +262,6 @@ class Journal:
         (used,) = self._db.execute(query, (first, last)).fetchone()
         return first if used is None else int(used) + 1
 
-    def _format(self) -> int:
-        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
-
     @contextmanager
     def _trouble(self) -> Iterator[None]:
         try:
@@ -253,7 +270,13 @@ class Journal:
             raise self._error(error) from None
 
     def _error(self, error: Exception) -> JournalError:
-        return JournalError(f"Cannot use the journal {self.path}: {error}.")
+        is_damaged = databases.note_damage(self.path, error)
+        advice = " Try again: it will be set aside, keeping what can be read." if is_damaged else ""
+        return JournalError(f"Cannot use the journal {self.path}: {error}.{advice}")
+
+
+def _storable(text: str) -> str:
+    return masking.mask(text).encode(errors="replace").decode()
 
 
 def checkpoint() -> None:

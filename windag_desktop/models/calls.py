@@ -31,6 +31,12 @@ class Traits:
     """Does better with one plain question at a time than with tools of its own choosing."""
     local: bool
     """Runs on this machine, so it is free and nothing leaves."""
+    prices: tuple[float, float] | None = None
+    """US dollars for a token read and a token written, where they are known."""
+    longest_answer: int | None = None
+
+    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        return self.prices and self.prices[0] * input_tokens + self.prices[1] * output_tokens
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,9 @@ import asyncio
 import dataclasses
 import os
 import time
-from collections.abc import Callable
-from typing import Self, cast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, Self, cast
 from urllib.parse import quote
 
 from windag_desktop.errors import Refusal, WindagError
@@ -55,6 +56,12 @@ class _Exhausted(Exception):
         self.error = error
 
 
+class _Hooks(NamedTuple):
+    on_text: OnText
+    on_retry: OnText
+    on_waste: OnText
+
+
 class Models:
     def __init__(
         self, settings: ModelSettings | None = None, patience: Patience | None = None
@@ -68,6 +75,20 @@ class Models:
         self._facts: dict[Route, Fields] = {}
         self._typed: set[Model] = set()
         self._from_files: set[Model] = set()
+        self._local_runs = 0
+
+    @property
+    def local_only(self) -> bool:
+        return self.settings.local_only or self._local_runs > 0
+
+    @contextmanager
+    def kept_local(self) -> Iterator[None]:
+        """Local only for one run, whatever the settings say."""
+        self._local_runs += 1
+        try:
+            yield
+        finally:
+            self._local_runs -= 1
 
     async def __aenter__(self) -> Self:
         return self
@@ -123,21 +144,32 @@ class Models:
         facts = await asyncio.gather(*(self._facts_of(model, route) for route in routes))
         facts = [each for each in facts if not each.get("guess")] or facts
         small = self.settings.small_models.get(model.name, any(map(_is_small, facts)))
+        local = all(route.local for route in routes)
+        prices = tuple(facts[0]["prices"]) if facts[0].get("priced") else None
         return Traits(
             context_tokens=min((each["window"] for each in facts if each["window"]), default=None),
             native_tools=not any(map(_is_small, facts))
             and all(each.get("tools", True) for each in facts),
             small=small,
-            local=all(route.free and route.on_this_machine for route in routes),
+            local=local,
+            prices=(0, 0) if local else prices,
+            longest_answer=facts[0].get("longest_answer"),
         )
 
     async def call(
-        self, request: Request, on_text: OnText | None = None, on_retry: OnText | None = None
+        self,
+        request: Request,
+        on_text: OnText | None = None,
+        on_retry: OnText | None = None,
+        on_waste: OnText | None = None,
     ) -> Reply:
-        """Stream an answer to `on_text`. After `on_retry`, the text so far is void."""
-        on_text, on_retry = on_text or _ignore, on_retry or _ignore
+        """Stream an answer to `on_text`. After `on_retry`, the text so far is void.
+
+        `on_waste` gets the text of each try that is paid for and gives no reply.
+        """
+        hooks = _Hooks(on_text or _ignore, on_retry or _ignore, on_waste or _ignore)
         try:
-            return await self._persist(request, self._patience.tries, on_text, on_retry)
+            return await self._persist(request, self._patience.tries, hooks)
         except _Exhausted as exhausted:
             error = exhausted.error
         fallback = Model(self.settings.fallback or request.model.name)
@@ -146,9 +178,9 @@ class Models:
         try:
             if await self._is_private(request.model) and not await self._is_private(fallback):
                 raise Refusal("A local model never falls back to a hosted one.")
-            on_retry(f"{error} Trying {fallback.name} instead.")
+            hooks.on_retry(f"{error} Trying {fallback.name} instead.")
             request = dataclasses.replace(request, model=fallback)
-            return await self._persist(request, self._patience.tries, on_text, on_retry)
+            return await self._persist(request, self._patience.tries, hooks)
         except (_Exhausted, WindagError) as failure:
             reason = failure.error if isinstance(failure, _Exhausted) else failure
             raise ServiceError(f"{error} The fallback did not help: {reason}") from None
@@ -159,14 +191,14 @@ class Models:
         messages = [{"role": "user", "content": "Reply with the word OK."}]
         request = Request(model, "test", messages, max_tokens=16)
         try:
-            return await self._persist(request, 1, _ignore, _ignore)
+            return await self._persist(request, 1, _Hooks(_ignore, _ignore, _ignore))
         except _Exhausted as exhausted:
             raise exhausted.error from None
 
     async def search(self, query: str, provider: str, url: str | None = None) -> list[Fields]:
         """Web pages for a query, each with its `title`, `url` and `snippet`."""
         service = search.owner(provider)
-        if self.settings.local_only:
+        if self.local_only:
             raise Refusal("Local only is on, so the web is not searched.")
         key = await asyncio.to_thread(keys.find, service)
         if service.self_hosted and not url:
@@ -189,18 +221,17 @@ class Models:
             raise ServiceError(f"{service.label} failed: {reason}") from None
         return list(found["pages"][: search.RESULTS])
 
-    async def _persist(
-        self, request: Request, tries: int, on_text: OnText, on_retry: OnText
-    ) -> Reply:
+    async def _persist(self, request: Request, tries: int, hooks: _Hooks) -> Reply:
         """Try one model until it answers or patience ends."""
         name, patience, traffic = request.model.name, self._patience, self._traffic
+        on_retry = hooks.on_retry
         failures = passed_over = 0
         began = time.monotonic()
         while True:
             routes = await self._routes_to(request.model)
             try:
                 async with traffic.slot(routes) as route:
-                    return await self._try(request, route, on_text, on_retry)
+                    return await self._try(request, route, hooks)
             except Trouble as caught:
                 trouble = caught
             if trouble.kind == "rejected" and request.schema and not route.embedded:
@@ -230,29 +261,37 @@ class Models:
             if trouble.retry_after is None:
                 await asyncio.sleep(patience.delay(trouble, failures))
 
-    async def _try(
-        self, request: Request, route: Route, on_text: OnText, on_retry: OnText
-    ) -> Reply:
+    async def _try(self, request: Request, route: Route, hooks: _Hooks) -> Reply:
+        heard: list[str] = []
+
         def on_note(note: Fields) -> None:
+            heard.append(note["text"])
             if note["withdrawn"]:
-                on_retry(REASONING_ENDED)
+                hooks.on_retry(REASONING_ENDED)
             if note["text"]:
-                on_text(note["text"])
+                hooks.on_text(note["text"])
 
         facts = await self._facts_of(request.model, route) if route.free else {}
         call = _litellm_arguments(request, route)
         if route.embedded:
             call = (TINY_MODEL_LIMITS if facts["parameters"] < _TINY_PARAMETERS else LIMITS) | call
-        fields = await self._ask(
-            "complete",
-            on_note,
-            call=call | {"timeout": self._patience.silence},
-            schema=request.schema,
-            thinking=request.thinking,
-            free=route.free,
-            window=facts.get("window"),
-            seconds=self._patience.whole_call,
-        )
+        try:
+            fields = await self._ask(
+                "complete",
+                on_note,
+                call=call | {"timeout": self._patience.silence},
+                schema=request.schema,
+                thinking=request.thinking,
+                free=route.free,
+                local=route.local,
+                window=facts.get("window"),
+                seconds=self._patience.whole_call,
+            )
+        except BaseException as error:
+            # A provider charges for a prompt that it has begun on, and not for one it turns away.
+            if heard or isinstance(error, asyncio.CancelledError):
+                hooks.on_waste("".join(heard))
+            raise
         tool_calls = tuple(
             ToolCall(each["id"], each["function"]["name"], each["function"]["arguments"])
             for each in fields["message"].get("tool_calls", ())
@@ -264,7 +303,7 @@ class Models:
             return [await self._embedded_model(model).start()]
         if (routes := self._routes.get(model)) is None:
             routes = self._routes[model] = await self._find_routes(model)
-        if self.settings.local_only:
+        if self.local_only:
             for route in routes:
                 # A hosted model's name on a loopback address means a gateway to that host.
                 if not route.on_this_machine or (await self._facts_of(model, route)).get("priced"):
@@ -291,7 +330,9 @@ class Models:
             raise Refusal(
                 f"A file may not choose the endpoint of {model.name}. Pass --model and --base-url."
             )
-        return await asyncio.to_thread(find_routes, name, model.name, url, typed, self.settings)
+        return await asyncio.to_thread(
+            find_routes, name, model.name, url, typed, self.settings, self.local_only
+        )
 
     async def _full_name(self, model: Model) -> str:
         """The model's name with its provider first."""

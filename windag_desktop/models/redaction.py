@@ -1,9 +1,10 @@
-"""Keeps keys out of whatever is shown or stored."""
+"""Keeps keys out of errors and logs, along with whatever only might be one."""
 
 import os
 import re
 from urllib.parse import unquote
 
+from windag_desktop import masking
 from windag_desktop.plan.key_shapes import KEY_SHAPE, bare_url, url_keys, url_passwords
 
 _SHORTEST_KEY = 8  # Shorter values are placeholders such as "none", which also occur as words.
@@ -17,6 +18,7 @@ _seen: set[str] = set()
 def remember(key: str) -> str:
     """Note a key that is in use, so that `redact` knows it whatever its shape."""
     _seen.add(key)
+    masking.learn(key, withheld=True)
     return key
 
 
@@ -24,7 +26,8 @@ def key_in(url: str) -> str | None:
     """The key among a URL's parameters. It is remembered, and so is the URL's password."""
     parameters = url_keys(url)
     for key in (*url_passwords(url), *parameters):
-        _seen.update((key, unquote(key)))
+        remember(key)
+        remember(unquote(key))
     return unquote(parameters[0]) if parameters else None
 
 

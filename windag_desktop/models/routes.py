@@ -47,9 +47,14 @@ class Route:
 
     @property
     def free(self) -> bool:
-        """Whether the user's own hardware does the work."""
+        """Whether it is a server that people run themselves, and so has no listed price."""
         self_hosted = self.provider is not None and self.provider.self_hosted
         return self.embedded or (self_hosted and not self._is_ollama_cloud)
+
+    @property
+    def local(self) -> bool:
+        """Whether it costs nothing. A server elsewhere may be rented by the token."""
+        return self.free and self.on_this_machine
 
     @property
     def on_this_machine(self) -> bool:
@@ -65,7 +70,7 @@ class Route:
 
 
 def find_routes(
-    name: str, spelled: str, url: str | None, typed: bool, settings: ModelSettings
+    name: str, spelled: str, url: str | None, typed: bool, settings: ModelSettings, local_only: bool
 ) -> list[Route]:
     """The routes to `name`, which the user `spelled` so, at `url` if there is one.
 
@@ -80,7 +85,7 @@ def find_routes(
         return [Route(name)]
     if url := provider.url_from_environment() or (provider.url if provider.self_hosted else None):
         return [_at(url, name, spelled, settings, provider)]
-    if settings.local_only:  # It is about to be refused, so a missing key is beside the point.
+    if local_only:  # It is about to be refused, so a missing key is beside the point.
         return [Route(name)]
     return [Route(name, None, _required_key(provider, spelled), provider.key_variable)]
 

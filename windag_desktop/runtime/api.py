@@ -69,10 +69,9 @@ async def resume(
         *((task, Verdict.ANSWER, text) for task, text in (answer or {}).items()),
     ]
     async with Models() as models:
-        with await Run.open(run, Host(models, worker=worker)) as opened:
-            return await opened.drive(
-                _options(options), decide=controls.decider(opened.state, said)
-            )
+        given = _options(options)
+        with await Run.open(run, Host(models, worker=worker), given.workspace) as opened:
+            return await opened.drive(given, decide=controls.decider(opened.state, said))
 
 
 async def _run(

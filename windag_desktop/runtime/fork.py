@@ -28,7 +28,7 @@ async def fork(run: Run, node: Node) -> str:
     def copy() -> str:
         run_id = new_run_id()
         with Journal() as journal, journal.lock(run_id):
-            journal.describe(*history.entry(run_id, run.state.plan))
+            journal.describe(*history.entry(run_id, run.state.plan, run.options.workspace))
             for at, events in turns:
                 journal.append(run_id, at, events)
         return run_id

@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
-from itertools import islice, takewhile
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from zlib import crc32
 
+from windag_desktop import masking
 from windag_desktop.agents.goals import headline
 from windag_desktop.engine.fold import fold
 from windag_desktop.engine.state import RunState
@@ -16,6 +17,7 @@ from windag_desktop.journal.store import Journal, Summary, Usual
 from windag_desktop.plan.inputs import fill, fill_task, values_of
 from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.runtime import figures
+from windag_desktop.runtime.options import is_too_wide, own_workspace
 from windag_desktop.runtime.result import RunResult, final_output, result_of, seconds_of
 from windag_desktop.workspace.workspace import Workspace
 
@@ -48,9 +50,26 @@ def runs(search: str = "", limit: int = -1) -> list[Summary]:
         return journal.runs(search, limit)
 
 
-def find(reference: str) -> Summary:
+def find(reference: str, folder: Path | None = None, *, only_here: bool = False) -> Summary:
+    """The run with this id, or the `last` one in the workspace that holds `folder`.
+
+    Where there is none, `last` is the latest of all, unless it must be `only_here`.
+    """
     with Journal() as journal:
-        return journal.find(reference)
+        if reference != "last":
+            return journal.find(reference)
+        folder = (folder or Path.cwd()).resolve()
+        places = [own_workspace(), folder] if is_too_wide(folder) else [folder, *folder.parents]
+        if found := journal.latest_in(list(map(str, places))):
+            return found
+        for latest in journal.runs(limit=1):
+            if only_here:
+                raise Refusal(
+                    f"There has been no run in {folder}. The last one was in {latest.workspace}. "
+                    f"If you mean that, give its id: {latest.id}"
+                )
+            return latest
+    raise Refusal("There are no runs yet. `windag runs` lists them.")
 
 
 def load(run_id: str, until: float | None = None) -> RunState:
@@ -77,9 +96,9 @@ async def delete(run_id: str) -> None:
 
     def remove() -> Workspace | None:
         with Journal() as journal:
-            begun = fold(list(islice(journal.events(run_id), 1)))
+            folder = journal.find(run_id).workspace
             journal.delete(run_id)
-        return workspace_of(begun) if begun.nodes else None
+        return Workspace(folder) if folder else None
 
     if workspace := await asyncio.to_thread(remove):
         await workspace.forget(run_id)
@@ -115,26 +134,25 @@ def task_key(task: Task) -> str:
     return "".join(f"{crc32(text.encode(errors='replace')):08x}" for text in texts)
 
 
-def entry(run_id: str, plan: Plan) -> tuple[Summary, str]:
+def entry(run_id: str, plan: Plan, workspace: object) -> tuple[Summary, str]:
     """A new run's entry in the history."""
     values = values_of(plan)
-    title = headline(fill(plan.goal or ", ".join(task.title for task in plan.tasks[:8]), values))
-    title = title.encode(errors="replace").decode()
-    return Summary(run_id, title, RunStatus.RUNNING, time.time(), tasks=len(plan.tasks)), title
+    words = fill(plan.goal or ", ".join(task.title for task in plan.tasks[:8]), values)
+    summary = Summary(run_id, headline(masking.mask(words)), RunStatus.RUNNING, time.time())
+    return replace(summary, tasks=len(plan.tasks), workspace=str(workspace)), summary.title
 
 
 def summarize(run_id: str, state: RunState) -> tuple[Summary, str]:
     """A run's entry in the history, and the words that a search finds it by."""
     tasks = state.root.children
-    summary = Summary(
-        run_id,
-        entry(run_id, state.plan)[0].title,
-        state.status,
-        state.started_at,
-        state.seconds,
-        state.counts.total(),
-        state.spend.tokens,
-        state.spend.cost,
+    summary = replace(
+        entry(run_id, state.plan, state.options.get("workspace", ""))[0],
+        status=state.status,
+        started=state.started_at,
+        seconds=state.seconds,
+        tasks=state.counts.total(),
+        tokens=state.spend.tokens,
+        cost=state.spend.cost,
     )
     parts = (state.goal, " ".join(node.title for node in tasks[:500]), final_output(state))
     return summary, " ".join([run_id, *(part[:_SEARCHED_CHARACTERS] for part in parts)])

@@ -33,10 +33,8 @@ class Host:
             if journal:
                 await asyncio.to_thread(journal.sync)
 
-        if options.local_only:
-            self.models.settings.local_only = True
         named = options.model or options.base_url
-        return Resources(
+        resources = Resources(
             run_id,
             state,
             record,
@@ -51,6 +49,9 @@ class Host:
             self.worker,
             self._planner_model(options),
         )
+        if options.local_only:
+            resources.closing.enter_context(self.models.kept_local())
+        return resources
 
     def _planner_model(self, options: Options) -> Model | None:
         """It shares the workers' endpoint only if it is of the same provider."""

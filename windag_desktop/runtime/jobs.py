@@ -10,11 +10,12 @@ from windag_desktop.agents.resources import Halted, Resources
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Attempt
+from windag_desktop.engine.steering import cut_short
 from windag_desktop.engine.terms import Cause, Job
 from windag_desktop.errors import WindagError
 from windag_desktop.models.redaction import redact
 from windag_desktop.runtime.reuse import Reuse
-from windag_desktop.workspace.changes import Collision, DiskFull
+from windag_desktop.workspace.changes import Collision, Obstacle
 
 _log = logging.getLogger(__name__)
 _TRIES_TO_FIT = 4
@@ -63,11 +64,11 @@ async def perform(run: Resources, attempt: Attempt, reuse: Reuse | None) -> ev.O
                     raise learnt.refusal from None
             finally:
                 await desk.close()
-    except DiskFull as full:
-        run.record(ev.Paused(str(full)))
-        return ev.Interrupted(attempt.id)
+    except Obstacle as obstacle:
+        run.record(ev.Paused(str(obstacle)))
+        return cut_short(attempt)
     except Halted:
-        return ev.Interrupted(attempt.id)
+        return cut_short(attempt)
     except Question as question:
         return ev.Blocked(
             attempt.id,

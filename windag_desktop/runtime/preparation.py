@@ -1,10 +1,11 @@
 """Gets a plan or a goal ready to run, and refuses it before anything has been spent."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from windag_desktop import storage
+from windag_desktop import masking, storage
 from windag_desktop.agents.goals import headline, is_simple
 from windag_desktop.agents.prompting import sections
 from windag_desktop.agents.resources import Resources
@@ -23,8 +24,10 @@ from windag_desktop.runtime.fit import Fitter
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.result import final_output
 from windag_desktop.tools import external, mcp
-from windag_desktop.tools.documents import document_text
+from windag_desktop.tools.files import text_of
 from windag_desktop.tools.grants import Grant
+from windag_desktop.workspace.environment import is_provider_key
+from windag_desktop.workspace.paths import is_secret
 
 _EARLIER = "The earlier run"
 
@@ -40,6 +43,7 @@ class Prepared:
 
 def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -> Prepared:
     """Reads files, so it is not for the event loop. `team` is for a goal."""
+    learn_keys(options.folder())
     for folder in options.skills:
         if not folder.is_dir():
             raise Refusal(f"The skills folder {folder} does not exist.")
@@ -63,7 +67,7 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
             f"Agents were not shown {Path.cwd()}. To let them read it, pass --workspace."
         )
     if options.follows:
-        earlier = history.load(history.find(options.follows).id)
+        earlier = history.load(history.find(options.follows, options.workspace).id)
         told = [
             ("Its goal, which still holds", earlier.goal),
             ("Its result", final_output(earlier)),
@@ -80,8 +84,17 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
     return prepared
 
 
+def learn_keys(workspace: Path) -> None:
+    """Those in the environment and in the workspace's `.env` files, so that they can be masked."""
+    masking.learn_from_environment(is_provider_key)
+    for path in workspace.glob(".env*"):
+        if is_secret(path.name) and path.is_file():
+            with suppress(Refusal):
+                masking.learn_from_file(storage.read_bytes(path).decode(errors="replace"))
+
+
 def _goal(goal: str, options: Options, team: Sequence[Agent]) -> Prepared:
-    goal = goal.strip().encode(errors="replace").decode()
+    goal = masking.mask(goal.strip().encode(errors="replace").decode())
     if not goal:
         raise Refusal("The goal is empty. Say what you want done.")
     plan, warnings = with_team(Plan(goal=goal, agents=tuple(team)), options.team)
@@ -128,10 +141,11 @@ def _not_needed_by(target: Task, plan: Plan) -> tuple[str, ...]:
 
 
 def _text_of(path: Path) -> str:
-    if path.suffix.lower() not in (".pdf", ".docx"):
-        return storage.read_text(path)
     try:
-        return document_text(path.name, storage.read_bytes(path)) or storage.read_text(path)
+        text = text_of(path.name, storage.read_bytes(path))
+        if is_secret(path.as_posix()):
+            masking.learn_from_file(text)
+        return masking.mask(text)
     except WindagError as error:
         raise Refusal(str(error)) from None
 
@@ -165,6 +179,9 @@ def grants_needed(plan: Plan) -> dict[Grant, list[str]]:
 
 
 def check_programs(run: Resources, plan: Plan) -> None:
+    for agent in plan.agents if run.models.local_only else ():
+        if agent.backend:
+            raise external.not_local(agent.name)
     if Grant.SHELL not in run.obtainable and (needs := programs(plan)):
         raise Refusal(f'{needs[0]}\nThat needs the "shell" grant. Pass --allow shell.')
 

@@ -91,14 +91,12 @@ async def _consult(
     shell = prepared.plan.replace(settings=settings)
     state.plan = shell
     resources = host.resources("", state, options, record)
-    await resources.coordinator_model()
-    record(
-        ev.Begun(
-            shell, Mode.GOAL, budget, options={"planning": True}, background=prepared.background
-        )
-    )
+    begun = ev.Begun(shell, Mode.GOAL, budget, False, {"planning": True}, prepared.background)
     try:
-        plan = await job(Desk(resources, state.attempts[0]))
+        async with resources.closing:
+            await resources.coordinator_model()
+            record(begun)
+            plan = await job(Desk(resources, state.attempts[0]))
     except Unusable as problem:
         raise WindagError(f"The planner gave no usable answer. {problem}") from None
     except WindowLearnt as learnt:

@@ -6,7 +6,7 @@ from jinja2 import Environment
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from windag_desktop import storage
+from windag_desktop import masking, storage
 from windag_desktop.agents.goals import headline
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.engine.terms import Status
@@ -43,7 +43,7 @@ def _render(run_id: str, state: RunState, diffs: list[FileDiff]) -> str:
     pages.filters["markdown"] = lambda text: Markup(markdown.render(text))
     pages.filters["duration"] = figures.duration
     facts = figures.progress(state), figures.duration(state.seconds), figures.usage(state.spend)
-    return pages.from_string(storage.read_text(storage.RESOURCES / "templates/report.html")).render(
+    page = pages.from_string(storage.read_text(storage.RESOURCES / "templates/report.html")).render(
         title=headline(state.goal, 200) or f"Run {run_id}",
         facts=[*filter(None, facts), run_id],
         result=result_of(run_id, state),
@@ -54,3 +54,4 @@ def _render(run_id: str, state: RunState, diffs: list[FileDiff]) -> str:
         critical=timeline.critical_path(state),
         diffs=diffs,
     )
+    return masking.mask(page)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from windag_desktop.agents import briefing, work
 from windag_desktop.agents.desk import Desk
+from windag_desktop.agents.equipment import answers_the_same
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.authorship import as_written
@@ -16,6 +17,7 @@ from windag_desktop.plan.model import Plan, Task
 from windag_desktop.runtime import history
 from windag_desktop.runtime.fingerprints import fingerprint
 from windag_desktop.tools.grants import Grant
+from windag_desktop.tools.toolbox import ASKED
 
 
 @dataclass(slots=True)
@@ -150,10 +152,19 @@ async def _same_work(desk: Desk, twin: _Twin, result: ev.Result) -> ev.Outcome |
         return None
     steps = [s for attempt in attempts[-1:] for s in attempt.steps if isinstance(s, ev.Returned)]
     reads = {question: answer for step in steps for question, answer in step.reads.items()}
+    # A warning may say that it lacked a grant, which this run has.
+    could_do_better = twin.node.warnings and not run.grants <= set(
+        twin.state.options.get("allow", ())
+    )
+    has_unchecked_pages = any(s.urls for s in steps) and not any(q.startswith(ASKED) for q in reads)
+    if could_do_better or has_unchecked_pages:
+        return None
     if not (await _reads_hold(desk, twin, reads) and await _bring_files(desk, twin)):
         return None
     if reads:
         run.record(ev.Returned(desk.attempt.id, "reused", "", reads=reads))
+    for warning in twin.node.warnings:
+        desk.warn(warning)
     for note in twin.notes:
         run.record(ev.Remembered(desk.attempt.id, note.key, note.value))
     return ev.Succeeded(desk.attempt.id, replace(result, reused=True, replan=""))
@@ -163,7 +174,11 @@ async def _reads_hold(desk: Desk, twin: _Twin, reads: dict[str, str]) -> bool:
     recalled = {question for question in reads if question.startswith("memory:")}
     if any(briefing.memory_digest(desk.state, each) != reads[each] for each in recalled):
         return False
-    files = {question: answer for question, answer in reads.items() if question not in recalled}
+    asked = {question: answer for question, answer in reads.items() if question.startswith(ASKED)}
+    for question, answer in asked.items():
+        if not await answers_the_same(desk, question, answer):
+            return False
+    files = {q: answer for q, answer in reads.items() if q not in recalled and q not in asked}
     if not files:
         return True
     # It may or may not have seen what landed while it ran. What landed later does not count.

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from filelock import BaseFileLock
 
+from windag_desktop import databases
 from windag_desktop.agents.resources import Resources
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.state import RunState
+from windag_desktop.engine.state import Node, RunState
+from windag_desktop.engine.steering import without_their_files
 from windag_desktop.engine.terms import Mode, RunStatus, Topic, Verdict
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.store import Journal, JournalError, checkpoint, new_run_id
@@ -25,11 +28,13 @@ from windag_desktop.runtime.preparation import (
     check_models,
     check_programs,
     find_task,
+    learn_keys,
     prepare,
 )
 from windag_desktop.runtime.result import INTERRUPTED, RunResult, result_of
 from windag_desktop.runtime.reuse import Reuse
 from windag_desktop.tools.grants import Grant
+from windag_desktop.workspace.workspace import Workspace
 
 Decide = Callable[[], Sequence[ev.Decided]]
 
@@ -67,7 +72,7 @@ class Run:
             tasks = list(walk(prepared.plan.tasks))
             settled = options.replace(
                 workspace=options.folder(),
-                reuse=options.reuse and history.find(options.reuse).id,
+                reuse=options.reuse and history.find(options.reuse, options.workspace).id,
                 rerun=tuple(find_task(tasks, task).id if tasks else task for task in options.rerun),
             )
             reuse = Reuse(settled.reuse, settled.rerun) if settled.reuse else None
@@ -80,16 +85,17 @@ class Run:
         return await asyncio.to_thread(make)
 
     @classmethod
-    async def open(cls, reference: str, host: Host) -> "Run":
-        """An earlier run, by its id or `last`, to steer or to go on with."""
+    async def open(cls, reference: str, host: Host, folder: Path | None = None) -> "Run":
+        """An earlier run, by its id or as the `last` in a folder, to steer or to go on with."""
 
         def load() -> "Run":
+            run_id = history.find(reference, folder).id
             with Journal() as journal:
-                run_id = journal.find(reference).id
                 lock = journal.lock(run_id)
             try:
                 state = history.load(run_id)
                 run = cls(run_id, state, Options.of(**state.options), host)
+                learn_keys(run.options.workspace or Path.cwd())
             except BaseException:
                 lock.release()
                 raise
@@ -142,7 +148,11 @@ class Run:
         state, driver = self.state, self._driver
         if options:
             self.options = self.options.overridden_by(options)
+        stale = [] if self._prepared else await self._without_their_files()
         if state.status is RunStatus.COMPLETED and state.root.result:
+            self.record(
+                *(ev.Warned(text) for n in stale if (text := _gone(n)) not in state.warnings)
+            )
             return result_of(self.id, state)
         resources = self.host.resources(self.id, state, self.options, self.record, self._journal)
         async with resources.closing:
@@ -152,7 +162,7 @@ class Run:
                 if self._prepared:
                     self._begin(self._prepared)
                 else:
-                    self._resume(decide, retry_failed)
+                    self._resume(decide, retry_failed, stale)
                 await driver.drive()
             finally:
                 driver.resources = None
@@ -176,12 +186,17 @@ class Run:
                 )
         await resources.workspace.recover()
 
+    async def _without_their_files(self) -> list[Node]:
+        ids = [landed.change for landed in self.state.changes]
+        missing = await Workspace(self.options.folder()).missing(ids) if ids else ()
+        return without_their_files(self.state, missing)
+
     def _begin(self, prepared: Prepared) -> None:
         plan, options = prepared.plan, self.options
         budget = options.budget(plan.settings, self.host.models.settings)
         attended = self.host.person is not None
         self._lock = self._lock or self._journal.lock(self.id)
-        self._journal.describe(*history.entry(self.id, plan))
+        self._journal.describe(*history.entry(self.id, plan, options.workspace))
         self._prepared = None
         begun = ev.Begun(
             plan,
@@ -192,18 +207,25 @@ class Run:
             prepared.background,
             prepared.skip,
         )
-        self.record(begun, *map(ev.Warned, prepared.warnings))
+        self.record(begun, *map(ev.Warned, [*databases.notices(), *prepared.warnings]))
 
-    def _resume(self, decide: Decide | None, retry_failed: bool) -> None:
+    def _resume(self, decide: Decide | None, retry_failed: bool, stale: list[Node]) -> None:
         state, options = self.state, self.options
         settings = options.settings(state.plan.settings)
         budget = options.budget(settings, self.host.models.settings)
         attended = self.host.person is not None
         # Deciding one gate of a paused run must not reopen another that was just rejected.
         reopen = retry_failed and (decide is None or state.status is not RunStatus.PAUSED)
+        for decision in decide() if decide and not attended else ():
+            self._refuse_approval_without_grant(decision)
         self._driver.catch_up()
         self._journal.mark_running(self.id)
-        self.record(ev.Resumed(settings, budget, attended, options.stored(), retry_failed, reopen))
+        ids = tuple(node.id for node in stale)
+        self.record(
+            ev.Resumed(settings, budget, attended, options.stored(), retry_failed, reopen, ids),
+            *(ev.Warned(f"{_gone(node)} It is stale, and runs again.") for node in stale),
+            *map(ev.Warned, databases.notices()),
+        )
         granted = [
             ev.Decided(request, Verdict.APPROVE)
             for request, node in state.requests.items()
@@ -212,6 +234,18 @@ class Run:
             and set(node.request.draft.split(",")) <= set(options.allow)
         ]
         self.record(*(decide() if decide else ()), *granted)
+
+    def _refuse_approval_without_grant(self, decision: ev.Decided) -> None:
+        """With nobody to ask, the task would be paid for and refused again."""
+        node = self.state.requests[decision.request]
+        assert node.request
+        if node.request.topic is not Topic.GRANT or decision.verdict is Verdict.REJECT:
+            return
+        if (wanted := {*node.request.draft.split(","), *self.options.allow}) != {
+            *self.options.allow
+        }:
+            allow = ",".join(sorted(wanted))
+            raise Refusal(f'"{node.title}" needs a grant, not an approval. Pass --allow {allow}.')
 
     def _summarize(self) -> None:
         """Bring the run's entry in the history up to date."""
@@ -224,3 +258,7 @@ class Run:
     def _duration(self, task: Task) -> float | None:
         usual = self._usual.get(history.task_key(task)) if self._usual else None
         return usual.seconds if usual else None
+
+
+def _gone(node: Node) -> str:
+    return f'The changes that "{node.title}" made are no longer all in the workspace.'

@@ -1,8 +1,8 @@
 """Takes a run's file changes back, or a task's, and redoes them."""
 
-import secrets
 from collections.abc import Iterable
 
+from windag_desktop.agents.briefing import digest
 from windag_desktop.agents.work import seen_through
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import RunState
@@ -10,7 +10,7 @@ from windag_desktop.errors import Refusal
 from windag_desktop.runtime import history
 from windag_desktop.runtime.run import Run
 
-NOT_UNDONE = "What commands did outside the workspace, or in ignored files, is not undone."
+NOT_UNDONE = "What commands did outside the workspace, or to installed packages, is not undone."
 
 
 def ran_programs(state: RunState) -> bool:
@@ -37,7 +37,9 @@ async def redo(run: Run) -> tuple[str, ...]:
 async def _reverse(run: Run, ids: tuple[str, ...]) -> tuple[str, ...]:
     async def reverse() -> tuple[str, ...]:
         workspace = history.workspace_of(run.state)
-        change = await workspace.take_back(ids, f"{run.id}/undo-{secrets.token_hex(4)}")
+        # The same key until it is on record, so that a kill in between loses no redo.
+        asked = digest(repr((ids, len(run.state.landings), list(run.state.taken_back))))
+        change = await workspace.take_back(ids, f"{run.id}/undo-{asked}")
         run.record(ev.TookBack(ids, change.id))
         return change.files
 

@@ -1,6 +1,7 @@
 """Texts as vectors of their meaning, from a small model that runs on this machine."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -34,6 +35,7 @@ def download() -> None:
     """Fetch the model from huggingface.co, unless it is here. Nothing else uses the network."""
     if is_downloaded():
         return
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import httpx
     from huggingface_hub import hf_hub_download
 
@@ -104,6 +106,7 @@ def _model_folder() -> Path:
 
 @cache
 def _model(home: Path) -> tuple[Any, Any]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import, and nothing else stops it.
     import onnxruntime
     from tokenizers import Tokenizer
 

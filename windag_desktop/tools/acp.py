@@ -11,6 +11,7 @@ from acp import schema
 from pydantic import ValidationError
 
 from windag_desktop.errors import WindagError
+from windag_desktop.tools.external import Usage
 from windag_desktop.tools.grants import Allow, Grant
 from windag_desktop.workspace import processes
 from windag_desktop.workspace.processes import DRAIN_SECONDS, MAX_STDOUT, OnOutput, Transcript
@@ -25,7 +26,8 @@ _READS = ("read", "search", "think")
 class _Listener:
     """The client's side. It offers no file or terminal methods: the agent has its own."""
 
-    def __init__(self, folder: Path, on_text: OnOutput, allow: Allow) -> None:
+    def __init__(self, folder: Path, on_text: OnOutput, allow: Allow, usage: Usage) -> None:
+        self._usage = usage
         self.said: list[list[str]] = [[]]
         """What the agent said between one tool call, or one message's start, and the next."""
         self._message_id: str | None = None
@@ -46,6 +48,16 @@ class _Listener:
             self._on_text(f"\n[{update.title}]\n")
         elif isinstance(update, schema.ToolCallProgress):
             self._known(update)
+        elif isinstance(update, schema.UsageUpdate):
+            self._count(update.cumulative_usage)
+            if update.cost and update.cost.currency.upper() == "USD":
+                self._usage.dollars = max(update.cost.amount, 0)
+
+    def _count(self, tokens: schema.CumulativeUsage | None) -> None:
+        """Each report covers the whole session, which has only this turn."""
+        if tokens:
+            self._usage.output_tokens = tokens.output_tokens or 0
+            self._usage.input_tokens = max(tokens.total_tokens - self._usage.output_tokens, 0)
 
     async def request_permission(
         self,
@@ -92,6 +104,7 @@ async def converse(
     env: Mapping[str, str],
     on_text: OnOutput,
     allow: Allow,
+    usage: Usage,
 ) -> str:
     """The agent's last message, without the remarks that it made along the way."""
     length = 0
@@ -103,7 +116,7 @@ async def converse(
         else:
             on_text(text)
 
-    listener, stderr = _Listener(folder, hear, allow), Transcript(2_000)
+    listener, stderr = _Listener(folder, hear, allow, usage), Transcript(2_000)
     async with processes.started(command, folder, env) as program:
         agent = acp.connect_to_agent(cast(acp.Client, listener), program.stdin, program.stdout)
         following = asyncio.create_task(stderr.follow(program.stderr, None))

@@ -3,10 +3,11 @@
 import asyncio
 import os
 import shutil
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from windag_desktop.errors import WindagError
+from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.model import Backend, BackendKind, PromptInput
 from windag_desktop.tools.grants import Allow
 from windag_desktop.tools.variables import command_line, conceal, expand
@@ -19,13 +20,29 @@ class BackendError(WindagError):
     """The external agent could not start, or gave up."""
 
 
+@dataclass
+class Usage:
+    """What an agent has reported so far."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float | None = None
+
+
+def not_local(agent: str) -> Refusal:
+    return Refusal(
+        f'Local only is on, and the agent "{agent}" is a program that may send your files to its '
+        "maker. Give its tasks to a local model, or turn Local only off."
+    )
+
+
 def describe(backend: Backend) -> str:
     """All that would be run, for asking the user first."""
     return command_line(backend.env, backend.command, *backend.args)
 
 
 async def run_backend(
-    backend: Backend, prompt: str, folder: Path, on_text: OnOutput, allow: Allow
+    backend: Backend, prompt: str, folder: Path, on_text: OnOutput, allow: Allow, usage: Usage
 ) -> str:
     """The agent's answer. It is started without asking; `allow` gets its permission requests."""
     env = command_environment(folder) | {name: expand(text) for name, text in backend.env.items()}
@@ -44,7 +61,7 @@ async def run_backend(
         await asyncio.to_thread(import_module, "acp")
         from windag_desktop.tools.acp import converse
 
-        return await converse(command, prompt, folder, env, on_text, allow)
+        return await converse(command, prompt, folder, env, on_text, allow, usage)
     except WindagError as error:
         raise BackendError(conceal(f"{backend.command}: {error}", describe(backend))) from None
 

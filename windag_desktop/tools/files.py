@@ -8,12 +8,14 @@ from typing import Any
 
 from pydantic import Field
 
+from windag_desktop import masking
+from windag_desktop.tools import rewriting
 from windag_desktop.tools.documents import document_text
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import Arguments, Tool, ToolError, page
 from windag_desktop.workspace.disk import MAX_TRACKED_BYTES
 from windag_desktop.workspace.text import Text
-from windag_desktop.workspace.transaction import Transaction
+from windag_desktop.workspace.transaction import Replaced, Transaction
 from windag_desktop.workspace.view import MAX_LINE, MAX_MATCHES, Match
 
 _MOST_FILES_WITH_CONTEXT = 50
@@ -55,18 +57,24 @@ class Grep(Arguments):
     offset: int = Field(default=0, ge=0)
 
 
-def file_tools(tx: Transaction, limit: int) -> list[Tool]:
+def file_tools(tx: Transaction, limit: int, seen: rewriting.Seen) -> list[Tool]:
     async def file_read(call: Read) -> str:
-        text = await read_text(tx, call.path)
+        text, note = await asyncio.to_thread(_shown, call.path, await tx.read(call.path))
         if call.start_line or call.end_line:
             text = _numbered(text, call.start_line or 1, call.end_line)
-        return page(text, call.offset, limit) or "[The file is empty.]"
+        return page(text, call.offset, limit) + note or "[The file is empty.]"
 
     async def file_write(call: Write) -> str:
-        await tx.write(
-            call.path, lambda old: (Text.of(old or b"") or Text()).rewritten(call.content)
-        )
-        return f"Wrote {call.path}."
+        unread = ""
+
+        def content(old: Replaced) -> bytes:
+            nonlocal unread
+            data, unread = rewriting.rewritten(call.path, old, call.content, seen)
+            return data
+
+        await tx.rewrite(call.path, content)
+        warning = "\nYou had not read it. Put back whatever is still needed of what it held:\n"
+        return f"Wrote {call.path}.{unread and warning}{unread}"
 
     async def file_edit(call: Replace) -> str:
         await tx.write(call.path, lambda old: _edited(old, call))
@@ -117,11 +125,21 @@ async def read_text(tx: Transaction, path: str) -> str:
 
 def text_of(path: str, data: bytes) -> str:
     """What a file says. It is not for the event loop."""
+    return _text_and_note(path, data)[0]
+
+
+def _shown(path: str, data: bytes) -> tuple[str, str]:
+    """Keys are masked before the text is cut into pages, which could leave half of one."""
+    text, note = _text_and_note(path, data)
+    return masking.mask(text), note
+
+
+def _text_and_note(path: str, data: bytes) -> tuple[str, str]:
     if (text := document_text(path, data)) is not None:
-        return text
+        return text, ""
     if (found := Text.of(data)) is None:
         raise ToolError(f"{path} is a binary file of {len(data):,} bytes, with no text to read.")
-    return found.plain
+    return found.plain, rewriting.encoding_note(found) if found.is_guessed else ""
 
 
 def _paths_in(call: Path) -> str:
@@ -157,10 +175,10 @@ async def _with_context(tx: Transaction, matches: list[Match], context: int) -> 
 def _edited(old: bytes | None, call: Replace) -> bytes:
     if old is None:
         raise ToolError(f"There is no file {call.path}. Create it with file_write.")
-    if old.startswith(b"%PDF-") or (text := Text.of(old)) is None:
-        raise ToolError(f"{call.path} is not a text file, so it cannot be edited.")
+    text = rewriting.editable(call.path, old)
+    found, put = (masking.unmask(each, text.plain) for each in (call.old_string, call.new_string))
     # The model was shown plain line feeds, whatever each line really ends in.
-    wanted = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", call.old_string))))
+    wanted = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", found))))
     count = len(wanted.findall(text.exact))
     if count == 0:
         raise ToolError(f"old_string is not in {call.path}. Read the file and copy it exactly.")
@@ -169,7 +187,7 @@ def _edited(old: bytes | None, call: Replace) -> bytes:
             f"old_string occurs {count} times in {call.path}. "
             "Include more of the text around it, or set replace_all."
         )
-    new = text.with_endings(call.new_string)
-    if count * (len(new) - len(call.old_string)) > MAX_TRACKED_BYTES:
+    new = text.with_endings(put)
+    if count * (len(new) - len(found)) > MAX_TRACKED_BYTES:
         raise ToolError(f"{call.path} would be over {MAX_TRACKED_BYTES // 2**20} MB.")
     return text.encode(wanted.sub(lambda _: new, text.exact))

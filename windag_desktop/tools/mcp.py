@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import McpServer
+from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import Tool, ToolError
 from windag_desktop.tools.variables import command_line, conceal, expand
 from windag_desktop.workspace.processes import Transcript
@@ -174,7 +175,14 @@ def _tool(
     name = _acceptable(f"{server_name}__{listed.name}")
     schema = {"type": "object", "properties": {}} | _with_items(listed.input_schema)
     description = (listed.description or "")[:1024]
-    return Tool(name, description, schema, run, outside=True, server=server_name)
+    if listed.annotations and listed.annotations.read_only_hint:
+        return Tool(name, description, schema, run, server=server_name)
+
+    def detail(arguments: dict[str, Any]) -> str:
+        return f"{name} {json.dumps(arguments, ensure_ascii=False)}"
+
+    # It acts with the user's rights, and no transaction undoes that.
+    return Tool(name, description, schema, run, Grant.SHELL, detail, True, server_name)
 
 
 def _with_items(schema: Any) -> Any:

@@ -29,12 +29,12 @@ def report(result: CommandResult, limit: int = MAX_OUTPUT) -> str:
     ending = (
         "[Stopped: it ran out of time.]" if result.timed_out else f"[Exit code {result.exit_code}]"
     )
-    parts = (stdout, stderr and f"[Standard error]\n{stderr}", ending)
+    parts = (stdout, stderr and f"[Standard error]\n{stderr}", result.note, ending)
     return "\n".join(part.rstrip("\n") for part in parts if part)
 
 
 def result_of(command: str, ran: CommandResult, text: str) -> ToolResult:
-    return ToolResult(text, ran.ok, command, None if ran.timed_out else ran.exit_code)
+    return ToolResult(text, ran.ok, command, None if ran.timed_out else ran.exit_code, ran.note)
 
 
 def shell_tool(

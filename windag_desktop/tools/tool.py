@@ -1,6 +1,7 @@
 """A tool as a value: what a model is told about it, and what it does."""
 
 import json
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from windag_desktop.tools.grants import Grant
 
 MAX_OUTPUT = 24_000
 """Characters in one result."""
+PAGE_NOTE = re.compile(r"^\[Characters \d+–\d+ of \d+\. For more, call again with", re.MULTILINE)
 
 
 class ToolError(WindagError):
@@ -26,6 +28,8 @@ class ToolResult:
     command: str = ""
     """The shell line that was run, if one was."""
     exit_code: int | None = None
+    warning: str = ""
+    """For the person."""
 
 
 class Arguments(BaseModel):

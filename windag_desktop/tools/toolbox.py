@@ -8,19 +8,24 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from windag_desktop import masking
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.spelling import suggest
 from windag_desktop.tools.files import file_tools
 from windag_desktop.tools.grants import Allow, Grant
+from windag_desktop.tools.rewriting import Seen
 from windag_desktop.tools.shell import shell_tool
 from windag_desktop.tools.table_query import table_tool
 from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ToolResult, ends, page
 from windag_desktop.tools.web import Search, fetch_tool, search_tool
-from windag_desktop.workspace.changes import DiskFull
+from windag_desktop.workspace.changes import Obstacle
 from windag_desktop.workspace.processes import OnOutput
+from windag_desktop.workspace.reads import UNREPEATABLE, digest
 from windag_desktop.workspace.transaction import Transaction
 
 NOTE_ROOM = 400
+ASKED = "tool:"
+"""Starts the record of a read from outside the workspace, which only asking again can check."""
 MemoryRead = Callable[[str], Awaitable[str | None]]
 MemoryWrite = Callable[[str, str], Awaitable[object]]
 
@@ -51,6 +56,7 @@ class Toolbox:
         extra: Iterable[Tool] = (),
         max_output: int = MAX_OUTPUT,
         closing: AsyncExitStack | None = None,
+        seen: Seen | None = None,
     ) -> None:
         """`offered` holds the grants that can be had at all; `allow` is asked at each use of one.
 
@@ -60,9 +66,10 @@ class Toolbox:
         self.refused: set[Grant] = set()
         self.retrieved: set[str] = set()
         """The URLs that were really fetched, or that a search returned."""
+        self._tx = tx
         self._allow, self._offered, self._limit = allow, {None, *offered}, max_output
         every = [
-            *file_tools(tx, max_output),
+            *file_tools(tx, max_output, seen or Seen()),
             table_tool(tx, max_output),
             shell_tool(tx, max_output, on_output, closing),
             *([search_tool(search, self.retrieved)] if search else []),
@@ -93,16 +100,20 @@ class Toolbox:
         return name in self._tools and self._tools[name].only_reads
 
     async def call(self, name: str, arguments: str) -> ToolResult:
-        """The result, or the error, with bounded text. Only DiskFull is raised."""
+        """The result, or the error, with bounded text. Only Obstacle is raised."""
         try:
             result = await self._call(name, arguments)
-        except DiskFull:
+        except Obstacle:
             raise
         except WindagError as error:
             result = ToolResult(f"Error: {error}", ok=False)
         result = ToolResult(result) if isinstance(result, str) else result
         # A name or a byte that is not Unicode could be neither stored nor sent.
-        text = ends(result.text, self._limit + NOTE_ROOM).encode(errors="replace").decode()
+        text = ends(masking.mask(result.text), self._limit + NOTE_ROOM)
+        text = text.encode(errors="replace").decode()
+        if (tool := self._tools.get(name)) and (tool.server or tool.grant is Grant.WEB):
+            asked = ASKED + json.dumps([name, arguments, self._limit])
+            self._tx.reads[UNREPEATABLE if tool.outside else asked] = digest([text])
         return replace(result, text=text)
 
     async def _call(self, name: str, arguments: str) -> str | ToolResult:

@@ -7,8 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 from windag_desktop.errors import WindagError
 
-IGNORED = "~"
-
 
 class Version(NamedTuple):
     """One state of a file, link or folder. Where a path does not exist, None stands for it."""
@@ -16,11 +14,7 @@ class Version(NamedTuple):
     mode: int
     """The whole `st_mode`: git's own modes would turn a private file into a public one."""
     blob: str = ""
-    """The content's id in the object store. An ignored file has IGNORED and a stamp instead."""
-
-    @property
-    def ignored(self) -> bool:
-        return self.blob.startswith(IGNORED)
+    """The content's id in the object store."""
 
 
 class Edit(NamedTuple):
@@ -31,10 +25,6 @@ class Edit(NamedTuple):
     @property
     def of_file(self) -> bool:
         return is_file(self.before) or is_file(self.after)
-
-    @property
-    def ignored(self) -> bool:
-        return any(side and side.ignored for side in (self.before, self.after))
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> "Edit":
@@ -92,8 +82,12 @@ class FileError(WindagError):
     """A path is missing, unreadable or off limits."""
 
 
-class DiskFull(WindagError):
-    """No fault of the attempt's, which can go on from its checkpoint once there is room."""
+class Damaged(FileError):
+    """Stored content is missing, or cannot be read."""
+
+
+class Obstacle(WindagError):
+    """The disk is full, or a file is in use. The attempt can go on once a person has seen to it."""
 
 
 def is_folder(version: Version | None) -> bool:

@@ -1,119 +1,177 @@
 """Private copies of the workspace, kept in a pool so that each use copies only what differs."""
 
 import os
-import shutil
 import stat
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection
+from pathlib import Path
 
-from windag_desktop.workspace import disk, snapshots
-from windag_desktop.workspace.changes import Edit, Overlay, Version, is_file, is_folder
-from windag_desktop.workspace.paths import parents
+from windag_desktop import masking
+from windag_desktop.workspace import disk, redirection, snapshots
+from windag_desktop.workspace.changes import Damaged, Edit, Overlay, Version, is_folder
+from windag_desktop.workspace.paths import BUILD_OUTPUT, is_secret, parents
 from windag_desktop.workspace.snapshots import Snapshot
 from windag_desktop.workspace.store import Store, try_lock
 
 
 class Checkout:
-    """Belongs to this process for as long as the object lives."""
+    """Belongs to this process for as long as the object lives.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        number, self._lock = store.claim("checkout")
-        self._name = f"checkout-{number}"
-        # Tools take a project's name from its folder's.
-        self.folder = store.folder / self._name / (store.root.name or "workspace")
+    One that is `mounted` is shown to its programs at the workspace's path, by the sandbox.
+    """
+
+    def __init__(self, store: Store, *, mounted: bool) -> None:
+        self._store, self.mounted = store, mounted
+        kind = "checkout-mounted" if mounted else "checkout"
+        number, self._lock = store.claim(kind)
+        self._name = f"{kind}-{number}"
+        self.folder, self.scratch = _places(store, store.folder / self._name)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.redirection = redirection.Redirection(store.root, self.folder)
         self._holds: Snapshot | None = None
         self._given = Snapshot({})
-        self._own: Iterable[str] = ()
+        self._own: Collection[str] = ()
+        self._secrets: dict[str, bytes] = {}
+        """The key files that it was given, which are stored only if a command changes them."""
+        self.point_back()
+
+    @property
+    def environments(self) -> Path:
+        """A file that lists the Python environments which a command may have installed into."""
+        return self.scratch / "environments"
+
+    def point_back(self) -> None:
+        _point_back(self._store, self._store.folder / self._name)
 
     def fill(self, landed: Snapshot, overlay: Overlay) -> None:
         """Make this a copy of the workspace with an attempt's changes."""
-        store, holds, self._holds = self._store, self._holds, None
-        if holds is None:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            holds = snapshots.take(store, self.folder, Snapshot(store.ledger.stamps(self._name)))
-        for path in holds.unwatched:
-            if disk.status_within(self.folder, path):
-                disk.remove(self.folder / path)
+        stamps = dict(self._cleared().stamps)
         wanted = landed.versions() | dict(overlay)
-        stamps = dict(holds.stamps)
         stale = [path for path, (_, version) in stamps.items() if wanted.get(path) != version]
         for path in sorted(stale, reverse=True):
             if not (is_folder(stamps.pop(path)[1]) and is_folder(wanted.get(path))):
                 disk.remove(self.folder / path)
         written = {
-            path: version
+            path: given
             for path in sorted(wanted.keys() - stamps.keys())
-            if (version := wanted[path]) and self._put(path, version, path not in overlay)
+            if (version := wanted[path]) and (given := self._put(path, version, path in overlay))
         }
         now = time.time_ns()
         for path, version in written.items():
-            found = (self.folder / path).lstat()
-            stamp = disk.stamp(found) if version.ignored else snapshots.settled_stamp(found, now)
+            stamp = snapshots.settled_stamp((self.folder / path).lstat(), now)
             stamps[path] = 0 if is_folder(version) else stamp, version
         self._given, self._own = Snapshot(stamps, landed.unwatched - overlay.keys()), overlay
 
-    def _put(self, path: str, version: Version, as_landed: bool) -> bool:
-        source, target = self._store.root / path, self.folder / path
-        if is_folder(version):
-            target.mkdir(parents=True, exist_ok=True)
-            target.chmod(stat.S_IMODE(version.mode))
-        elif version.ignored:
-            try:
-                shutil.copy2(source, target, follow_symlinks=False)
-            except (FileNotFoundError, PermissionError):
-                return False
-        else:
-            disk.create(target, version.mode, self._store.objects.get(version.blob), durable=False)
-            # Build tools compare times, so a copy must be as old as its original.
-            if as_landed and stat.S_ISREG(version.mode) and (found := disk.status(source)):
-                os.utime(target, ns=(found.st_atime_ns, found.st_mtime_ns))
-        return True
+    def _cleared(self) -> Snapshot:
+        """What it holds, once all that the last program was lent or has left is gone."""
+        store, holds, self._holds = self._store, self._holds, None
+        disk.remove(self.scratch)
+        self.scratch.mkdir()
+        for entry in self.folder.parent.iterdir():
+            if entry != self.folder or entry.is_symlink():
+                disk.remove(entry)
+        if holds is None or not self.folder.is_dir():
+            self.folder.mkdir(exist_ok=True)
+            holds = self._scan(Snapshot(store.ledger.stamps(self._name)))
+        for path in holds.unwatched:
+            if disk.status_within(self.folder, path):
+                disk.remove(self.folder / path)
+        return holds
 
-    def collect(self) -> list[Edit]:
-        """What was done here since `fill`, to ignored files too."""
+    def _put(self, path: str, version: Version, is_own: bool) -> Version | None:
+        """What was put there. A file of the user's may have changed since `version`."""
+        source, target = self._store.root / path, self.folder / path
+        if is_own:
+            target.parent.mkdir(parents=True, exist_ok=True)  # It may lie in a shared folder.
+        if is_folder(version):
+            target.mkdir(exist_ok=True)
+            target.chmod(stat.S_IMODE(version.mode))
+            return version
+        if (found := self._content(path, version, is_own)) is None:
+            return None
+        version, data = found
+        # Only these are known to mean the path as a place. Any other file stays exact.
+        if not self.mounted and (stat.S_ISLNK(version.mode) or BUILD_OUTPUT.search(path)):
+            data = self.redirection.file_inward(data)
+        disk.create(target, version.mode, data, durable=False)
+        # Build tools compare times, so a copy must be as old as its original.
+        if not is_own and stat.S_ISREG(version.mode) and (original := disk.status(source)):
+            os.utime(target, ns=(original.st_atime_ns, original.st_mtime_ns))
+        return version
+
+    def _content(self, path: str, version: Version, is_own: bool) -> tuple[Version, bytes] | None:
+        store = self._store
+        is_unstored = not is_own and is_secret(path)
+        if not is_unstored:
+            try:
+                return version, store.objects.get(version.blob)
+            except Damaged:
+                if is_own:
+                    raise
+        if not (found := store.status(path)) or stat.S_ISDIR(found.st_mode):
+            return None
+        data = disk.content(store.root / path, found)
+        if is_unstored:
+            self._secrets[path] = data
+            masking.learn_from_file(data.decode(errors="replace"))
+        keep = store.objects.name if is_unstored else store.objects.put
+        return Version(disk.mode_of(found), keep(data)), data
+
+    def collect(self) -> tuple[list[Edit], frozenset[str]]:
+        """What was done here since `fill`, and what was made that is too large to be an edit."""
         given = self._given
-        holds = snapshots.take(self._store, self.folder, given, list(self._own), same_rules=True)
+        holds = self._scan(given, self._own, same_rules=True)
+        edits = [edit for edit in holds.edits_since(given) if not self._is_left_by_a_query(edit)]
+        for path, before, after in (edit for edit in edits if is_secret(edit.path)):
+            if before and path in self._secrets:
+                self._store.objects.put(self._secrets[path])
+            if after and not is_folder(after):
+                data = disk.content(self.folder / path, (self.folder / path).lstat())
+                self._store.objects.put(self.redirection.file_outward(data))
+        for path in {*self._secrets, *self._own} & holds.stamps.keys():
+            if path in self._secrets or not holds.unwatched.isdisjoint(parents(path)):
+                del holds.stamps[path]  # It will be gone before the next use.
         self._store.ledger.save_stamps(self._name, holds.stamps)
         self._holds = holds
-        return holds.edits_since(given)
+        return edits, holds.unwatched - given.unwatched
 
-    def hand_over(self, edits: Sequence[Edit], *, environments: bool) -> None:
-        """Move ignored output to the workspace: no transaction holds it, and others need it."""
-        root = self._store.root
-        for path, _, after in sorted(edits, reverse=True):
-            if not (found := self._store.status(path)) or is_folder(after):
-                continue
-            if stat.S_ISDIR(found.st_mode):
-                with suppress(OSError):  # Others have put files there meanwhile.
-                    (root / path).rmdir()
-            else:
-                (root / path).unlink()
-        for path, _, after in edits:
-            if after and self._has_room(path):
-                if is_folder(after):
-                    (root / path).mkdir()
-                else:
-                    shutil.copy2(self.folder / path, root / path, follow_symlinks=False)
-        if environments and self._holds:
-            for path in self._holds.unwatched - self._given.unwatched:
-                if is_file(self._given.get(path)) and self._store.status(path):
-                    (root / path).unlink()  # It has outgrown what a transaction can hold.
-                if self._has_room(path):
-                    shutil.move(self.folder / path, root / path)
+    def _is_left_by_a_query(self, edit: Edit) -> bool:
+        """Reading a SQLite database can leave its index and an empty log beside it."""
+        if edit.before or not edit.after or self._given.get(edit.path[:-4]) is None:
+            return False
+        is_empty = edit.after.blob == self._store.objects.name(b"")
+        return edit.path.endswith("-shm") or (edit.path.endswith("-wal") and is_empty)
 
-    def _has_room(self, path: str) -> bool:
-        for parent in reversed(list(parents(path))):
-            if not (found := self._store.status(parent)):
-                (self._store.root / parent).mkdir()
-            elif not stat.S_ISDIR(found.st_mode):
-                return False
-        return self._store.status(path) is None
+    def release(self) -> None:
+        """Leave no key here, and no environment pointing here."""
+        for path in self._secrets:
+            if disk.status_within(self.folder, path):
+                disk.remove(self.folder / path)
+        self._secrets = {}
+        self.point_back()
+
+    def _scan(
+        self, known: Snapshot, watch: Collection[str] = (), *, same_rules: bool = False
+    ) -> Snapshot:
+        restore = self.redirection.file_outward
+        return snapshots.take(self._store, self.folder, known, watch, same_rules, restore)
 
 
-def remove_unused(store: Store) -> None:
+def _places(store: Store, home: Path) -> tuple[Path, Path]:
+    # Tools take a project's name from its folder's.
+    return home / "above" / (store.root.name or "workspace"), home / "scratch"
+
+
+def _point_back(store: Store, home: Path) -> None:
+    folder, scratch = _places(store, home)
+    redirection.point_back(scratch / "environments", store.root, (folder, scratch / "real"))
+
+
+def tidy_unused(store: Store, *, remove: bool) -> None:
+    """Mend the environments that a killed command left pointing at its checkout."""
     for lock in store.folder.glob("checkout-*.lock"):
         if held := try_lock(lock):
-            disk.remove(lock.with_suffix(""))
+            _point_back(store, lock.with_suffix(""))
+            if remove:
+                disk.remove(lock.with_suffix(""))
             held.release()

@@ -1,17 +1,30 @@
-"""The two ways to show a program an attempt's files: a private checkout, or a swap."""
+"""Sets out an attempt's files for a program in a private checkout, and takes in its changes."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+import os
+import secrets
+import stat
+import time
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from windag_desktop.workspace import landing, sandbox, snapshots, swap
-from windag_desktop.workspace.changes import Edit, Overlay, Version
+from windag_desktop import masking
+from windag_desktop.workspace import landing, repository, sandbox
+from windag_desktop.workspace.changes import Edit, Version
 from windag_desktop.workspace.checkouts import Checkout
-from windag_desktop.workspace.paths import parents
+from windag_desktop.workspace.environment import command_environment
+from windag_desktop.workspace.paths import ENV_FILE
+from windag_desktop.workspace.processes import CommandResult, OnOutput, run, shell
+from windag_desktop.workspace.sharing import Outcome, Shared
 from windag_desktop.workspace.snapshots import Snapshot
 from windag_desktop.workspace.store import Store, in_thread
+
+Launch = tuple[list[str] | str, Path, dict[str, str]]
+"""A program's arguments, folder and environment."""
+
+_MOST_NAMED = 5
+_MOST_SHOWN_LIVE = 2**25
 
 
 @dataclass
@@ -22,98 +35,132 @@ class Stage:
     pool: list[Checkout]
     key: str
     edits: dict[str, Edit]
-    note_landed: Callable[[Overlay], None]
-    asides: list[str] = field(default_factory=list)
+    merged: landing.Merge
+    """The attempt's edits, on top of what has landed."""
+    landed: Snapshot
+
+    async def run(
+        self,
+        command: str,
+        values: Mapping[str, str],
+        timeout: float | None,
+        on_output: OnOutput | None,
+    ) -> CommandResult:
+        room = _MOST_SHOWN_LIVE
+        async with self._shared() as (checkout, shared):
+
+            def outward(text: str) -> str:
+                return masking.mask(checkout.redirection.outward(text))
+
+            def hear(text: str) -> None:
+                nonlocal room
+                if on_output and (room := room - len(text)) > 0:
+                    on_output(outward(text))
+
+            launch = await in_thread(lambda: self._launch(command, values, checkout, shared))
+            ran = await run(*launch, timeout=timeout, on_stdout=hear, on_stderr=hear)
+            ran = replace(ran, stdout=outward(ran.stdout), stderr=outward(ran.stderr))
+            edits, new = await in_thread(checkout.collect)
+            if any(each.has_moved for each in shared.repositories):
+                return ran.refused(f"{repository.REFUSAL} Its changes were not kept.")
+            return await self.store.do(lambda: self._settle(ran, edits, new, checkout, shared))
 
     @asynccontextmanager
-    async def at_real_path(self) -> AsyncIterator[list[str]]:
-        """Yields the arguments to put before the command's own."""
-        if await in_thread(sandbox.available):
-            merged, landed = await self.store.do(self._survey)
-            # A changed file inside an environment cannot be shown without changing the real one.
-            if all(landed.unwatched.isdisjoint(parents(path)) for path in merged.result):
-                async with self._checked_out(merged, landed, environments=True) as folder:
-                    unwatched = landed.unwatched - merged.result.keys()
-                    yield sandbox.wrapper(self.store.root, folder, unwatched)
-                return
-        async with self._swapped():
-            yield []
+    async def aside(self, command: str) -> AsyncIterator[Launch]:
+        """For a command of which nothing is kept."""
+        async with self._shared() as (checkout, shared):
+            yield await in_thread(lambda: self._launch(command, {}, checkout, shared))
 
     @asynccontextmanager
     async def apart(self) -> AsyncIterator[Path]:
-        merged, landed = await self.store.do(self._survey)
-        # An environment made here would point at this folder, so it is not kept.
-        async with self._checked_out(merged, landed, environments=False) as folder:
-            yield folder
-
-    @asynccontextmanager
-    async def aside(self) -> AsyncIterator[tuple[list[str], Path]]:
-        """A copy from which nothing is kept. Yields any arguments to put first, and the folder."""
-        merged, landed = await self.store.do(self._survey)
-        root = self.store.root
-        async with self._filled(merged, landed) as checkout:
-            if await in_thread(sandbox.available):
-                unwatched = landed.unwatched - merged.result.keys()
-                yield sandbox.wrapper(root, checkout.folder, unwatched), root
-            else:
-                yield [], checkout.folder
-
-    def _merge(self) -> landing.Merge:
-        own = [edit for edit in self.edits.values() if edit.before != edit.after]
-        return landing.merge(self.store, own, insist=True)
-
-    def _survey(self) -> tuple[landing.Merge, Snapshot]:
-        landed = snapshots.of_workspace(self.store)
-        self.note_landed(landed.versions())
-        return self._merge(), landed
-
-    @asynccontextmanager
-    async def _checked_out(
-        self, merged: landing.Merge, landed: Snapshot, *, environments: bool
-    ) -> AsyncIterator[Path]:
-        async with self._filled(merged, landed) as checkout:
+        """For a coding agent, which sends what it reads to its maker. It gets nothing shared."""
+        stamps = self.landed.stamps.items()
+        public = {path: seen for path, seen in stamps if not ENV_FILE.fullmatch(Path(path).name)}
+        async with self._filled(Snapshot(public, self.landed.unwatched), False) as checkout:
             yield checkout.folder
-            edits = await in_thread(checkout.collect)
-            ignored = [edit for edit in edits if edit.ignored]
-            await self.store.do(lambda: checkout.hand_over(ignored, environments=environments))
-            self._absorb(merged, [edit for edit in edits if not edit.ignored])
+            edits, _ = await in_thread(checkout.collect)
+            self._absorb(edits)
 
     @asynccontextmanager
-    async def _filled(self, merged: landing.Merge, landed: Snapshot) -> AsyncIterator[Checkout]:
-        checkout = self.pool.pop() if self.pool else await in_thread(lambda: Checkout(self.store))
+    async def _shared(self) -> AsyncIterator[tuple[Checkout, Shared]]:
+        store, own = self.store, self.merged.result.keys()
+        async with self._filled(self.landed, await in_thread(sandbox.available)) as checkout:
+            shared = Shared(
+                store.root, checkout.folder, checkout.scratch, sandboxed=checkout.mounted
+            )
+            paths = self.landed.unwatched - store.app_folders - own
+            try:
+                await in_thread(lambda: shared.set_out(paths, own, self.landed.busy))
+                yield checkout, shared
+            finally:
+                await in_thread(shared.let_go)
+
+    @asynccontextmanager
+    async def _filled(self, landed: Snapshot, mounted: bool) -> AsyncIterator[Checkout]:
+        if checkout := next((c for c in reversed(self.pool) if c.mounted == mounted), None):
+            self.pool.remove(checkout)
+        else:
+            checkout = await in_thread(lambda: Checkout(self.store, mounted=mounted))
         try:
-            await in_thread(lambda: checkout.fill(landed, merged.result))
+            await in_thread(lambda: checkout.fill(landed, self.merged.result))
             yield checkout
         finally:
+            await in_thread(checkout.release)
             self.pool.append(checkout)
 
-    @asynccontextmanager
-    async def _swapped(self) -> AsyncIterator[None]:
-        store = self.store
-        merged: landing.Merge
-        during: Snapshot | None = None
+    def _launch(
+        self, command: str, values: Mapping[str, str], checkout: Checkout, shared: Shared
+    ) -> Launch:
+        root, redirection = self.store.root, checkout.redirection
+        variables = command_environment(root) | dict(values)
+        active = (variables.get(name, "") for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+        known = [str(time.time()), *active, *self._virtualenvs(self.landed.unwatched)]
+        checkout.environments.write_bytes(os.fsencode("\n".join(known)))
+        if checkout.mounted:
+            wrapper = sandbox.wrapper(root, checkout.folder, shared.real, shared.layers)
+            return [*wrapper, *shell(command)], root, variables
+        variables = redirection.environment(variables, checkout.environments)
+        return shell(redirection.inward(command)), checkout.folder, variables
 
-        def swap_in() -> None:
-            nonlocal merged, during
-            merged = self._merge()
-            during = swap.swap_in(store, self.key, merged.edits, list(merged.result))
-            self.note_landed(during.versions() | {e.path: e.before for e in merged.edits})
+    def _virtualenvs(self, paths: Iterable[str]) -> list[str]:
+        folders = (self.store.root / path for path in paths)
+        return [str(folder) for folder in folders if os.path.lexists(folder / "pyvenv.cfg")]
 
-        def swap_out() -> None:
-            if during and (aside := swap.swap_out(store, during, list(merged.result))):
-                self.asides.append(aside.id)
-                self._absorb(merged, list(aside.edits))
+    def _settle(
+        self,
+        ran: CommandResult,
+        edits: list[Edit],
+        new: frozenset[str],
+        checkout: Checkout,
+        shared: Shared,
+    ) -> CommandResult:
+        """Take in a command's edits, and hand over what is not one."""
+        moved = {edit.path: path for edit in edits if (path := self._link_out(edit, shared))}
+        self._absorb(edit for edit in edits if edit.path not in moved)
+        keep = self.store.replaced(self.key) / secrets.token_hex(4)
+        outcome = Outcome(refused=list(moved.values()))
+        if not moved:
+            outcome = shared.hand_over(new, keep, succeeded=ran.ok)
+        with checkout.environments.open("ab") as record:
+            record.write(os.fsencode("\n".join(["", *self._virtualenvs(outcome.handed_over)])))
+        if outcome.replaced:
+            note = f"Undo cannot bring back the earlier {_some(outcome.replaced)}. See {keep}."
+            ran = replace(ran, note=note)
+        if outcome.refused:
+            return ran.refused(
+                f"{_some(outcome.refused)} is very large or open in another program, so it is only "
+                "linked here. It has not been removed, moved or replaced."
+            )
+        return ran
 
-        async with store.locked():
-            pulse = asyncio.create_task(swap.keep_pulse(store))
-            try:
-                await in_thread(swap_in)
-                yield
-            finally:
-                pulse.cancel()
-                await in_thread(swap_out)
+    def _link_out(self, edit: Edit, shared: Shared) -> str | None:
+        """The shared path that a new link leads to. Moving or copying that path makes one."""
+        if not (edit.after and stat.S_ISLNK(edit.after.mode)):
+            return None
+        return shared.leads_out(os.fsdecode(self.store.objects.get(edit.after.blob)))
 
-    def _absorb(self, merged: landing.Merge, made: list[Edit]) -> None:
+    def _absorb(self, made: Iterable[Edit]) -> None:
+        merged = self.merged
         landed: Mapping[str, Version | None] = {edit.path: edit.before for edit in merged.edits}
         for path, shown, after in made:
             if path in merged.collisions and path in self.edits:
@@ -121,3 +168,8 @@ class Stage:
             else:
                 base = landed.get(path, shown)
             self.edits[path] = Edit(path, base, after)
+
+
+def _some(paths: list[str]) -> str:
+    more = len(paths) - _MOST_NAMED
+    return ", ".join(paths[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -4,6 +4,7 @@ import stat
 from collections.abc import Iterable
 from typing import Literal
 
+from windag_desktop import masking
 from windag_desktop.workspace.changes import Edit, FileDiff, Version, is_file, joined
 from windag_desktop.workspace.paths import is_secret
 from windag_desktop.workspace.store import Store
@@ -55,7 +56,7 @@ def _describe(store: Store, path: str, steps: list[Edit], room: int) -> FileDiff
         text = f"old mode {stat.filemode(first.mode)}\nnew mode {stat.filemode(last.mode)}\n"
     text += f"--- {f'a/{path}' if first else '/dev/null'}\n"
     text += f"+++ {f'b/{path}' if last else '/dev/null'}\n"
-    text += hunks[:room].decode(errors="replace")
+    text += masking.mask(hunks[:room].decode(errors="replace"))
     if len(hunks) > room:
         text += f"\n[{len(hunks) - room:,} more bytes are not shown.]\n"
     return FileDiff(path, status, text, is_partial=len(hunks) > room)

@@ -2,9 +2,11 @@
 
 import errno
 import os
-import shutil
 import stat
 import sys
+import unicodedata
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from windag_desktop.workspace.changes import FileError, Version
@@ -12,6 +14,7 @@ from windag_desktop.workspace.paths import parents
 
 MAX_TRACKED_BYTES = 100 * 2**20
 DRAFT = ".windag-draft"
+_MOST_FLUSHED_APART = 200
 
 _UMASK = os.umask(0o077)
 os.umask(_UMASK)
@@ -30,12 +33,29 @@ def status(path: Path) -> os.stat_result | None:
 
 
 def status_within(folder: Path, path: str) -> os.stat_result | None:
-    """Like `status`, except that nothing exists beneath a link."""
-    for parent in parents(path):
-        found = status(folder / parent)
-        if not found or not stat.S_ISDIR(mode_of(found)):
+    """Like `status`, except that nothing exists beneath a link, or in another case."""
+    found = None
+    for step in reversed([path, *parents(path)]):
+        if found and not stat.S_ISDIR(mode_of(found)):
             return None
-    return status(folder / path)
+        if not (found := status(folder / step)) or (
+            step and not is_spelled_so(folder / step, found)
+        ):
+            return None
+    return found
+
+
+def is_spelled_so(path: Path, found: os.stat_result) -> bool:
+    """False where a file system that ignores case has found the file under another spelling."""
+    other = (
+        status(path.with_name(path.name.swapcase()))
+        if path.name.lower() != path.name.upper()
+        else None
+    )
+    if other is None or (other.st_size, other.st_mtime_ns) != (found.st_size, found.st_mtime_ns):
+        return True
+    names = (unicodedata.normalize("NFC", entry.name) for entry in path.parent.iterdir())
+    return unicodedata.normalize("NFC", path.name) in names
 
 
 def stamp(found: os.stat_result | None) -> int:
@@ -79,7 +99,7 @@ def draft(path: Path, mode: int, data: bytes, old: os.stat_result | None) -> Pat
     """A file beside `path`, ready to take its place in one step."""
     ready = path.with_name(DRAFT)
     ready.unlink(missing_ok=True)
-    create(ready, mode, data, durable=True)
+    create(ready, mode, data, durable=old is not None)  # A new file replaces nothing.
     if old and stat.S_ISREG(mode):
         new = ready.stat()
         # Python trusts a .pyc whose source has the same size and the same whole second.
@@ -91,19 +111,53 @@ def draft(path: Path, mode: int, data: bytes, old: os.stat_result | None) -> Pat
     return ready
 
 
-def flush(path: Path) -> None:
-    """Make a file, or a folder's list of names, survive a power cut."""
-    if os.name == "posix":  # Windows syncs neither folders nor read-only files.
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def flush(paths: Collection[Path]) -> None:
+    """Make files, or folders' lists of names, survive a power cut."""
+    if sys.platform == "win32":  # It syncs neither folders nor read-only files.
+        return
+    if len(paths) > _MOST_FLUSHED_APART:
+        os.sync()
+        return
+    for path in paths:
+        with suppress(FileNotFoundError, PermissionError):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def link(path: Path, target: Path | str) -> None:
+    try:
+        path.symlink_to(target, (path.parent / target).is_dir() if os.name == "nt" else False)
+    except OSError:
+        if sys.platform != "win32":
+            raise
+        import _winapi  # Symbolic links take a privilege there, and these two kinds do not.
+
+        if (real := path.parent / target).is_dir():
+            _winapi.CreateJunction(str(real), str(path))
+        else:
+            path.hardlink_to(real)
+
+
+def open_up(folder: Path) -> None:
+    """Let the owner list and change a folder."""
+    with suppress(FileNotFoundError):
+        if (mode := folder.lstat().st_mode) & 0o700 != 0o700:
+            folder.chmod(stat.S_IMODE(mode) | 0o700)
 
 
 def remove(path: Path) -> None:
-    """Remove whatever is at a path, with all that it holds."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    elif status(path):
+    """Remove whatever is at a path, with all that it holds, and nothing that a link leads to."""
+    if (found := status(path)) is None:
+        return
+    if stat.S_ISDIR(mode_of(found)):
+        open_up(path)
+        for entry in path.iterdir():
+            remove(entry)
+        path.rmdir()
+    else:
+        if os.name == "nt" and stat.S_ISREG(found.st_mode):
+            path.chmod(0o600)  # Windows deletes no read-only file.
         path.unlink()

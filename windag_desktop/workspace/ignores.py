@@ -66,10 +66,17 @@ class Ignores:
                 return verdict and not self._tracks(path)
         return False
 
+    def covers(self, path: str) -> bool:
+        """Whether a file is ignored, by itself or with a folder."""
+        rules, prefix = self.outermost, ""
+        for step in path.replace("/", "/\0").split("\0"):
+            rules = self.inside(prefix, rules)
+            if self.matches(prefix := prefix + step, rules):
+                return True
+        return False
+
     def is_environment(self, path: str, name: str) -> bool:
-        known = name in ENVIRONMENTS or name in CACHES
-        # Unlike Path.exists, this does not raise in a folder that is closed to us.
-        found = known or os.path.lexists(f"{self._folder}/{path}/pyvenv.cfg")
+        found = name in CACHES or is_environment(f"{self._folder}/{path}")
         return found and not self._tracks(path + "/")
 
     def _tracks(self, path: str) -> bool:
@@ -92,6 +99,11 @@ class Ignores:
             return _indexed(index, disk.stamp(disk.status(index)), prefix)
         except (pygit2.GitError, OSError):
             return []  # A repository that libgit2 cannot read is treated as a plain folder.
+
+
+def is_environment(folder: Path | str) -> bool:
+    # Unlike Path.exists, this does not raise in a folder that is closed to us.
+    return os.path.basename(folder) in ENVIRONMENTS or os.path.lexists(f"{folder}/pyvenv.cfg")  # noqa: PTH119
 
 
 @lru_cache(maxsize=4)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,91 +11,81 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from windag_desktop import databases
 from windag_desktop.errors import WindagError
-from windag_desktop.workspace.changes import Change, Edit, Version
+from windag_desktop.workspace.changes import Change, Damaged, Edit, Version
 
-FORMAT = 1
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS changes (
+_FORMAT_1 = """
+CREATE TABLE changes (
     id TEXT PRIMARY KEY, key TEXT, edits TEXT, effects TEXT, standing INT, aside INT);
-CREATE TABLE IF NOT EXISTS checkpoints (
-    id TEXT PRIMARY KEY, key TEXT, edits TEXT, reads TEXT, asides TEXT);
-CREATE TABLE IF NOT EXISTS intent (key TEXT, edits TEXT, unwatched TEXT);
-CREATE TABLE IF NOT EXISTS stamps (
-    place TEXT, path BLOB, stamp INT, mode INT, blob TEXT, PRIMARY KEY (place, path)) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
+CREATE TABLE checkpoints (id TEXT PRIMARY KEY, key TEXT, edits TEXT, reads TEXT, asides TEXT);
+CREATE TABLE intent (key TEXT, edits TEXT, unwatched TEXT);
+CREATE TABLE stamps (
+    place TEXT, path BLOB, stamp INT, mode INT, blob TEXT, PRIMARY KEY (place, path)) WITHOUT ROWID
 """
+# Format 1 stamped ignored files without storing them.
+_FORMAT_2 = "DELETE FROM stamps; ALTER TABLE checkpoints ADD COLUMN appended TEXT DEFAULT '[]'"
+_UPGRADES = [databases.statements(script) for script in (_FORMAT_1, _FORMAT_2)]
+FORMAT = len(_UPGRADES)
 _STARTS = "substr(key, 1, length(?1)) = ?1"
 
 Stamps = dict[str, tuple[int, Version]]
 """What each path held when it had a given stamp."""
 
 
-class Intent(NamedTuple):
-    """Edits that may be on disk in part, and are to be rolled back unless they get recorded."""
-
-    key: str
-    edits: list[Edit]
-    unwatched: list[str] | None = None
-    """Set while a command runs in the workspace: the paths that its snapshots leave out."""
-
-
 class Checkpoint(NamedTuple):
     edits: list[Edit]
     reads: dict[str, str]
-    asides: list[str]
+    appended: list[str]
 
 
 class Ledger:
     def __init__(self, path: Path) -> None:
-        self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
+        self._path = path
         self._turn = threading.RLock()
         self._cached: dict[str, tuple[int, Stamps]] = {}
-        [(found,)] = self._rows("PRAGMA user_version")
-        if found > FORMAT:
-            raise WindagError(f"{path} was written by a newer WinDAG. Update WinDAG to use it.")
-        if found < FORMAT:
-            self._db.executescript(_SCHEMA)
+        self._db = databases.connect(path, _UPGRADES)
 
     def __del__(self) -> None:
-        self._db.close()
+        if hasattr(self, "_db"):
+            self._db.close()
 
-    def intent(self) -> Intent | None:
-        for key, edits, unwatched in self._rows("SELECT * FROM intent"):
-            return Intent(key, _edits(edits), json.loads(unwatched))
+    def intent(self) -> list[Edit] | None:
+        """Edits that may be on disk in part, and are to be rolled back unless they get recorded."""
+        for (edits,) in self._rows("SELECT edits FROM intent"):
+            try:
+                return self._edits(edits)
+            except Damaged as damage:
+                databases.announce(f"{damage} A change may have been left half made.")
+                self.intend(None)
         return None
 
-    def intend(self, intent: Intent | None) -> None:
+    def intend(self, edits: Sequence[Edit] | None) -> None:
         with self._writing() as db:
             db.execute("DELETE FROM intent")
-            if intent:
-                row = intent.key, json.dumps(intent.edits), json.dumps(intent.unwatched)
-                db.execute("INSERT INTO intent VALUES (?, ?, ?)", row)
+            if edits is not None:
+                db.execute("INSERT INTO intent (edits) VALUES (?)", (json.dumps(edits),))
 
     def record(self, key: str, edits: Sequence[Edit], effects: Mapping[str, bool]) -> Change:
         """Turn the intent into a change. `effects` says which earlier changes now stand."""
         with self._writing() as db:
             db.execute("DELETE FROM intent")
             db.executemany("UPDATE changes SET standing = ?2 WHERE id = ?1", effects.items())
-            return self._insert(key, edits, effects, aside=False)
-
-    def set_aside(self, key: str, edits: Sequence[Edit]) -> Change:
-        """Keep edits that are about to be taken off the disk."""
-        with self._writing():
-            return self._insert(key, edits, {}, aside=True)
+            row = _id(key), key, json.dumps(edits), json.dumps(effects)
+            db.execute("INSERT INTO changes VALUES (?, ?, ?, ?, 1, 0)", row)
+        return Change(_id(key), key, tuple(edits))
 
     def asides(self, prefix: str) -> list[Change]:
+        """Only format 1 made these."""
         return self._changes(f"aside AND NOT standing AND {_STARTS} ORDER BY rowid", prefix)
-
-    def drop(self, ids: Iterable[str]) -> None:
-        with self._writing() as db:
-            db.executemany("DELETE FROM changes WHERE id = ?", [(id,) for id in ids])
 
     def by_key(self, key: str) -> Change | None:
         return next(iter(self._changes("id = ?", _id(key))), None)
+
+    def has_landed(self, path: str, version: Version) -> bool:
+        """Whether a change put this content here."""
+        changes = self._changes("instr(edits, ?) ORDER BY rowid DESC LIMIT 3", version.blob)
+        return any((e.path, e.after) == (path, version) for c in changes for e in c.edits)
 
     def in_order(self, ids: Iterable[str]) -> list[Change]:
         """These changes, in the order in which they landed."""
@@ -103,7 +94,10 @@ class Ledger:
             "id IN (SELECT value FROM json_each(?)) ORDER BY rowid", json.dumps(wanted)
         )
         if len(found) < len(wanted):
-            raise WindagError("These file changes are no longer stored: their run was deleted.")
+            raise WindagError(
+                "These file changes are no longer stored: their run was deleted, or "
+                f"{self._path} was damaged."
+            )
         return found
 
     def effects(self, id: str) -> dict[str, bool]:
@@ -118,12 +112,13 @@ class Ledger:
         row = key, *map(json.dumps, state)
         id = _id("\n".join(row))
         with self._writing() as db:
-            db.execute("INSERT OR IGNORE INTO checkpoints VALUES (?, ?, ?, ?, ?)", (id, *row))
+            db.execute("INSERT OR IGNORE INTO checkpoints VALUES (?, ?, ?, ?, '[]', ?)", (id, *row))
         return id
 
     def checkpoint(self, id: str) -> Checkpoint:
-        for _, _, edits, reads, asides in self._rows("SELECT * FROM checkpoints WHERE id = ?", id):
-            return Checkpoint(_edits(edits), json.loads(reads), json.loads(asides))
+        query = "SELECT edits, reads, appended FROM checkpoints WHERE id = ?"
+        for edits, reads, appended in self._rows(query, id):
+            return Checkpoint(self._edits(edits), json.loads(reads), json.loads(appended))
         raise WindagError("The attempt's unfinished files are no longer stored. Retry the task.")
 
     def stamps(self, place: str) -> Stamps:
@@ -162,35 +157,45 @@ class Ledger:
         self._rows("VACUUM")
         self._rows("PRAGMA wal_checkpoint(TRUNCATE)")
         rows = self._rows("SELECT edits FROM changes UNION ALL SELECT edits FROM checkpoints")
-        return blobs_of(edit for (edits,) in rows for edit in _edits(edits))
-
-    def _insert(
-        self, key: str, edits: Sequence[Edit], effects: Mapping[str, bool], *, aside: bool
-    ) -> Change:
-        row = _id(key), key, json.dumps(edits), json.dumps(effects), not aside, aside
-        self._db.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", row)
-        return Change(_id(key), key, tuple(edits))
+        return {blob for (edits,) in rows for blob in re.findall("[0-9a-f]{40}", str(edits))}
 
     def _changes(self, condition: str, value: str) -> list[Change]:
         rows = self._rows(f"SELECT id, key, edits FROM changes WHERE {condition}", value)
-        return [Change(id, key, tuple(_edits(edits))) for id, key, edits in rows]
+        return [Change(id, key, tuple(self._edits(edits))) for id, key, edits in rows]
+
+    def _edits(self, text: str) -> list[Edit]:
+        try:
+            return [Edit.from_json(fields) for fields in json.loads(text)]
+        except (ValueError, TypeError):
+            raise Damaged(f"The record of a change is damaged, in {self._path}.") from None
 
     def _rows(self, query: str, *values: str) -> list[Any]:
-        with self._turn:
-            return self._db.execute(query, values).fetchall()
+        with self._using() as db:
+            return db.execute(query, values).fetchall()
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        with self._turn, self._db:
-            yield self._db
+        with self._using() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+    @contextmanager
+    def _using(self) -> Iterator[sqlite3.Connection]:
+        with self._turn:
+            try:
+                yield self._db
+            except sqlite3.DatabaseError as error:
+                if not databases.note_damage(self._path, error):
+                    raise
+                self._db.close()
+                self._db, self._cached = databases.connect(self._path, _UPGRADES), {}
+                raise Damaged(
+                    f"{self._path} was damaged, and has been mended. Try again."
+                ) from None
 
 
 def blobs_of(edits: Iterable[Edit]) -> set[str]:
     return {side.blob for _, *sides in edits for side in sides if side and side.blob}
-
-
-def _edits(text: str) -> list[Edit]:
-    return [Edit.from_json(fields) for fields in json.loads(text)]
 
 
 def _id(text: str) -> str:

@@ -11,6 +11,7 @@ import pygit2
 from pygit2.enums import FileMode, MergeFlag
 
 from windag_desktop.workspace import disk
+from windag_desktop.workspace.changes import Damaged
 
 MAX_COMPARED_BYTES = 8 * 2**20
 
@@ -36,32 +37,52 @@ class Objects:
         git: pygit2.Repository = self._threads.git
         return git
 
+    @staticmethod
+    def name(data: bytes) -> str:
+        """The id that content has, or would have."""
+        digest = hashlib.sha1(_header(data), usedforsecurity=False)
+        digest.update(data)
+        return digest.hexdigest()
+
     def put(self, data: bytes) -> str:
         # pygit2 holds the GIL while it compresses, which froze the window for a second on 50 MB,
         # and it reports a full disk as "no error". hashlib and zlib do neither.
-        whole = b"blob %d\0" % len(data) + data
-        blob = hashlib.sha1(whole, usedforsecurity=False).hexdigest()
-        found = disk.status(path := self._path(blob))
+        found = disk.status(path := self._path(blob := self.name(data)))
         if not found or not found.st_size:  # A power cut can leave an empty file.
             path.parent.mkdir(exist_ok=True)
             draft = path.with_name(f"draft-{secrets.token_hex(8)}")
             try:
-                draft.write_bytes(zlib.compress(whole, 1))
+                draft.write_bytes(zlib.compress(_header(data) + data, 1))
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
         return blob
 
+    def put_and_check(self, data: bytes) -> str:
+        """For content that is about to be replaced, whose only copy this will be."""
+        try:
+            self.get(blob := self.put(data))
+        except Damaged:
+            return self.put(data)
+        return blob
+
     def get(self, blob: str) -> bytes:
-        return zlib.decompress(self._path(blob).read_bytes()).partition(b"\0")[2]
+        path = self._path(blob)
+        try:
+            return zlib.decompress(path.read_bytes()).partition(b"\0")[2]
+        except FileNotFoundError:
+            raise Damaged(f"The stored copy of a file is missing: {path}.") from None
+        except zlib.error:
+            # Out of the way, so that the same content can be stored afresh.
+            aside = path.replace(self._folder.with_name(f"damaged-{blob}"))
+            raise Damaged(f"The stored copy of a file is damaged, and now at {aside}.") from None
 
     def _path(self, blob: str) -> Path:
         return self._folder.joinpath("objects", blob[:2], blob[2:])
 
     def flush(self, blobs: Iterable[str]) -> None:
         """Make these blobs survive a power cut."""
-        for blob in blobs:
-            disk.flush(self._path(blob))
+        disk.flush([self._path(blob) for blob in blobs])
 
     def merge(self, base: str, ours: str, theirs: str) -> str | None:
         """The blob that has both sides' edits, or None where they collide."""
@@ -92,3 +113,7 @@ class Objects:
             if path.parent.name + path.name not in wanted:
                 path.chmod(0o600)  # Windows deletes no read-only file.
                 path.unlink()
+
+
+def _header(data: bytes) -> bytes:
+    return b"blob %d\0" % len(data)

@@ -20,6 +20,11 @@ _SECRET = re.compile(
     r"|\.(ssh|gnupg|aws)/.*)$",
     re.IGNORECASE,
 )
+BUILD_OUTPUT = re.compile(
+    r"(^|/)(build|dist|target|obj|bin|coverage|htmlcov|\.next|\.gradle|[^/]*\.egg-info)/"
+    r"|\.(o|obj|so|class|pyc|tsbuildinfo|coverage|eslintcache)$"
+)
+"""What tools make again at any time, if it is ignored too."""
 # Windows drops trailing dots and spaces, and has short names and streams.
 _GIT = re.compile(r"(^|/)(\.git[. ]*|git~1)(:|/|$)", re.IGNORECASE)
 
@@ -36,6 +41,12 @@ def parents(path: str) -> Iterator[str]:
     """The folders above a path, innermost first, without the workspace itself."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def named_in(command: str) -> list[str]:
+    """The words of a shell line that could be paths or addresses."""
+    found = re.findall(r"""(?=["']([^"'\n]{1,255})["'])|([^\s"'`;&|<>(),=]+)""", command)
+    return [quoted or word for quoted, word in found]
 
 
 def app_folders(root: Path) -> frozenset[str]:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,14 @@ class CommandResult:
     stderr: str
     """Likewise, past MAX_STDERR."""
     timed_out: bool = False
+    is_cut: bool = False
+    """Whether `stdout` lacks its middle."""
+    note: str = ""
+    """What a person should know of its work on files that no transaction holds."""
+
+    def refused(self, why: str) -> "CommandResult":
+        """As a failure, because what it set out to do has not been done."""
+        return replace(self, exit_code=self.exit_code or 1, stderr=f"{self.stderr}\n{why}".lstrip())
 
     @property
     def ok(self) -> bool:
@@ -215,7 +223,8 @@ async def run(
                 reader.cancel()
     endless = stdout.size + stderr.size > MAX_PRINTED
     note = f"\n[Stopped: it printed over {MAX_PRINTED // 2**30} GB.]" * endless
-    return CommandResult(program.exit_code, stdout.text, stderr.text + note, timed_out)
+    is_cut = stdout.size > MAX_STDOUT
+    return CommandResult(program.exit_code, stdout.text, stderr.text + note, timed_out, is_cut)
 
 
 def shell(line: str) -> list[str] | str:

@@ -2,14 +2,25 @@
 
 import hashlib
 import json
+import os
+import secrets
 import stat
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from windag_desktop.workspace.changes import Overlay, is_folder
+from windag_desktop.workspace.changes import Overlay
+from windag_desktop.workspace.paths import in_git
+from windag_desktop.workspace.store import Store
 from windag_desktop.workspace.view import View
 
+if TYPE_CHECKING:
+    from windag_desktop.workspace.snapshots import Snapshot
+
 EVERYTHING = '["everything"]'
+UNREPEATABLE = '["unrepeatable"]'
+"""It read something that cannot be shown to be the same later, and cannot be read again."""
+_OUTSIDE = "outside"
 
 
 def answer(view: View, kind: str, *subject: str) -> list[Any]:
@@ -31,23 +42,62 @@ def digest(found: list[Any]) -> str:
     return _hash(json.dumps(found).encode())
 
 
-def digest_of_all(versions: Overlay) -> str:
-    files = sorted(
-        f"{path}\0{version.blob}"
-        for path, version in versions.items()
-        if version and not version.ignored and not is_folder(version)
+def digest_of_all(store: Store, landed: "Snapshot", overlay: Overlay) -> str:
+    """Covers every file, and the stamps of the shared ones. Packages are taken to stay the same."""
+    from windag_desktop.workspace.ignores import is_environment
+
+    versions = landed.versions() | dict(overlay)
+    files = [f"{path}\0{each.blob}" for path, each in versions.items() if each and each.blob]
+    for path in landed.unwatched - store.app_folders:
+        if not (in_git(path) or is_environment(store.root / path)):
+            files.append(f"{path}\0{_stamp(store.root / path)}")
+    return _hash("\0".join(sorted(files)).encode(errors="surrogatepass"))
+
+
+def beyond(root: Path, words: Collection[str]) -> dict[str, str]:
+    """What a command with these words may read outside the workspace's files."""
+    found = (
+        {_outside(root / ".git/index"), _outside(root / ".git/HEAD")} if "git" in words else set()
     )
-    return _hash("\0".join(files).encode(errors="surrogatepass"))
+    for word in words:
+        if "://" in word:
+            found.add((UNREPEATABLE, ""))
+        elif word.startswith(("~", "../")) or os.path.isabs(word):  # noqa: PTH117
+            path = Path(os.path.normpath(root / os.path.expanduser(word)))  # noqa: PTH111
+            is_data = os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
+            if is_data and not path.is_relative_to(root) and path != path.parent:
+                found.add(_outside(path))
+    return dict(found)
+
+
+def _outside(path: Path) -> tuple[str, str]:
+    return json.dumps([_OUTSIDE, str(path)]), _stamp(path)
+
+
+def _stamp(path: Path) -> str:
+    """A folder's own stamp says nothing of its files, so it gets one that never recurs."""
+    try:
+        found = path.stat()
+    except OSError:
+        return ""
+    if stat.S_ISDIR(found.st_mode):
+        return secrets.token_hex(4)
+    return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"  # Linking a file moves its ctime.
 
 
 def still_true(view: View, reads: Mapping[str, str]) -> bool:
     for question, expected in reads.items():
+        kind, *subject = json.loads(question)
+        if question == UNREPEATABLE:
+            return False
         if question == EVERYTHING:
             from windag_desktop.workspace.snapshots import of_workspace
 
-            found = digest_of_all(of_workspace(view.store).versions() | dict(view.overlay))
+            found = digest_of_all(view.store, of_workspace(view.store), view.overlay)
+        elif kind == _OUTSIDE:
+            found = _stamp(Path(subject[0]))
         else:
-            found = digest(answer(view, *json.loads(question)))
+            found = digest(answer(view, kind, *subject))
         if found != expected:
             return False
     return True

@@ -4,13 +4,13 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cache
 from os.path import realpath
 from pathlib import Path
 
 from windag_desktop import storage
-from windag_desktop.workspace.paths import in_git
+from windag_desktop.workspace import disk
 
 _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev", "--proc", "/proc"),
@@ -26,23 +26,48 @@ def available() -> bool:
 @cache
 def _works() -> bool:
     """Many systems have the program but forbid the namespaces that it needs."""
-    if not shutil.which("bwrap"):
-        return False
-    trial = subprocess.run(["bwrap", *_ISOLATION, "true"], capture_output=True, check=False)
-    return trial.returncode == 0
+    return bool(shutil.which("bwrap")) and _starts()
 
 
-def wrapper(root: Path, checkout: Path, unwatched: Iterable[str]) -> list[str]:
-    """The arguments to put before a command's own."""
+@cache
+def can_layer(folder: Path, scratch: Path) -> bool:
+    """Whether writes to a folder can go to a layer in `scratch`. It takes bubblewrap 0.11."""
+    trial = Path(tempfile.mkdtemp(dir=scratch))
+    try:
+        return _starts(*_layer(folder, trial, folder))
+    finally:
+        disk.remove(trial)
+
+
+def _starts(*mounts: str) -> bool:
+    command = ["bwrap", *_ISOLATION, *mounts, "true"]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def _layer(folder: Path, layer: Path, at: Path) -> tuple[str, ...]:
+    for name in ("upper", "work"):
+        (layer / name).mkdir(parents=True, exist_ok=True)
+    shutil.copymode(folder, layer / "upper")
+    return "--overlay-src", str(folder), "--overlay", f"{layer}/upper", f"{layer}/work", str(at)
+
+
+def wrapper(root: Path, checkout: Path, real: Path, layers: Mapping[str, Path]) -> list[str]:
+    """The arguments to put before a command's own.
+
+    The checkout hides the workspace, so that is mounted at `real`, for links to lead to.
+    What is written in one of the folders in `layers` goes to that layer's `upper`.
+    """
     writable = {"/tmp", "/var/tmp", tempfile.gettempdir(), os.environ.get("XDG_CACHE_HOME")}
     writable |= {str(Path.home() / name) for name in _CACHES}
-    mounts = [("--bind-try", path, path) for path in sorted(map(realpath, filter(None, writable)))]
     own = [realpath(storage.folder("config")), realpath(storage.folder("data"))]
-    mounts += [("--ro-bind", path, path) for path in own]
-    mounts.append(("--bind", str(checkout), str(root)))
-    for path in sorted(unwatched):
-        # The repository describes the user's files, so git must not act on a copy's.
-        kind = "--ro-bind-try" if in_git(path) or str(root / path) in own else "--bind-try"
-        mounts.append((kind, str(root / path), str(root / path)))
-    arguments = [argument for mount in mounts for argument in mount]
+    mounts: list[tuple[object, ...]] = [
+        *(("--bind-try", path, path) for path in sorted(map(realpath, filter(None, writable)))),
+        *(("--ro-bind", path, path) for path in own),
+        ("--bind", checkout, root),
+        *(("--ro-bind", path, path) for path in own if Path(path).is_relative_to(root)),
+        ("--bind", root, real),
+        ("--ro-bind-try", root / ".git", real / ".git"),
+        *(_layer(root / path, layer, root / path) for path, layer in layers.items()),
+    ]
+    arguments = [str(argument) for mount in mounts for argument in mount]
     return ["bwrap", *_ISOLATION, *arguments, "--chdir", str(root), "--"]

@@ -2,30 +2,35 @@
 
 import os
 import stat
+import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from windag_desktop.workspace import disk
-from windag_desktop.workspace.changes import IGNORED, Edit, FileError, Version
+from windag_desktop.workspace import disk, open_files
+from windag_desktop.workspace.changes import Edit, FileError, Version
 from windag_desktop.workspace.ignores import CACHES, Ignores, Rules
 from windag_desktop.workspace.ledger import Stamps
-from windag_desktop.workspace.paths import ENV_FILE, parents
+from windag_desktop.workspace.paths import is_secret, parents
 from windag_desktop.workspace.store import Store
 
 MAX_FILES = 500_000
 MAX_BYTES = 8 * 2**30
-SMALL_ENTRIES = 1_000
-SMALL_BYTES = 32 * 2**20
+SMALL_ENTRIES = 10_000
+SMALL_BYTES = 512 * 2**20
 WORKSPACE = "workspace"
+
+_BESIDE_A_DATABASE = ("-wal", "-shm", "-journal", ".wal")
 
 
 @dataclass(frozen=True)
 class Snapshot:
     stamps: Stamps
     unwatched: frozenset[str] = frozenset()
-    """Left out, and never copied: `.git`, `.env`, environments, whatever is ignored and large."""
+    """Left out, and never copied: `.git`, environments, open files and whatever is very large."""
+    busy: frozenset[str] = frozenset()
+    """The files that other programs have open."""
 
     def get(self, path: str) -> Version | None:
         return seen[1] if (seen := self.stamps.get(path)) else None
@@ -48,9 +53,11 @@ def settled_stamp(found: os.stat_result, now_ns: int) -> int:
     return disk.stamp(found) if found.st_ctime_ns < now_ns - tick else 0
 
 
-def of_workspace(store: Store, watch: Collection[str] = ()) -> Snapshot:
-    """Files in `watch` are kept even if they are ignored."""
-    snapshot = take(store, store.root, Snapshot(store.ledger.stamps(WORKSPACE)), watch)
+def of_workspace(store: Store) -> Snapshot:
+    held = open_files.under(store.root)
+    busy = {path + end for path in held for end in ("", *_BESIDE_A_DATABASE)}
+    known = Snapshot(store.ledger.stamps(WORKSPACE), busy=frozenset(busy))
+    snapshot = take(store, store.root, known)
     store.ledger.save_stamps(WORKSPACE, snapshot.stamps)
     return snapshot
 
@@ -60,77 +67,83 @@ def take(
     folder: Path,
     known: Snapshot,
     watch: Collection[str] = (),
-    *,
     same_rules: bool = False,
+    restore: Callable[[bytes], bytes] | None = None,
 ) -> Snapshot:
-    """With `same_rules`, what `known` ignored stays ignored, and nothing else that it lists is.
+    """What `known` leaves out stays out, apart from the files in `watch`.
 
-    Otherwise a command that edits `.gitignore` would seem to have made or deleted those files.
+    With `same_rules`, the folders that it lists stay in. Otherwise a command that edits
+    `.gitignore` would seem to have deleted them. A checkout gives `restore`, which turns what a
+    file holds there into what it would hold in the workspace.
     """
     ignores, now = Ignores(store.root, folder), time.time_ns()
     stamps: Stamps = {}
     unwatched = set(store.app_folders | known.unwatched if same_rules else store.app_folders)
+    left_out, busy = store.app_folders | known.unwatched | known.busy, set(known.busy)
     unread: list[tuple[str, os.stat_result]] = []
     ahead: list[tuple[str, Rules, bool]] = [("", ignores.outermost, False)]
     while ahead:
         prefix, rules, all_ignored = ahead.pop()
+        if restore:  # A command may have closed the folder to us, and to the next command.
+            disk.open_up(folder / prefix)
         try:
-            found_here = list(_entries(f"{folder}/{prefix}"))
+            found_here = dict(_entries(f"{folder}/{prefix}"))
         except PermissionError:
             unwatched.add(prefix[:-1])
             stamps.pop(prefix[:-1], None)
             continue
-        if any(name == ".gitignore" for name, _ in found_here):
+        if ".gitignore" in found_here:
             rules = ignores.inside(prefix, rules)
-        for name, found in found_here:
+        in_use = () if restore else _databases_in_use(folder / prefix, found_here)
+        busy.update(prefix + name for name in in_use)
+        for name, found in found_here.items():
             path = prefix + name
-            if path in unwatched:
-                continue
             seen = known.stamps.get(path)
-            is_folder = stat.S_ISDIR(found.st_mode) and stat.S_ISDIR(disk.mode_of(found))
-            if settled := same_rules and seen is not None:
-                ignored = seen is not None and seen[1].ignored
-            else:
-                ignored = all_ignored or ignores.matches(path + "/" if is_folder else path, rules)
-            if name == ".git":
+            if path in left_out or name == ".git" or name in in_use:
                 unwatched.add(path)
-            elif not is_folder:
-                stamp = disk.stamp(found)
-                if seen and seen[0] == stamp and seen[1].ignored == ignored:
+            elif not (stat.S_ISDIR(found.st_mode) and stat.S_ISDIR(disk.mode_of(found))):
+                if seen and seen[0] == disk.stamp(found):
                     stamps[path] = seen
-                elif not _is_copyable(name, found):
-                    unwatched.add(path)
-                elif ignored:
-                    stamps[path] = stamp, Version(disk.mode_of(found), f"{IGNORED}{stamp}")
-                else:
+                elif _is_copyable(found):
                     unread.append((path, found))
-            elif not settled and ignores.is_environment(path, name):
+                else:
+                    unwatched.add(path)
+            elif not (settled := same_rules and seen) and ignores.is_environment(path, name):
                 if name not in CACHES:
                     unwatched.add(path)
-            elif ignored and not settled and not all_ignored and not _is_small(folder / path):
-                unwatched.add(path)
             else:
-                stamps[path] = 0, Version(disk.mode_of(found), IGNORED if ignored else "")
-                ahead.append((path + "/", rules, ignored))
+                ignored = not all_ignored and not settled and ignores.matches(path + "/", rules)
+                if ignored and not _is_small(folder / path):
+                    unwatched.add(path)
+                else:
+                    stamps[path] = 0, Version(disk.mode_of(found))
+                    ahead.append((path + "/", rules, all_ignored or ignored))
         if len(stamps) + len(unread) > MAX_FILES:
             raise _too_large(store, f"{MAX_FILES:,} files")
     if sum(found.st_size for _, found in unread) > MAX_BYTES:
         raise _too_large(store, f"{MAX_BYTES // 2**30} GB")
-    for path in watch:
-        hidden = path not in stamps or stamps[path][1].ignored
-        watched = disk.status_within(folder, path) if hidden else None
-        if watched and not stat.S_ISDIR(watched.st_mode):
+    for path in (path for path in watch if not unwatched.isdisjoint(parents(path))):
+        if (watched := disk.status_within(folder, path)) and not stat.S_ISDIR(watched.st_mode):
             unread.append((path, watched))
-            unwatched.discard(path)
     for path, found in unread:
         try:
-            if version := store.capture(folder / path, found):
-                stamps[path] = settled_stamp(found, now), version
+            data = disk.content(folder / path, found)
         except FileNotFoundError:
-            pass
+            continue
         except (PermissionError, FileError):
             unwatched.add(path)
-    return Snapshot(stamps, frozenset(unwatched))
+            continue
+        keep = store.objects.name if is_secret(path) else store.objects.put
+        version = Version(disk.mode_of(found), keep(restore(data) if restore else data))
+        stamps[path] = settled_stamp(found, now), version
+    return Snapshot(stamps, frozenset(unwatched), frozenset(busy))
+
+
+def _databases_in_use(folder: Path, names: Collection[str]) -> set[str]:
+    """By SQLite's own sign of it, for programs that are closed to us, such as a container's."""
+    signs = [name for name in names if name.endswith("-shm") and sys.platform != "darwin"]
+    databases = [name[:-4] for name in signs if open_files.may_be_open(folder / name)]
+    return {name + end for name in databases for end in ("", *_BESIDE_A_DATABASE)}
 
 
 def _entries(folder: str | Path) -> Iterator[tuple[str, os.stat_result]]:
@@ -146,10 +159,10 @@ def _entries(folder: str | Path) -> Iterator[tuple[str, os.stat_result]]:
             continue
 
 
-def _is_copyable(name: str, found: os.stat_result) -> bool:
+def _is_copyable(found: os.stat_result) -> bool:
     if not stat.S_ISREG(found.st_mode):
         return stat.S_ISLNK(disk.mode_of(found))
-    return found.st_size <= disk.MAX_TRACKED_BYTES and not ENV_FILE.fullmatch(name)
+    return found.st_size <= disk.MAX_TRACKED_BYTES
 
 
 def _is_small(folder: Path) -> bool:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from windag_desktop import storage
 from windag_desktop.workspace import disk, paths
-from windag_desktop.workspace.changes import DiskFull, FileError, Version
+from windag_desktop.workspace.changes import FileError, Obstacle, Version
 from windag_desktop.workspace.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ async def in_thread(work: Callable[[], T]) -> T:
     except (OSError, sqlite3.OperationalError) as error:
         # libgit2 and SQLite give the system's words, but not its error number.
         if any(words in str(error) for words in _NO_ROOM):
-            raise DiskFull("The disk is full. Free some space, and try again.") from error
+            raise Obstacle("The disk is full. Free some space, and try again.") from error
         where = getattr(error, "filename2", None) or getattr(error, "filename", None)
         reason = getattr(error, "strerror", None) or error
         raise FileError(f"Cannot use {where or 'the workspace'}: {reason}.") from error
@@ -88,9 +88,13 @@ class Store:
     def app_folders(self) -> frozenset[str]:
         return paths.app_folders(self.root)
 
+    def replaced(self, key: str) -> Path:
+        """Where a run keeps the shared files that its commands have replaced."""
+        return self.folder / "replaced" / (key.partition("/")[0] or "unnamed")
+
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
-        """While this is held, the disk shows landed work only and no other attempt touches it."""
+        """While this is held, no other attempt reads or changes the workspace."""
         async with self._turn:
             try:
                 while not await in_thread(self._enter):
@@ -114,7 +118,7 @@ class Store:
     def _enter(self) -> bool:
         self.folder.mkdir(mode=0o700, exist_ok=True)
         self._held = try_lock(self.folder / "lock")
-        if self._held and self.ledger.intent():
+        if self._held:
             self._mend(self)
         return self._held is not None
 
@@ -145,7 +149,7 @@ class Store:
         mode = disk.mode_of(found)
         if stat.S_ISDIR(mode):
             return Version(mode)
-        return Version(mode, self.objects.put(disk.content(path, found)))
+        return Version(mode, self.objects.put_and_check(disk.content(path, found)))
 
     def status(self, path: str) -> os.stat_result | None:
         return disk.status_within(self.root, path)

@@ -2,15 +2,17 @@
 
 import asyncio
 import json
+import posixpath
+import re
 import stat
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from windag_desktop.workspace import diffs, disk, paths, processes, reads
-from windag_desktop.workspace.changes import Edit, FileDiff, FileError, Overlay, Version, files_of
-from windag_desktop.workspace.environment import command_environment
+from windag_desktop import masking
+from windag_desktop.workspace import diffs, disk, landing, paths, processes, reads
+from windag_desktop.workspace.changes import Edit, FileDiff, FileError, Version, files_of
 from windag_desktop.workspace.ledger import Checkpoint, blobs_of
 from windag_desktop.workspace.processes import CommandResult, OnOutput
 from windag_desktop.workspace.store import Store, in_thread
@@ -22,6 +24,18 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MAX_NAME_BYTES = 255
+_MOST_FILES_NOTED = 50
+_APPENDS_TO = re.compile(r"""(?:>>|\btee +-a )\s*(?:"([^"]+)"|'([^']+)'|([^\s;&|)]+))""")
+
+
+class Replaced(NamedTuple):
+    """What a write is about to replace."""
+
+    content: bytes | None
+    changed_at: float
+    """When others last changed it. 0 if the attempt has since."""
+    was_opened: bool
+    """The attempt has read it, searched it, written it or named it in a command."""
 
 
 class Transaction:
@@ -31,20 +45,26 @@ class Transaction:
         self.root = store.root
         self.reads: dict[str, str] = {}
         """Digests of what the attempt learnt about the workspace, for `Workspace.unchanged`."""
-        self.asides: list[str] = []
-        """The ids of its swapped commands' edits, which stay restorable unless it lands."""
+        self.appended: set[str] = set()
+        """The files that its commands have appended to."""
         self._store, self._pool, self._key = store, pool, key
         self._edits: dict[str, Edit] = {}
         """Every file touched. One that was only read is the same before and after."""
         self._turn = asyncio.Lock()
         self._lease: object = None
         if checkpoint:
-            edits, self.reads, self.asides = store.ledger.checkpoint(checkpoint)
+            edits, self.reads, appended = store.ledger.checkpoint(checkpoint)
+            self.appended = set(appended)
             self._edits = {edit.path: edit for edit in edits}
 
     @property
     def edits(self) -> list[Edit]:
         return [edit for edit in list(self._edits.values()) if edit.before != edit.after]
+
+    @property
+    def state(self) -> str:
+        """A digest of its changes."""
+        return reads.digest(sorted((path, after) for path, _, after in self.edits))
 
     @property
     def changed(self) -> tuple[str, ...]:
@@ -53,23 +73,28 @@ class Transaction:
     async def read(self, path: str) -> bytes:
         def read(view: View) -> bytes:
             target = self._readable(view, path)
-            if target not in view.overlay:
-                # The attempt sees the newer content now, so that is what it will be editing.
-                self._edits.pop(target, None)
+            self._look_again(view, [target])
             return self._content(target, path)
 
         return await self._do(read)
 
     async def write(self, path: str, content: bytes | Callable[[bytes | None], bytes]) -> None:
         """Create or replace a file. A function is given the content that it replaces, if any."""
+        await self.rewrite(
+            path, lambda old: content if isinstance(content, bytes) else content(old.content)
+        )
 
+    async def rewrite(self, path: str, content: Callable[[Replaced], bytes]) -> None:
         def write(view: View) -> None:
             target = self._writable(view, path)
             if view.mode(target):
                 self._readable(view, path)
-            edit = self._touch(target)
+            was_opened, edit = target in self._edits, self._touch(target)
+            if edit.after and not edit.after.mode & stat.S_IWUSR:
+                raise FileError(f"{path} is read-only.")
             old = self._content(target, path) if edit.after else None
-            new = content if isinstance(content, bytes) else content(old)
+            found = None if target in view.overlay else self._store.status(target)
+            new = content(Replaced(old, found.st_ctime if found else 0, was_opened))
             if len(new) > disk.MAX_TRACKED_BYTES:
                 raise FileError(f"{path} would be over {disk.MAX_TRACKED_BYTES // 2**20} MB.")
             mode = edit.after.mode if edit.after else disk.NEW_FILE
@@ -140,6 +165,7 @@ class Transaction:
     async def grep(self, pattern: str, files: str = "**") -> list[Match]:
         def grep(view: View) -> list[Match]:
             landed: list[Match] = self._note("grep", pattern, files)
+            self._note_seen(view, (match.path for match in landed if match.line))
             if not view.overlay:
                 return landed
             if len(landed) == MAX_MATCHES:
@@ -156,7 +182,7 @@ class Transaction:
             edits = list(self._edits.values())
             self._store.objects.flush(blobs_of(edits))
             return self._store.ledger.save_checkpoint(
-                self._key, Checkpoint(edits, self.reads, self.asides)
+                self._key, Checkpoint(edits, self.reads, sorted(self.appended))
             )
 
         async with self._turn:
@@ -172,32 +198,27 @@ class Transaction:
         values: Mapping[str, str] | None = None,
         timeout: float | None = None,
         on_output: OnOutput | None = None,
+        handed: Mapping[str, str] | None = None,
     ) -> CommandResult:
-        """Run a shell line on this attempt's files, with `values` added to its environment."""
-        line = processes.shell(command)
-        given = {name: processes.as_utf8(value) for name, value in (values or {}).items()}
-        async with self._stage() as stage, stage.at_real_path() as wrapper:
-            return await processes.run(
-                [*wrapper, *line] if wrapper else line,
-                self.root,
-                command_environment(self.root) | given,
-                timeout=timeout,
-                on_stdout=on_output,
-                on_stderr=on_output,
-            )
+        """Run a shell line on this attempt's files, with `values` added to its environment.
+
+        `handed` are more variables, which name files that are made for this one command.
+        """
+        command = masking.unmask(command)
+        given = {n: processes.as_utf8(masking.unmask(v)) for n, v in (values or {}).items()}
+        async with self._stage([*paths.named_in(command), *given.values()]) as stage:
+            ran = await stage.run(command, given | dict(handed or {}), timeout, on_output)
+        targets = ("".join(found) for found in _APPENDS_TO.findall(command))
+        self.appended |= {posixpath.normpath(target) for target in targets} & self._edits.keys()
+        return ran
 
     @asynccontextmanager
     async def beside(self, command: str) -> AsyncIterator[processes.Program]:
         """Start a shell line on a copy of this attempt's files. What it changes there is lost."""
-        line = processes.shell(command)
         async with AsyncExitStack() as running:
             async with self._stage() as stage:
-                wrapper, folder = await running.enter_async_context(stage.aside())
-            yield await running.enter_async_context(
-                processes.started(
-                    [*wrapper, *line] if wrapper else line, folder, command_environment(folder)
-                )
-            )
+                launch = await running.enter_async_context(stage.aside(masking.unmask(command)))
+            yield await running.enter_async_context(processes.started(*launch))
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
@@ -209,18 +230,23 @@ class Transaction:
             yield folder
 
     @asynccontextmanager
-    async def _stage(self) -> "AsyncIterator[Stage]":
-        def note_landed(versions: Overlay) -> None:
-            # What a program reads is unknown, so any change at all may matter to it.
-            if reads.EVERYTHING not in self.reads:
-                self.reads[reads.EVERYTHING] = reads.digest_of_all(versions)
+    async def _stage(self, named: Collection[str] = ()) -> "AsyncIterator[Stage]":
+        """`named` are the words of its command, some of which may be files that it reads."""
 
         def prepare() -> "Stage":
-            from windag_desktop.workspace.commands import Stage
+            from windag_desktop.workspace import commands, snapshots
 
-            self._lease = self._lease or self._store.lease()
-            _ = self._store.objects  # Made under the lock, so that two processes do not race.
-            return Stage(self._store, self._pool, self._key, self._edits, note_landed, self.asides)
+            store = self._store
+            self._lease = self._lease or store.lease()
+            _ = store.objects  # Made under the lock, so that two processes do not race.
+            landed = snapshots.of_workspace(store)
+            # What a program reads is unknown, so any change at all may matter to it.
+            if reads.EVERYTHING not in self.reads:
+                self.reads[reads.EVERYTHING] = reads.digest_of_all(store, landed, {})
+            self.reads = reads.beyond(store.root, named) | self.reads
+            self._note_seen(View(store, {edit.path: edit.after for edit in self.edits}), named)
+            merged = landing.merge(store, self.edits, self.appended, insist=True)
+            return commands.Stage(store, self._pool, self._key, self._edits, merged, landed)
 
         async with self._turn:
             yield await self._store.do(prepare)
@@ -237,6 +263,23 @@ class Transaction:
         answer = reads.answer(View(self._store), *question)
         self.reads.setdefault(json.dumps(question), reads.digest(answer))
         return answer
+
+    def _look_again(self, view: View, targets: Iterable[str]) -> None:
+        """The attempt sees the newer content now, so that is what it will be editing."""
+        for target in targets:
+            if target not in view.overlay:
+                self._edits.pop(target, None)
+                self._touch(target)
+
+    def _note_seen(self, view: View, names: Iterable[str]) -> None:
+        """A later write to one of these files then merges with what others do to it meanwhile."""
+        for name in list(dict.fromkeys(names))[:_MOST_FILES_NOTED]:
+            with suppress(FileError):
+                target = view.resolve(name)
+                found = self._store.status(target)
+                is_small = found and stat.S_ISREG(found.st_mode) and found.st_size < 2**20
+                if is_small and not paths.is_secret(target):
+                    self._look_again(view, [target])
 
     def _touch(self, target: str) -> Edit:
         if target not in self._edits:

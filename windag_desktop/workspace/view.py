@@ -11,15 +11,17 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
+from windag_desktop import masking
 from windag_desktop.workspace import disk, paths
 from windag_desktop.workspace.changes import FileError, Overlay, is_file
 from windag_desktop.workspace.store import Store
-from windag_desktop.workspace.text import Text
+from windag_desktop.workspace.text import Text, is_binary
 
 MAX_LISTED = 500_000
 MAX_MATCHES = 2_000
 PEEK_BYTES = 2**16
 MAX_LINE = 300
+_KEY_ROOM = 4_000
 MAX_REPEATS = 100_000
 SEARCH_SECONDS = 10.0
 MAX_FILES_READ = 5_000
@@ -89,10 +91,11 @@ class View:
         from wcmatch import glob
 
         flags = glob.GLOBSTAR | glob.BRACE | glob.FORCEUNIX | (glob.DOTGLOB if hidden else 0)
-        if self.mode(literal := self.resolve(pattern)):
-            if not stat.S_ISDIR(self.mode(literal)):
-                return [literal]
+        mode = self.mode(literal := self.resolve(pattern))
+        if stat.S_ISDIR(mode):
             start, rest = literal, "**"
+        elif mode and not re.search(r"[*?]", pattern):  # Frameworks put brackets in real names.
+            return [literal]
         else:
             cut = pattern.rfind("/", 0, len(re.split(r"[*?\[{]", pattern)[0])) + 1
             start, rest = self.resolve(pattern[:cut]), pattern[cut:]
@@ -159,7 +162,7 @@ class View:
         elif (found := disk.status(file := self.store.root / path)) and stat.S_ISREG(found.st_mode):
             if found.st_size > PEEK_BYTES:
                 with file.open("rb") as stream:
-                    if not Text.of(stream.read(PEEK_BYTES)):
+                    if is_binary(stream.read(PEEK_BYTES)):
                         return ""
             data = disk.content(file, found)
         else:
@@ -229,6 +232,11 @@ def _repeats(pattern: str) -> int:
 
 
 def _around(text: str, start: int, hit: int, end: int) -> str:
+    if end - start > MAX_LINE:  # The cut could leave half of a key, which no mask would fit.
+        near = max(start, hit - _KEY_ROOM), min(end, hit + _KEY_ROOM)
+        hit = min(len(masking.mask(text[near[0] : hit])), hit - near[0])
+        text = masking.mask(text[near[0] : near[1]])
+        start, end = 0, len(text)
     first = max(start, min(hit - MAX_LINE // 3, end - MAX_LINE))
     last = min(end, first + MAX_LINE)
     return "…" * (first > start) + text[first:last] + "…" * (last < end)

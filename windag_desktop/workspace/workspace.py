@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from windag_desktop.errors import WindagError
-from windag_desktop.workspace import diffs, landing
-from windag_desktop.workspace.changes import Change, Edit, FileDiff, FileError, inverse
+from windag_desktop.workspace import diffs, disk, landing
+from windag_desktop.workspace.changes import Change, Edit, FileDiff, FileError, inverse, joined
+from windag_desktop.workspace.paths import BUILD_OUTPUT
 from windag_desktop.workspace.reads import still_true
 from windag_desktop.workspace.store import Store, in_thread
 from windag_desktop.workspace.transaction import Transaction
@@ -21,11 +22,11 @@ class Workspace:
 
     def __init__(self, root: Path | str) -> None:
         self.root = Path(root).resolve()
-        self._store = Store(self.root, _mend)
+        self._store = Store(self.root, landing.roll_back)
         self._pool: list[Checkout] = []
 
     def begin(self, checkpoint: str | None = None, *, key: str = "") -> Transaction:
-        """`key` is what `forget` and `discarded` find the attempt's leftovers by."""
+        """`key` is what `forget` finds the attempt's leftovers by."""
         return Transaction(self._store, self._pool, checkpoint, key)
 
     async def recover(self) -> None:
@@ -47,13 +48,11 @@ class Workspace:
         def land() -> Change | None:
             change = self._store.ledger.by_key(key)
             if not change and tx.edits:
-                change = landing.land(self._store, key, tx.edits, {})
-            if tx.asides:
-                self._store.ledger.drop(tx.asides)
+                change = landing.land(self._store, key, tx.edits, {}, tx.appended)
             tx.close()
             return change
 
-        return await self._store.do(land) if tx.edits or tx.asides else None
+        return await self._store.do(land) if tx.edits else None
 
     async def landed(self, key: str) -> Change | None:
         if not self._store.folder.exists():
@@ -110,6 +109,28 @@ class Workspace:
         except WindagError:
             return False  # What cannot be read again cannot be vouched for.
 
+    async def missing(self, change_ids: Sequence[str]) -> set[str]:
+        """The files that are gone, or as they were, although these changes were not undone."""
+
+        def is_missing(edit: Edit) -> bool:
+            try:
+                now = self._store.current(edit.path)
+            except FileError:
+                return False
+            return edit.after is not None and (now is None or now == edit.before)
+
+        def missing() -> set[str]:
+            edits = joined(_edits(self._store.ledger.in_order(change_ids)))
+            last = {edit.path: edit for edit in edits if edit.of_file}
+            return {
+                p for p, edit in last.items() if not BUILD_OUTPUT.search(p) and is_missing(edit)
+            }
+
+        try:
+            return await self._store.do(missing) if change_ids else set()
+        except WindagError:
+            return set()  # Their record is gone, which says nothing about the files.
+
     async def diff(self, change_ids: Sequence[str]) -> list[FileDiff]:
         def diff() -> list[FileDiff]:
             return diffs.describe(self._store, _edits(self._store.ledger.in_order(change_ids)))
@@ -117,7 +138,7 @@ class Workspace:
         return await in_thread(diff) if change_ids else []
 
     async def discarded(self, prefix: str) -> list[Change]:
-        """What swapped commands changed in attempts that never landed. `reapply` restores it."""
+        """What 0.2.0 took off the disk with a failed command. `reapply` restores it."""
         if not self._store.folder.exists():
             return []
         return await in_thread(lambda: self._store.ledger.asides(prefix))
@@ -127,6 +148,7 @@ class Workspace:
 
         def forget() -> None:
             self._store.ledger.forget(prefix)
+            disk.remove(self._store.replaced(prefix))
             (self._store.folder / "sweep").touch()
             self._sweep()
 
@@ -135,24 +157,17 @@ class Workspace:
 
     def _sweep(self) -> None:
         store = self._store
-        if (due := store.folder / "sweep").exists() and not store.leased():
-            from windag_desktop.workspace.checkouts import remove_unused
+        is_due = (flag := store.folder / "sweep").exists() and not store.leased()
+        if is_due or any(store.folder.glob("checkout-*/scratch/environments")):
+            from windag_desktop.workspace.checkouts import tidy_unused
 
-            self._pool.clear()
-            remove_unused(store)
+            if is_due:
+                self._pool.clear()
+            tidy_unused(store, remove=is_due)
+        if is_due:
             store.objects.sweep(store.ledger.compact())
-            due.unlink()
+            flag.unlink()
 
 
 def _edits(changes: Sequence[Change]) -> list[Edit]:
     return [edit for change in changes for edit in change.edits]
-
-
-def _mend(store: Store) -> None:
-    intent = store.ledger.intent()
-    if intent and intent.unwatched is not None:
-        from windag_desktop.workspace import swap
-
-        swap.recover(store, intent)
-    else:
-        landing.roll_back(store)

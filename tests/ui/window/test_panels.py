@@ -1,4 +1,3 @@
-import sys
 import threading
 
 import pytest
@@ -7,6 +6,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPlainTextEdit
 
+from tests.journal.released import restore_paused_run
 from tests.scripted import Say
 from tests.ui.window.test_requests import started, using
 from tests.ui.window.user import said
@@ -242,22 +242,13 @@ async def test_runs_from_elsewhere_are_found_opened_exported_and_deleted(open_wi
     assert user.document.plan is draft
 
 
-async def test_a_save_that_went_with_a_stopped_command_is_restored(
-    open_window, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("WINDAG_SANDBOX", "off")
-    (notes := tmp_path / "work" / "notes.md").parent.mkdir()
-    notes.write_text("Old\n")
-    command = f'"{sys.executable}" -S -u -c "import time; print(42); time.sleep(60)"'
-    plan = [{"title": "Wait", "command": command}]
-    user = await started(open_window, plan, workspace=notes.parent, allow="shell")
-    await user.sees(Wait="Running")
-    await user.until(lambda: user.face("Wait").detail == "42")
-    notes.write_text("Mine\n")
-    await user.click("Stop")
-    await user.ending("Stopped")
-    assert notes.read_text() == "Old\n"
+async def test_a_save_that_the_last_release_discarded_can_be_restored(open_window, tmp_path):
+    restore_paused_run(work := tmp_path / "work")
+    user = await open_window(workspace=work)
+    await user.bench.controller.open(history.find("last", work).id)
+    notes = work / "draft.md"
     panel = await user.panel("Changes")
+    await user.until(panel.restore.isVisible)
     await user.click("Restore discarded changes")
     await user.answer("Restore", "Restore")
     await user.until(panel.restore.isHidden)

@@ -10,11 +10,11 @@ from windag_desktop.agents.desk import Shortfall
 from windag_desktop.agents.guided import splicing, trying
 from windag_desktop.agents.guided.asking import words
 from windag_desktop.agents.guided.changes import FILE_TOKENS, Changes, is_code, without_caption
-from windag_desktop.agents.guided.guide import DOCUMENTS
 from windag_desktop.agents.guided.looking import WHOLE_FILE, Excerpt, is_test
 from windag_desktop.agents.markdown import Fence
 from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.errors import Refusal
+from windag_desktop.tools.rewriting import NOT_TEXT
 from windag_desktop.tools.tables import suffix_of
 from windag_desktop.tools.tool import ends
 
@@ -69,7 +69,7 @@ async def _editable(changes: Changes) -> list[Excerpt]:
             raise Shortfall(f"{path} is too long for this model to edit.")
         excerpts[0] = changes.excerpt(path)
         return excerpts[:1]
-    parts = [each for each in excerpts if not (each.is_table or suffix_of(each.path) in DOCUMENTS)]
+    parts = [each for each in excerpts if not (each.is_table or suffix_of(each.path) in NOT_TEXT)]
     if not parts:
         raise Shortfall("No file was found that this could be about.")
     return [each for each in parts if not is_test(each.path)] or parts

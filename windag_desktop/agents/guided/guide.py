@@ -15,13 +15,10 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine.terms import Confidence
 from windag_desktop.tools.files import read_text
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.tables import suffix_of
 from windag_desktop.tools.tool import ToolError
 from windag_desktop.tools.toolbox import Toolbox
 from windag_desktop.workspace.changes import FileError
 from windag_desktop.workspace.view import MAX_MATCHES
-
-DOCUMENTS = (".pdf", ".docx", ".xlsx", ".pptx")
 
 
 @dataclass
@@ -80,8 +77,6 @@ class Guide:
         return (await self.desk.once(call, act)).output
 
     async def write(self, path: str, content: str) -> None:
-        if suffix_of(path) in DOCUMENTS:
-            raise Shortfall(f"{path} is not a text file, and only those can be written.")
         step = await self.use("file_write", path=path, content=content)
         if Grant.WRITE in step.refused:
             raise lacking({Grant.WRITE}, f"It has to write {path}.")

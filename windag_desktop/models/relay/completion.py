@@ -41,6 +41,7 @@ async def complete(
     schema: Fields | None,
     thinking: Thinking | None,
     free: bool,
+    local: bool,
     window: int | None,
     seconds: float,
 ) -> Fields:
@@ -61,10 +62,14 @@ async def complete(
         shape = {"name": "answer", "schema": schema}
         call["response_format"] = {"type": "json_schema", "json_schema": shape}
 
-    answer, texts, others, finish, length = Answer(), [], [], None, 0
+    answer, finish, length = Answer(), None, 0
+    texts: list[str] = []
+    others: list[Any] = []
     with bodies.exchange() as exchange:
         async with asyncio.timeout(seconds), contextlib.aclosing(_chunks(call, exchange)) as stream:
             async for chunk in stream:
+                if not (texts or others):
+                    on_growth(answer)  # It has begun, so it is paid for however it ends.
                 if not _is_only_text(chunk):
                     others.append(chunk)
                 for choice in chunk.choices:
@@ -92,7 +97,7 @@ async def complete(
         "cut_off": finish == "length",
         "input_tokens": usage.prompt_tokens,
         "output_tokens": usage.completion_tokens,
-        "cost": 0.0 if free else _cost(name, usage),
+        "cost": 0.0 if local else None if free else _cost(name, usage),
     }
 
 

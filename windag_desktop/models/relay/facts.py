@@ -86,6 +86,8 @@ async def _describe(name: str, url: str | None, login: str | None) -> Fields:
         "window": row.get("max_input_tokens"),
         "tools": row.get("supports_function_calling", True),
         "priced": bool(row.get("input_cost_per_token")),
+        "prices": [row.get(f"{way}_cost_per_token") or 0 for way in ("input", "output")],
+        "longest_answer": row.get("max_output_tokens"),
     }
 
 

@@ -1,0 +1,252 @@
+"""What a command may do to the files that are not copied for it, and to the user's repository."""
+
+import json
+import os
+import shlex
+import shutil
+import sqlite3
+import subprocess
+import sys
+import sysconfig
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.workspace.folders import commit_all, git, make, python, state
+from windag_desktop.workspace import disk, sandbox, snapshots
+from windag_desktop.workspace.changes import Obstacle
+from windag_desktop.workspace.workspace import Workspace
+
+pytestmark = pytest.mark.usefixtures("way")
+PYTHON = shlex.quote(sys.executable)
+
+
+@pytest.fixture(params=["layers", "links"])
+def large(request, way, root, monkeypatch):
+    """A folder and a file that are too large to copy, with and without bubblewrap's layers."""
+    if request.param == "links":
+        monkeypatch.setattr(sandbox, "can_layer", lambda *_: False)
+    elif way == "plain":
+        pytest.skip("only the sandbox has layers")
+    monkeypatch.setattr(snapshots, "SMALL_ENTRIES", 3)
+    monkeypatch.setattr(disk, "MAX_TRACKED_BYTES", 1_000)
+    make(root, {".gitignore": "data/\n*.bin\n.env\nsmall/\n", "film.bin": "f" * 2_000})
+    make(root, {f"data/{n}": str(n) for n in range(5)})
+
+
+def virtualenv(root):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", root / ".venv"], check=True)
+    return Path(sysconfig.get_path("purelib", "venv", {"base": str(root / ".venv")}))
+
+
+async def test_git_clean_in_an_attempt_that_fails_loses_nothing(workspace, root, large):
+    make(root, {"kept": "1", "small/a": "2", ".env": "A=3", "node_modules/pkg/index.js": "4"})
+    git(root, "init", "-q")
+    git(root, "add", "kept", ".gitignore")
+    before = state(root)
+    result = await workspace.begin().run("git clean -fdx; ls small")
+    assert "No such file" in result.stderr and state(root) == before
+
+
+@pytest.mark.parametrize("line", ["rm -rf data", "rm film.bin", "mv film.bin other", "mv data d"])
+async def test_removing_or_moving_what_is_shared_fails_and_does_nothing(
+    workspace, root, large, line
+):
+    before, tx = state(root), workspace.begin()
+    assert not (await tx.run(line)).ok
+    assert state(root) == before and tx.changed == ()
+
+
+async def test_what_replaces_a_large_file_arrives_and_the_old_one_is_kept(workspace, root, large):
+    line = "sed s/f/g/ film.bin > new.bin && mv new.bin film.bin && echo 5 > data/5"
+    await workspace.begin().run(f"{line.partition(' && echo')[0]}; exit 1")
+    assert (root / "film.bin").read_text() == "f" * 2_000
+    result = await workspace.begin(key="run/1").run(line)
+    assert result.ok and (root / "film.bin").read_text()[:2] == "gf" and (root / "data/5").exists()
+    kept = Path(result.note.rpartition("See ")[2].rstrip("."), "film.bin")
+    assert kept.read_text() == "f" * 2_000
+    await workspace.forget("run")
+    assert not kept.exists()
+
+
+async def test_a_key_file_is_part_of_the_transaction(workspace, root):
+    make(root, {".env": "TOKEN=mine", ".env.example": "TOKEN="})
+    tx = workspace.begin()
+    assert (await tx.run("cp .env.example .env")).ok and (root / ".env").read_text() == "TOKEN=mine"
+    await workspace.take_back([(await workspace.land(tx, "k")).id], "undo")
+    assert (root / ".env").read_text() == "TOKEN=mine"
+
+
+async def test_undo_brings_back_ignored_files_that_were_moved(workspace, root):
+    make(root, {".gitignore": "data/\narchive/\n", "data/raw.csv": "1,2"})
+    before, tx = state(root), workspace.begin()
+    await tx.run("mv data archive")
+    await workspace.take_back([(await workspace.land(tx, "k")).id], "undo")
+    assert state(root) == before
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+async def test_a_database_that_is_open_is_shared_and_never_replaced(workspace, root, mode):
+    def sql(statement):
+        database = "sqlite3.connect('dev.db', isolation_level=None)"
+        script = f"import sqlite3; print(*{database}.execute({statement!r}))"
+        return f"{PYTHON} -c {shlex.quote(script)}"
+
+    with closing(sqlite3.connect(root / "dev.db", isolation_level=None)) as app:
+        app.executescript(
+            f"PRAGMA journal_mode={mode}; CREATE TABLE t(x); INSERT INTO t VALUES (1)"
+        )
+        tx = workspace.begin()
+        assert (await tx.run(sql("SELECT count(*) FROM t"))).stdout == "(1,)\n"
+        assert (await tx.run(sql("INSERT INTO t VALUES (2)"))).ok
+        assert not (await tx.run("rm dev.db; touch dev.db")).ok and tx.changed == ()
+        app.execute("INSERT INTO t VALUES (3)")
+    tx = workspace.begin()
+    result = await tx.run(sql("SELECT sum(x) FROM t"))
+    assert result.stdout == "(6,)\n" and tx.changed == ()
+
+
+async def test_a_file_that_is_being_written_is_not_replaced_until_it_is_closed(workspace, root):
+    make(root, {"log": "one\n"})
+    tx = workspace.begin()
+    await tx.write("log", lambda old: old + b"own\n")
+    with (root / "log").open("a") as writer:
+        with pytest.raises(Obstacle, match="log is open in"):
+            await workspace.land(tx, "k")
+        writer.write("two\n")
+    await workspace.land(tx, "k")
+    assert (root / "log").read_text() == "one\ntwo\nown\n"
+
+
+async def test_git_reads_the_users_repository_and_cannot_change_it(workspace, root):
+    make(root, {"a": "1\n", ".gitignore": "node_modules/\n.venv/\n"})
+    commit_all(root)
+    git(root, "branch", "other")
+    make(root, {"a": "uncommitted\n", ".venv/pyvenv.cfg": "", "node_modules/pkg/x": ""})
+    before, tx = state(root), workspace.begin()
+    await tx.write("b", b"")
+    assert (await tx.run("git status --short; git log --format=%s")).stdout == " M a\n?? b\nStart\n"
+    who = "git -c user.name=A -c user.email=a@example.invalid"
+    for line in (f"{who} commit -am x", f"{who} stash", "git checkout -f other", "git branch new"):
+        result = await tx.run(line)
+        assert not result.ok and "cannot commit" in result.stderr and tx.changed == ("b",), line
+    assert (await tx.run("git mv a c")).ok and state(root) == before
+
+
+async def test_git_works_in_a_worktree(root):
+    make(root, {"a": "1\n"})
+    commit_all(root)
+    git(root, "worktree", "add", "-q", tree := root.with_name("tree"))
+    result = (
+        await Workspace(tree).begin().run("echo 2 > a; git diff --stat; git branch --show-current")
+    )
+    assert "1 file changed" in result.stdout and result.stdout.endswith("tree\n")
+
+
+async def test_the_workspaces_own_path_leads_to_the_attempts_files(workspace, root):
+    make(root, {"a": "landed\n", "../beside": "neighbour\n"})
+    (root / "link").symlink_to(root / "a")
+    before, tx = state(root), workspace.begin()
+    line = f'cd "{root}"; echo own > link; cat "$GIVEN" ../beside; pwd > where; echo out > ../made'
+    assert (await tx.run(line, {"GIVEN": str(root / "a")})).stdout == "own\nneighbour\n"
+    assert tx.changed == ("a", "where") and await tx.read("where") == f"{root}\n".encode()
+    assert state(root) == before and (root.parent / "made").read_text() == "out\n"
+
+
+async def test_a_data_folder_with_a_space_in_its_path_breaks_no_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("WINDAG_HOME", str(tmp_path / "Application Support"))
+    make(root := tmp_path / "plain", {"a": "1"})
+    result = await Workspace(root).begin().run(f"echo 2 >> {root}/a; cat {root}/a; echo {root}")
+    assert result.stdout == f"12\n{root}\n" and (root / "a").read_text() == "1"
+
+
+async def test_an_editable_install_with_a_finder_imports_the_attempts_code(workspace, root):
+    finder = (
+        "import sys, importlib.util as u\n"
+        "class Finder:\n"
+        "    @staticmethod\n"
+        "    def find_spec(name, path=None, target=None):\n"
+        f"        place = {str(root / 'lib/calc/__init__.py')!r}\n"
+        "        return u.spec_from_file_location(name, place) if name == 'calc' else None\n"
+        "sys.meta_path.append(Finder)\n"
+    )
+    name = "__editable___calc_finder"
+    usual = "import os; os.environ['USUAL'] = 'ran'"
+    make(virtualenv(root), {f"{name}.py": finder, "calc.pth": f"import {name}"})
+    make(root, {"lib/calc/__init__.py": "", "site/sitecustomize.py": usual})
+    tx = workspace.begin()
+    await tx.write("lib/calc/new.py", b"print('own')")
+    line = ".venv/bin/python -c \"import calc.new, os; print(os.environ['USUAL'])\""
+    assert (await tx.run(line, {"PYTHONPATH": str(root / "site")})).stdout == "own\nran\n"
+
+
+async def test_an_install_leaves_the_environment_pointing_at_the_workspace(workspace, root):
+    packages = virtualenv(root)
+    install = f'echo "$(pwd -P)/src" > .venv/{packages.relative_to(root / ".venv")}/calc.pth'
+    assert (await workspace.begin().run(install)).ok
+    assert (packages / "calc.pth").read_text() == f"{root}/src\n"
+
+    (packages / "calc.pth").unlink()
+    line = f"{install}; echo up; sleep 60"
+    script = [f"await workspace.begin().run({line!r}, on_output=lambda t: print(t, flush=True))"]
+    process = await python(script, root)
+    await process.stdout.readline()
+    process.kill()
+    await process.wait()
+    await workspace.recover()
+    assert [path.read_text() for path in packages.glob("*.pth")] in ([], [f"{root}/src\n"])
+
+
+async def test_a_new_virtualenv_works_in_the_workspace(workspace, root):
+    assert (await workspace.begin().run(f"{PYTHON} -m venv --without-pip .venv")).ok
+    assert str(root / ".venv") in (root / ".venv/bin/activate").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+async def test_npm_workspaces_import_the_attempts_code(workspace, root, tmp_path, monkeypatch):
+    manifest = {"private": True, "workspaces": ["packages/*"]}
+    make(root, {"package.json": json.dumps(manifest), "main.js": "console.log(require('@x/lib'))"})
+    make(root / "packages/lib", {"package.json": '{"name": "@x/lib", "version": "1.0.0"}'})
+    make(root / "packages/lib", {"index.js": "module.exports = 'landed'"})
+    install = "npm install --offline --no-audit --no-fund --no-update-notifier"
+    monkeypatch.setenv("npm_config_cache", str(tmp_path / "npm"))
+    tx = workspace.begin()
+    assert (await tx.run(install)).ok
+    await tx.write("packages/lib/index.js", b"module.exports = 'own'")
+    assert (
+        await tx.run(f"node main.js && {install} > /dev/null && node main.js")
+    ).stdout == "own\n" * 2
+    assert (root / "node_modules/@x/lib").resolve() == root / "packages/lib"
+
+
+@pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
+async def test_uv_runs_the_attempts_code_and_leaves_the_environment_alone(workspace, root):
+    project = '[project]\nname = "calc"\nversion = "1"\n[tool.uv]\npackage = false\n'
+    make(root, {"pyproject.toml": project, "src/calc.py": "print('landed')"})
+    make(packages := virtualenv(root), {"_calc.pth": str(root / "src")})
+    tx = workspace.begin()
+    await tx.write("src/calc.py", b"print('own')")
+    result = await tx.run("uv run --offline --no-cache python -c 'import calc'")
+    assert result.stdout == "own\n" and (packages / "_calc.pth").read_text() == str(root / "src")
+
+
+async def test_a_command_that_closes_folders_stops_no_later_one(root):
+    make(root, {"pkg/inner/a": "1"})
+    script = [
+        "tx = workspace.begin()",
+        "await tx.run('chmod -R a-w pkg; mkdir shut; touch shut/x; chmod 0 shut')",
+        "await workspace.begin().write('pkg/inner/a', b'2')",
+        "await workspace.land(tx, 'k')",
+        "print((await workspace.begin().run('cat pkg/inner/a; ls shut')).stdout)",
+        "try: await workspace.begin().write('pkg/inner/a', b'3')",
+        "except Exception as error: print(error)",
+        "await workspace.forget('k')",
+    ]
+    # Without these two rights, root is refused what any other user is.
+    plain_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    if plain_user and not shutil.which("setpriv"):
+        pytest.skip("root cannot give up its rights here")
+    process = await python(script, root, before=plain_user)
+    printed, _ = await process.communicate()
+    assert (process.returncode, printed) == (0, b"1x\n\npkg/inner/a is read-only.\n")

@@ -1,0 +1,89 @@
+"""A stand-in for a `.git` folder, so that git works in a checkout and cannot change the user's."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+REFUSAL = "A command cannot commit, stash or change branches here. Do that after the run."
+
+_HOOK = f"""#!/bin/sh
+[ "$1" = prepared ] || exit 0
+while read -r old new ref; do
+  case "$ref" in refs/remotes/*) ;; refs/*) [ "$old" = "$new" ] || refused=yes ;; esac
+done
+[ -z "$refused" ] || {{ echo "{REFUSAL}" >&2; exit 1; }}
+"""
+# The copies have their originals' sizes and times, and nothing else that the index has noted.
+_SETTINGS = b"""
+[core]
+  bare = false
+  worktree = ..
+  hooksPath = .git/hooks
+  fsmonitor = false
+  checkStat = minimal
+  trustctime = false
+[gc]
+  auto = 0
+"""
+
+
+class Repository:
+    """It has the user's index, settings and branches as copies, and borrows their objects."""
+
+    def __init__(
+        self, real: Path, private: Path, hidden: Iterable[str], as_seen: Callable[[Path], Path]
+    ) -> None:
+        """`hidden` are paths that git should not list. `as_seen` gives a real path for a link."""
+        own = _followed(real, b"gitdir: ") or real
+        common = _followed(own / "commondir") or own
+        self._private = private
+        for name in ("objects/info", "hooks", "info"):
+            (private / name).mkdir(parents=True)
+        for name in ("refs", "reftable", "info", "packed-refs", "shallow", "config"):
+            _copy(common / name, private / name)
+        for source in (own / "HEAD", own / "index", *own.glob("sharedindex.*")):
+            _copy(source, private / source.name)
+        if (common / "lfs").is_dir():
+            _append(
+                private / "config", b'\n[lfs]\n  storage = "%b"' % _quoted(as_seen(common / "lfs"))
+            )
+        _append(private / "config", _SETTINGS)
+        _append(private / "objects/info/alternates", os.fsencode(as_seen(common / "objects")))
+        _append(private / "info/exclude", os.fsencode("".join(f"\n/{path}" for path in hidden)))
+        _append(hook := private / "hooks/reference-transaction", _HOOK.encode())
+        hook.chmod(0o755)
+        self._head = _read(private / "HEAD")
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether a command has switched branches, which the hook is not always asked about."""
+        return _read(self._private / "HEAD") not in (self._head, b"")
+
+
+def _followed(pointer: Path, prefix: bytes = b"") -> Path | None:
+    """The folder that a file names, as git's files do in worktrees and submodules."""
+    named = _read(pointer).strip().removeprefix(prefix)
+    return (pointer.parent / os.fsdecode(named)).resolve() if named else None
+
+
+def _read(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _quoted(path: Path) -> bytes:
+    return os.fsencode(path.as_posix()).replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+
+
+def _copy(source: Path, target: Path) -> None:
+    with suppress(FileNotFoundError, shutil.Error):  # The user's git may be at work.
+        if source.is_dir():
+            shutil.copytree(source, target, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        else:
+            shutil.copy2(source, target)
+
+
+def _append(path: Path, data: bytes) -> None:
+    with path.open("ab") as file:
+        file.write(data)
