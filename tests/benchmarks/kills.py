@@ -14,7 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -163,17 +165,19 @@ def survivors(mark):
     return alive
 
 
+def trial(seed):
+    with ScriptedServer(script) as server, tempfile.TemporaryDirectory() as folder:
+        os.environ["WINDAG_HOME"] = f"{folder}/home"
+        try:
+            return kill_and_resume(seed, Path(folder), server)
+        except AssertionError:
+            print(f"Seed {seed}: {traceback.format_exc(limit=-1)}", flush=True)
+            return "FAULT"
+
+
 def main(kills):
-    moments = Counter()
-    with ScriptedServer(script) as server:
-        for seed in range(kills):
-            with tempfile.TemporaryDirectory() as folder:
-                os.environ["WINDAG_HOME"] = f"{folder}/home"
-                try:
-                    moments[kill_and_resume(seed, Path(folder), server)] += 1
-                except AssertionError as fault:
-                    moments["FAULT"] += 1
-                    print(f"Seed {seed}: {fault!r}", flush=True)
+    with ProcessPoolExecutor() as pool:
+        moments = Counter(pool.map(trial, range(kills)))
     print(f"{kills} kills: {dict(moments)}")
     return moments["FAULT"]
 

@@ -13,6 +13,8 @@ from windag_desktop.workspace.paths import BUILD_OUTPUT, is_secret, parents
 from windag_desktop.workspace.snapshots import Snapshot
 from windag_desktop.workspace.store import Store, try_lock
 
+_NOTHING = 0, None
+
 
 class Checkout:
     """Belongs to this process for as long as the object lives.
@@ -46,15 +48,19 @@ class Checkout:
     def fill(self, landed: Snapshot, overlay: Overlay) -> None:
         """Make this a copy of the workspace with an attempt's changes."""
         stamps = dict(self._cleared().stamps)
-        wanted = landed.versions() | dict(overlay)
-        stale = [path for path, (_, version) in stamps.items() if wanted.get(path) != version]
+        wanted = landed.stamps | {
+            path: (0, version) for path, version in overlay.items() if version
+        }
+        for path in (path for path, version in overlay.items() if not version):
+            wanted.pop(path, None)
+        stale = [p for p, (_, version) in stamps.items() if wanted.get(p, _NOTHING)[1] != version]
         for path in sorted(stale, reverse=True):
-            if not (is_folder(stamps.pop(path)[1]) and is_folder(wanted.get(path))):
+            if not (is_folder(stamps.pop(path)[1]) and is_folder(wanted.get(path, _NOTHING)[1])):
                 disk.remove(self.folder / path)
         written = {
             path: given
             for path in sorted(wanted.keys() - stamps.keys())
-            if (version := wanted[path]) and (given := self._put(path, version, path in overlay))
+            if (given := self._put(path, wanted[path][1], path in overlay))
         }
         now = time.time_ns()
         for path, version in written.items():
@@ -65,8 +71,9 @@ class Checkout:
     def _cleared(self) -> Snapshot:
         """What it holds, once all that the last program was lent or has left is gone."""
         store, holds, self._holds = self._store, self._holds, None
-        disk.remove(self.scratch)
-        self.scratch.mkdir()
+        self.scratch.mkdir(exist_ok=True)
+        for entry in self.scratch.iterdir():
+            disk.remove(entry)
         for entry in self.folder.parent.iterdir():
             if entry != self.folder or entry.is_symlink():
                 disk.remove(entry)

@@ -141,11 +141,11 @@ def link(path: Path, target: Path | str) -> None:
             path.hardlink_to(real)
 
 
-def open_up(folder: Path) -> None:
+def open_up(folder: Path | str) -> None:
     """Let the owner list and change a folder."""
     with suppress(FileNotFoundError):
-        if (mode := folder.lstat().st_mode) & 0o700 != 0o700:
-            folder.chmod(stat.S_IMODE(mode) | 0o700)
+        if (mode := os.lstat(folder).st_mode) & 0o700 != 0o700:
+            Path(folder).chmod(stat.S_IMODE(mode) | 0o700)
 
 
 def remove(path: Path) -> None:

@@ -131,7 +131,8 @@ class Ledger:
             return self._cached[place][1]
 
     def save_stamps(self, place: str, new: Stamps) -> None:
-        old = self.stamps(place)
+        if (old := self.stamps(place)) == new:
+            return
         gone = [(place, os.fsencode(path)) for path in old.keys() - new.keys()]
         fresh = [
             (place, os.fsencode(path), seen[0], *seen[1])

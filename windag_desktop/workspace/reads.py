@@ -46,8 +46,9 @@ def digest_of_all(store: Store, landed: "Snapshot", overlay: Overlay) -> str:
     """Covers every file, and the stamps of the shared ones. Packages are taken to stay the same."""
     from windag_desktop.workspace.ignores import is_environment
 
-    versions = landed.versions() | dict(overlay)
-    files = [f"{path}\0{each.blob}" for path, each in versions.items() if each and each.blob]
+    blobs = {path: version.blob for path, (_, version) in landed.stamps.items()}
+    blobs |= {path: version.blob if version else "" for path, version in overlay.items()}
+    files = [f"{path}\0{blob}" for path, blob in blobs.items() if blob]
     for path in landed.unwatched - store.app_folders:
         if not (in_git(path) or is_environment(store.root / path)):
             files.append(f"{path}\0{_stamp(store.root / path)}")

@@ -5,6 +5,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,10 +36,9 @@ class Snapshot:
     def get(self, path: str) -> Version | None:
         return seen[1] if (seen := self.stamps.get(path)) else None
 
-    def versions(self) -> dict[str, Version | None]:
-        return {path: version for path, (_, version) in self.stamps.items()}
-
     def edits_since(self, old: "Snapshot") -> list[Edit]:
+        if self.stamps == old.stamps:
+            return []
         differing = {path for path, seen in self.stamps.items() if old.stamps.get(path) != seen}
         hidden = self.unwatched - old.unwatched
         gone = old.stamps.keys() - self.stamps.keys()
@@ -85,26 +85,26 @@ def take(
     while ahead:
         prefix, rules, all_ignored = ahead.pop()
         if restore:  # A command may have closed the folder to us, and to the next command.
-            disk.open_up(folder / prefix)
+            disk.open_up(f"{folder}/{prefix}")
         try:
-            found_here = dict(_entries(f"{folder}/{prefix}"))
+            found_here = _entries(f"{folder}/{prefix}")
         except PermissionError:
             unwatched.add(prefix[:-1])
             stamps.pop(prefix[:-1], None)
             continue
         if ".gitignore" in found_here:
             rules = ignores.inside(prefix, rules)
-        in_use = () if restore else _databases_in_use(folder / prefix, found_here)
+        in_use = () if restore else _databases_in_use(f"{folder}/{prefix}", found_here)
         busy.update(prefix + name for name in in_use)
         for name, found in found_here.items():
             path = prefix + name
             seen = known.stamps.get(path)
             if path in left_out or name == ".git" or name in in_use:
                 unwatched.add(path)
-            elif not (stat.S_ISDIR(found.st_mode) and stat.S_ISDIR(disk.mode_of(found))):
-                if seen and seen[0] == disk.stamp(found):
-                    stamps[path] = seen
-                elif _is_copyable(found):
+            elif seen and seen[0] == disk.stamp(found):
+                stamps[path] = seen
+            elif not stat.S_ISDIR(disk.mode_of(found)):
+                if _is_copyable(found):
                     unread.append((path, found))
                 else:
                     unwatched.add(path)
@@ -139,24 +139,36 @@ def take(
     return Snapshot(stamps, frozenset(unwatched), frozenset(busy))
 
 
-def _databases_in_use(folder: Path, names: Collection[str]) -> set[str]:
+def _databases_in_use(folder: str, names: Collection[str]) -> set[str]:
     """By SQLite's own sign of it, for programs that are closed to us, such as a container's."""
     signs = [name for name in names if name.endswith("-shm") and sys.platform != "darwin"]
-    databases = [name[:-4] for name in signs if open_files.may_be_open(folder / name)]
+    databases = [name[:-4] for name in signs if open_files.may_be_open(Path(folder, name))]
     return {name + end for name in databases for end in ("", *_BESIDE_A_DATABASE)}
 
 
-def _entries(folder: str | Path) -> Iterator[tuple[str, os.stat_result]]:
+def _entries(folder: str | Path) -> dict[str, os.stat_result]:
     """Passes over whatever vanishes while we look."""
-    try:
-        entries = list(os.scandir(folder))
-    except (FileNotFoundError, NotADirectoryError):
+    found = {}
+    with suppress(FileNotFoundError, NotADirectoryError), _opened(folder) as opened:
+        for entry in list(os.scandir(opened)):
+            try:
+                found[entry.name] = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+    return found
+
+
+@contextmanager
+def _opened(folder: str | Path) -> Iterator[int | str]:
+    """Given a descriptor, the system need not walk the whole path again for each file."""
+    if sys.platform == "win32":
+        yield str(folder)
         return
-    for entry in entries:
-        try:
-            yield entry.name, entry.stat(follow_symlinks=False)
-        except FileNotFoundError:
-            continue
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def _is_copyable(found: os.stat_result) -> bool:
@@ -169,7 +181,7 @@ def _is_small(folder: Path) -> bool:
     ahead, entries, size = [folder], 0, 0
     try:
         while ahead:
-            for name, found in _entries(here := ahead.pop()):
+            for name, found in _entries(here := ahead.pop()).items():
                 entries, size = entries + 1, size + found.st_size
                 if entries > SMALL_ENTRIES or size > SMALL_BYTES:
                     return False
