@@ -54,6 +54,7 @@ found = Analysis(
     ],
     datas=[
         *collect_data_files("windag_desktop"),
+        *collect_data_files("windag_desktop", True, includes=["resources/python/*.py"]),
         *collect_data_files("litellm", excludes=["proxy", "**/*.md"]),
         *collect_data_files("trafilatura"),
         *copy_metadata("windag-desktop", recursive=True),
