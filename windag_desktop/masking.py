@@ -5,6 +5,7 @@ alone: by their shape, from the environment, or because it has met them in a key
 """
 
 import hmac
+import json
 import os
 import re
 import secrets
@@ -19,15 +20,18 @@ MASK = re.compile(r"\[key:[0-9a-f]{8}\]")
 
 _SHORTEST = 8  # Shorter values are placeholders such as "none", which also occur as words.
 _LONGEST = 8_192
-_SECRET_NAME = r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?)"
-_SECRET_VARIABLE = re.compile(rf"{_SECRET_NAME}$", re.IGNORECASE)
-_ASSIGNMENT = re.compile(rf"""(?i){_SECRET_NAME}["']?[ \t]*[=:][ \t]*["']?([^\s"']+)""")
-_NO_KEY = re.compile(r"[a-z_.-]{0,19}|[\d.]{0,15}|(?:[/~$<]|\.+/|[A-Za-z]:\\|\w+://).*")
-"""Words, numbers, paths and references, which would be masked wherever else they occur."""
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|(\b|_)(PASS|PWD)|CREDENTIALS?)($|_(?!FILE|PATH|DIR))", re.I
+)
+_ASSIGNMENT = re.compile(r"""(?<![\w.-])(([\w.-]{1,80})["']?[ \t]*[=:][ \t]*["']?)([^\s"']+)""")
+_NO_KEY = re.compile(r"(?i)true|false|none|null|[\d.]{0,5}|[$<].*")
+_ORDINARY = re.compile(
+    r"[A-Za-z_.-]{0,19}|[\d.]{0,15}|(?![A-Za-z\d/+]{32,}$)(?:[/~]|\.+/|[A-Za-z]:\\|\w+://).*"
+)
+"""Words, numbers and paths. They are masked only after their names, and not wherever they occur."""
 
-_MIXED = r"(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[A-Za-z])"
 _SHAPES = {
-    "sk-": rf"{_MIXED}[\w-]{{20,}}",
+    "sk-": r"(?=[\w-]{0,200}\d)(?=[\w-]{0,99}?[A-Za-z0-9]{16})[\w-]{20,}",
     "sk_": r"(?:live|test)_\w{16,}",
     "rk_": r"(?:live|test)_\w{16,}",
     "gh": r"[opsur]_[A-Za-z0-9]{30,}",
@@ -50,41 +54,50 @@ _PATTERNS = [
     (start, re.compile(rf"({start}(?:(?<![A-Za-z0-9]{start})|(?<=\\[nt]{start})){rest})", re.A))
     for start, rest in _SHAPES.items()
 ] + [
-    ("://", re.compile(r"://[\w.%+-]{1,99}:(?![$<{\[]|[a-z_]+@)([^\s\"'\\@/]{8,200})@")),
+    ("://", re.compile(r"://[\w.%+-]{0,99}:(?![$<{\[]|[a-z_]+@)([^\s\"'\\@/]{8,200})@")),
     ("PRIVATE KEY-", re.compile(r"PRIVATE KEY-----(?:\s|\\n)+((?:[\w+/=\s]|\\n){40,9000}+)-")),
 ]
 
-_known: dict[str, None] = {}
-"""Keys of any shape, longest first."""
+_known: dict[str, str] = {}
+"""Keys of any shape, by the text that gives them away, longest first."""
 _withheld: set[str] = set()
 _unmasked: dict[str, str] = {}
 
 
-def learn(key: str, *, withheld: bool = False) -> None:
-    """Mask this from now on. One that is `withheld` is never put back for an agent."""
+def learn(key: str, name: str = "", *, withheld: bool = False) -> None:
+    """Mask this from now on. One that is `withheld` is never put back for an agent.
+
+    `name` is the text before it where it was found.
+    """
     global _known
+    is_ordinary = len(key) < _SHORTEST or _ORDINARY.fullmatch(key)
+    if len(key) > _LONGEST or _NO_KEY.fullmatch(key) or (is_ordinary and not name):
+        return
+    spellings = {key, json.dumps(key)[1:-1]}
     if withheld:
-        _withheld.add(key)
-    if _SHORTEST <= len(key) <= _LONGEST and key not in _known and not _NO_KEY.fullmatch(key):
-        _known = dict.fromkeys(sorted([*_known, key], key=len, reverse=True))
+        _withheld.update(spellings)
+    new = {(name if is_ordinary else "") + spelt: spelt for spelt in spellings}
+    if not new.keys() <= _known.keys():
+        _known = dict(sorted((_known | new).items(), key=lambda pair: -len(pair[0])))
 
 
 def learn_from_file(text: str) -> None:
     """Learn the values that a key file, such as `.env`, gives to names like those of keys."""
-    for value in _ASSIGNMENT.findall(text):
-        learn(value)
+    for before, name, value in _ASSIGNMENT.findall(text):
+        if _SECRET_NAME.search(name):
+            learn(value, before)
 
 
 def learn_from_environment(is_withheld: Callable[[str], bool]) -> None:
     for name, value in list(os.environ.items()):
-        if _SECRET_VARIABLE.search(name):
-            learn(value.strip(), withheld=is_withheld(name))
+        if _SECRET_NAME.search(name) and name not in ("PWD", "OLDPWD"):
+            learn(value.strip(), f"{name}=", withheld=is_withheld(name))
 
 
 def mask(text: str) -> str:
-    for key in _known:
-        if key in text:
-            text = text.replace(key, _mask_of(key))
+    for found, key in _known.items():
+        if found in text:
+            text = text.replace(found, found.removesuffix(key) + _mask_of(key))
     for start, pattern in _PATTERNS:
         if start in text:
             text = pattern.sub(_masked_match, text)
@@ -103,7 +116,7 @@ def unmask(text: str, earlier: str = "") -> str:
         if (key := _unmasked.get(found[0])) is None:
             raise WindagError(
                 f"{found[0]} stands for a key, and keys are not stored. "
-                "Put the key in an environment variable, and use that."
+                "Put the key in an environment variable, or retry the task that gave it."
             )
         if key in _withheld and key not in earlier:
             raise WindagError(f"{found[0]} is a model provider's key, which agents may not copy.")
@@ -112,14 +125,10 @@ def unmask(text: str, earlier: str = "") -> str:
     return MASK.sub(key_for, text)
 
 
-def unmask_known(text: str) -> str:
-    """For data that is passed on. Where a key cannot be put back, its mask stays."""
-
-    def key_for(found: re.Match[str]) -> str:
-        key = _unmasked.get(found[0])
-        return found[0] if key is None or key in _withheld else key
-
-    return MASK.sub(key_for, text)
+def unmask_data(text: str) -> str:
+    """For outputs that are passed on or saved. A provider's key stays masked there."""
+    mask("\n".join(_known) if "[key:" in text else "")
+    return MASK.sub(lambda m: m[0] if _unmasked.get(m[0]) in _withheld else unmask(m[0]), text)
 
 
 def _masked_match(found: re.Match[str]) -> str:

@@ -29,7 +29,7 @@ def large(request, way, root, monkeypatch):
         monkeypatch.setattr(sandbox, "can_layer", lambda *_: False)
     elif way == "plain":
         pytest.skip("only the sandbox has layers")
-    monkeypatch.setattr(snapshots, "SMALL_ENTRIES", 3)
+    monkeypatch.setattr(snapshots, "SMALL_ENTRIES", 4)
     monkeypatch.setattr(disk, "MAX_TRACKED_BYTES", 1_000)
     make(root, {".gitignore": "data/\n*.bin\n.env\nsmall/\n", "film.bin": "f" * 2_000})
     make(root, {f"data/{n}": str(n) for n in range(5)})
@@ -59,15 +59,85 @@ async def test_removing_or_moving_what_is_shared_fails_and_does_nothing(
 
 
 async def test_what_replaces_a_large_file_arrives_and_the_old_one_is_kept(workspace, root, large):
-    line = "sed s/f/g/ film.bin > new.bin && mv new.bin film.bin && echo 5 > data/5"
-    await workspace.begin().run(f"{line.partition(' && echo')[0]}; exit 1")
+    line = "sed s/f/g/ film.bin > new.bin && mv new.bin film.bin"
+    await workspace.begin().run(f"{line}; exit 1")
     assert (root / "film.bin").read_text() == "f" * 2_000
     result = await workspace.begin(key="run/1").run(line)
-    assert result.ok and (root / "film.bin").read_text()[:2] == "gf" and (root / "data/5").exists()
+    assert result.ok and (root / "film.bin").read_text()[:2] == "gf"
     kept = Path(result.note.rpartition("See ")[2].rstrip("."), "film.bin")
     assert kept.read_text() == "f" * 2_000
     await workspace.forget("run")
     assert not kept.exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rm data/[12]",
+        "mv data/1 one; echo more >> one",
+        "echo x > data/1; echo y > data/new",
+        "sort film.bin > film.bin; exit 1",
+        "mv kept data/",
+    ],
+)
+async def test_an_attempt_that_fails_leaves_large_data_as_it_was(workspace, root, large, line):
+    make(root, {"kept": "1"})
+    before = state(root)
+    await workspace.begin().run(line)
+    await workspace.begin().run("cat ./*")
+    assert state(root) == before
+
+
+async def test_work_in_a_large_folder_lands_and_is_undone(workspace, root, large):
+    before, tx = state(root), workspace.begin()
+    assert (await tx.run("find data -type f | wc -l; wc -c < film.bin")).stdout == "5\n2000\n"
+    await tx.run("mv data/1 one; echo 2 >> data/2; mkdir data/more; echo 6 > data/more/6")
+    assert (await tx.run("cat data/* data/more/*")).stdout == "022\n346\n"
+    change = await workspace.land(tx, "k")
+    assert change.files == ("data/1", "data/2", "data/more/6", "one")
+    await workspace.take_back([change.id], "undo")
+    assert state(root) == before
+
+
+async def test_a_command_whose_large_output_is_dropped_keeps_no_deletion(workspace, root, large):
+    make(root, {"packed": "x"})
+    tx = workspace.begin()
+    result = await tx.run("seq 1000 > unpacked; rm packed; exit 1")
+    assert "None of its changes" in result.stderr and tx.changed == ()
+
+
+async def test_a_clone_is_the_attempts_own_until_it_lands(workspace, root, tmp_path):
+    make(library := tmp_path / "library", {"a": "1"})
+    commit_all(library)
+    tx = workspace.begin()
+    assert (await tx.run(f"git clone -q {library} vendor")).ok and not state(root)
+    assert (await tx.run("git -C vendor checkout -qb mine")).ok
+    await workspace.land(tx, "k")
+    assert git(root / "vendor", "status", "--short", "--branch") == "## mine\n"
+
+
+async def test_git_works_in_a_folder_of_a_repository(root):
+    make(root, {"app/web/a": "1\n", "app/api/b": "2\n", "c": "3\n"})
+    commit_all(root)
+    line = "echo 4 > a; touch new; git status --short; cat ../api/b ../../c"
+    assert (await Workspace(root / "app/web").begin().run(line)).stdout == " M a\n?? new\n2\n3\n"
+
+
+async def test_a_copy_of_a_folder_beside_the_workspace_is_a_copy(workspace, root):
+    make(root.parent, {"template/a": "original", "inbox": "letter"})
+    tx = workspace.begin()
+    assert (await tx.run("cp -r ../template mine && echo changed > mine/a && mv ../inbox .")).ok
+    assert (root.parent / "template/a").read_text() == "original"
+    assert await tx.read("inbox") == b"letter" and not (root.parent / "inbox").exists()
+
+
+async def test_packages_can_be_removed_and_installed_afresh(workspace, root):
+    make(root, {"node_modules/old/x": "", "node_modules/kept/x": "1"})
+    line = "rm -rf node_modules && mkdir -p node_modules/kept && echo 2 > node_modules/kept/x"
+    assert (await workspace.begin().run(line)).ok
+    assert set(state(root / "node_modules")) == {"kept", "kept/x"}
+    assert "not removed" in (await workspace.begin().run("rm -r node_modules")).note
+    assert (root / "node_modules/kept/x").read_text() == "2\n"
 
 
 async def test_a_key_file_is_part_of_the_transaction(workspace, root):
@@ -128,7 +198,12 @@ async def test_git_reads_the_users_repository_and_cannot_change_it(workspace, ro
     await tx.write("b", b"")
     assert (await tx.run("git status --short; git log --format=%s")).stdout == " M a\n?? b\nStart\n"
     who = "git -c user.name=A -c user.email=a@example.invalid"
-    for line in (f"{who} commit -am x", f"{who} stash", "git checkout -f other", "git branch new"):
+    for line in (
+        f"{who} commit -am x",
+        f"{who} stash",
+        "git checkout -f other",
+        "git config a.b c",
+    ):
         result = await tx.run(line)
         assert not result.ok and "cannot commit" in result.stderr and tx.changed == ("b",), line
     assert (await tx.run("git mv a c")).ok and state(root) == before

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 from pathspec import GitIgnoreSpec
@@ -424,3 +425,16 @@ async def test_one_builds_output_replaces_anothers_and_never_a_persons(workspace
     make(root, {"dist/app": "by hand\n"})
     with pytest.raises(Collision):
         await workspace.land(third, "3")
+
+
+@pytest.mark.parametrize("later,merges", [(b'version = "1"\n', False), (b"\n[tool.b]\n", True)])
+async def test_appends_to_settings_merge_only_as_blocks_of_their_own(
+    workspace, root, later, merges
+):
+    make(root, {"a.toml": "[project]\n"})
+    tx = workspace.begin()
+    await tx.write("a.toml", lambda old: old + later)
+    make(root, {"a.toml": (theirs := "[project]\n\n[tool.a]\nfix = true\n")})
+    with nullcontext() if merges else pytest.raises(Collision):
+        await workspace.land(tx, "k")
+    assert (root / "a.toml").read_text() == theirs + (later.decode() if merges else "")

@@ -11,7 +11,8 @@ from windag_desktop.agents.desk import Desk, Shortfall, lacking
 from windag_desktop.agents.equipment import step_of
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
-from windag_desktop.masking import unmask_known
+from windag_desktop.errors import WindagError
+from windag_desktop.masking import unmask_data
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.quoting import bind
 from windag_desktop.tools.shell import report, result_of
@@ -38,10 +39,13 @@ async def run_line(
 
     async def act() -> ev.Returned:
         variables = {}
-        inputs = {title: unmask_known(text) for title, text in inputs_by_title(desk.node).items()}
+        inputs = {
+            title: _with_keys(desk, text, "WINDAG_INPUTS" in command)
+            for title, text in inputs_by_title(desk.node).items()
+        }
         handed = {"WINDAG_INPUTS": json.dumps(inputs, ensure_ascii=False)}
         if output is not None:
-            handed["WINDAG_OUTPUT"] = unmask_known(output)
+            handed["WINDAG_OUTPUT"] = _with_keys(desk, output, "WINDAG_OUTPUT" in command)
         # Outputs can be far longer than the environment allows, so they go as files.
         with tempfile.TemporaryDirectory(prefix="windag-") as folder:
             for name, text in handed.items():
@@ -59,6 +63,16 @@ async def run_line(
         return step_of(desk, call, result_of(command, ran, said))
 
     return await desk.once(call, act, launches=command)
+
+
+def _with_keys(desk: Desk, text: str, is_read: bool) -> str:
+    try:
+        return unmask_data(text)
+    except WindagError as lost:
+        if is_read:
+            raise
+        desk.warn(f'"{desk.node.title}" was given a mask in place of a key. {lost}')
+        return text
 
 
 def _is_passed_on(node: Node) -> bool:

@@ -9,7 +9,7 @@ from windag_desktop.agents.desk import Desk, Shortfall, lacking
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
 from windag_desktop.errors import Refusal
-from windag_desktop.masking import unmask_known
+from windag_desktop.masking import unmask_data
 from windag_desktop.plan.inputs import ITEM
 from windag_desktop.plan.model import Source, TaskType
 from windag_desktop.tools.grants import Grant
@@ -26,7 +26,7 @@ async def save(desk: Desk, output: str) -> None:
         raise lacking({Grant.WRITE}, f"It is saved as {path}.")
 
     async def write() -> ev.Returned:
-        content = unmask_known(_content(desk.node, path, output))
+        content = unmask_data(_content(desk.node, path, output))
         await desk.files.write(path, content.encode(errors="replace"))
         return desk.result(call, f"Saved {path}.")
 

@@ -62,6 +62,12 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
     plan, removed = without_credentials(prepared.plan)
     prepared.plan = plan.replace(settings=options.settings(plan.settings))
     prepared.warnings += removed
+    for task in (task for task in walk(plan.tasks) if task.command or task.check):
+        if masking.mask(lines := f"{task.command} {task.check}") != lines:
+            prepared.warnings.append(
+                f'A command of "{task.title}" holds a key. Keys are not stored, so it cannot run '
+                "after a restart or from a pinned run. Use an environment variable."
+            )
     if options.folder() != (options.workspace or Path.cwd()).resolve():
         prepared.warnings.append(
             f"Agents were not shown {Path.cwd()}. To let them read it, pass --workspace."

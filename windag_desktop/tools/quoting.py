@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Mapping
 
+from windag_desktop import masking
 from windag_desktop.plan.inputs import PLACEHOLDER
 from windag_desktop.tools.tool import ToolError
 
@@ -20,10 +21,21 @@ _IN_CODE = ("$((", "$(", "`", "(", '"', "'")
 
 
 def bind(command: str, values: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-    """The line to run, and the variables to run it with."""
+    """The line to run, and the variables to run it with. Masks become their keys."""
+    keys: dict[str, str] = {}
+
+    def key_for(mask: re.Match[str]) -> str:
+        if re.fullmatch(r"[\w./+=:@-]+", key := masking.unmask(mask[0])):
+            return key  # As it is, it also works in a quoted here-document.
+        keys[name := f"masked_key_{len(keys)}"] = key
+        return f"{{{{{name}}}}}"
+
+    command = masking.MASK.sub(key_for, command)
+    values = {**values, **keys}
     used = dict.fromkeys(name for name in PLACEHOLDER.findall(command) if name in values)
     if not used:
         return command, {}
+    values = {name: masking.unmask(values[name]) for name in used}
     variables = {name: f"WINDAG_VALUE_{number}" for number, name in enumerate(used, 1)}
     if sys.platform == "win32":
         return _for_cmd(command, variables, values)

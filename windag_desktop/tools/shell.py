@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from pydantic import Field
 
 from windag_desktop.tools.grants import Grant
+from windag_desktop.tools.quoting import bind
 from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ToolResult, ends
 from windag_desktop.workspace.processes import MAX_STDERR, CommandResult, OnOutput, Transcript
 from windag_desktop.workspace.transaction import Transaction
@@ -42,7 +43,7 @@ def shell_tool(
 ) -> Tool:
     async def shell(call: Shell) -> ToolResult:
         if not call.background:
-            ran = await tx.run(call.command, None, call.timeout_seconds, on_output)
+            ran = await tx.run(*bind(call.command, {}), call.timeout_seconds, on_output)
             return result_of(call.command, ran, report(ran, limit))
         if closing is None:
             raise ToolError("Nothing can run in the background here.")
@@ -55,7 +56,7 @@ def shell_tool(
 async def _start(
     tx: Transaction, command: str, on_output: OnOutput | None, closing: AsyncExitStack
 ) -> ToolResult:
-    program = await closing.enter_async_context(tx.beside(command))
+    program = await closing.enter_async_context(tx.beside(*bind(command, {})))
     printed = Transcript(MAX_STDERR)
     for stream in (program.stdout, program.stderr):
         closing.callback(asyncio.create_task(printed.follow(stream, on_output)).cancel)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from windag_desktop import masking
-from windag_desktop.workspace import disk, redirection, snapshots
+from windag_desktop.workspace import disk, neighbours, redirection, snapshots
 from windag_desktop.workspace.changes import Damaged, Edit, Overlay, Version, is_folder
 from windag_desktop.workspace.paths import BUILD_OUTPUT, is_secret, parents
 from windag_desktop.workspace.snapshots import Snapshot
@@ -28,8 +28,8 @@ class Checkout:
         number, self._lock = store.claim(kind)
         self._name = f"{kind}-{number}"
         self.folder, self.scratch = _places(store, store.folder / self._name)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.redirection = redirection.Redirection(store.root, self.folder)
+        self._above = self.scratch.with_name("above")
+        self.redirection = redirection.Redirection(store.root, self.folder, self._above)
         self._holds: Snapshot | None = None
         self._given = Snapshot({})
         self._own: Collection[str] = ()
@@ -71,12 +71,16 @@ class Checkout:
     def _cleared(self) -> Snapshot:
         """What it holds, once all that the last program was lent or has left is gone."""
         store, holds, self._holds = self._store, self._holds, None
-        self.scratch.mkdir(exist_ok=True)
+        self.scratch.mkdir(parents=True, exist_ok=True)
         for entry in self.scratch.iterdir():
             disk.remove(entry)
-        for entry in self.folder.parent.iterdir():
-            if entry != self.folder or entry.is_symlink():
-                disk.remove(entry)
+        here = self._above
+        for name in self.folder.relative_to(here).parts:
+            here.mkdir(exist_ok=True)
+            for entry in here.iterdir():
+                if entry.name != name or entry.is_symlink() or not entry.is_dir():
+                    disk.remove(entry)
+            here /= name
         if holds is None or not self.folder.is_dir():
             self.folder.mkdir(exist_ok=True)
             holds = self._scan(Snapshot(store.ledger.stamps(self._name)))
@@ -138,6 +142,13 @@ class Checkout:
         for path in {*self._secrets, *self._own} & holds.stamps.keys():
             if path in self._secrets or not holds.unwatched.isdisjoint(parents(path)):
                 del holds.stamps[path]  # It will be gone before the next use.
+        for path in (edit.path for edit in edits if edit.of_file and edit.path in holds.stamps):
+            found = (self.folder / path).lstat()
+            if (
+                stat.S_ISREG(found.st_mode) and found.st_nlink > 1
+            ):  # It may be a file of the user's.
+                disk.remove(self.folder / path)
+                del holds.stamps[path]
         self._store.ledger.save_stamps(self._name, holds.stamps)
         self._holds = holds
         return edits, holds.unwatched - given.unwatched
@@ -165,8 +176,7 @@ class Checkout:
 
 
 def _places(store: Store, home: Path) -> tuple[Path, Path]:
-    # Tools take a project's name from its folder's.
-    return home / "above" / (store.root.name or "workspace"), home / "scratch"
+    return home / "above" / neighbours.path_within(store.root), home / "scratch"
 
 
 def _point_back(store: Store, home: Path) -> None:

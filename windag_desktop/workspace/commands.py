@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,6 +38,8 @@ class Stage:
     merged: landing.Merge
     """The attempt's edits, on top of what has landed."""
     landed: Snapshot
+    words: Collection[str]
+    """Those of its command."""
 
     async def run(
         self,
@@ -66,10 +68,10 @@ class Stage:
             return await self.store.do(lambda: self._settle(ran, edits, new, checkout, shared))
 
     @asynccontextmanager
-    async def aside(self, command: str) -> AsyncIterator[Launch]:
+    async def aside(self, command: str, values: Mapping[str, str]) -> AsyncIterator[Launch]:
         """For a command of which nothing is kept."""
         async with self._shared() as (checkout, shared):
-            yield await in_thread(lambda: self._launch(command, {}, checkout, shared))
+            yield await in_thread(lambda: self._launch(command, values, checkout, shared))
 
     @asynccontextmanager
     async def apart(self) -> AsyncIterator[Path]:
@@ -85,9 +87,7 @@ class Stage:
     async def _shared(self) -> AsyncIterator[tuple[Checkout, Shared]]:
         store, own = self.store, self.merged.result.keys()
         async with self._filled(self.landed, await in_thread(sandbox.available)) as checkout:
-            shared = Shared(
-                store.root, checkout.folder, checkout.scratch, sandboxed=checkout.mounted
-            )
+            shared = Shared(store, checkout, self.words)
             paths = self.landed.unwatched - store.app_folders - own
             try:
                 await in_thread(lambda: shared.set_out(paths, own, self.landed.busy))
@@ -119,7 +119,7 @@ class Stage:
         if checkout.mounted:
             wrapper = sandbox.wrapper(root, checkout.folder, shared.real, shared.layers)
             return [*wrapper, *shell(command)], root, variables
-        variables = redirection.environment(variables, checkout.environments)
+        variables = redirection.environment(variables, checkout.environments, self.words)
         return shell(redirection.inward(command)), checkout.folder, variables
 
     def _virtualenvs(self, paths: Iterable[str]) -> list[str]:
@@ -134,23 +134,30 @@ class Stage:
         checkout: Checkout,
         shared: Shared,
     ) -> CommandResult:
-        """Take in a command's edits, and hand over what is not one."""
-        moved = {edit.path: path for edit in edits if (path := self._link_out(edit, shared))}
-        self._absorb(edit for edit in edits if edit.path not in moved)
+        """Take in a command's edits and hand over the rest, or do neither."""
         keep = self.store.replaced(self.key) / secrets.token_hex(4)
-        outcome = Outcome(refused=list(moved.values()))
-        if not moved:
+        outcome = Outcome(refused=list(filter(None, (self._link_out(e, shared) for e in edits))))
+        if not outcome.refused:
             outcome = shared.hand_over(new, keep, succeeded=ran.ok)
         with checkout.environments.open("ab") as record:
             record.write(os.fsencode("\n".join(["", *self._virtualenvs(outcome.handed_over)])))
-        if outcome.replaced:
-            note = f"Undo cannot bring back the earlier {_some(outcome.replaced)}. See {keep}."
-            ran = replace(ran, note=note)
+        has_staged = "add" in self.words and any(each.has_staged for each in shared.repositories)
+        notes = [
+            outcome.replaced
+            and f"Undo cannot bring back the earlier {_some(outcome.replaced)}. See {keep}.",
+            outcome.written and f"It wrote into {_some(outcome.written)}, which cannot be undone.",
+            outcome.spared
+            and f"{_some(outcome.spared)} is shared with other tasks, and was not removed.",
+            has_staged and "What it staged with git is not kept.",
+        ]
+        ran = replace(ran, note=" ".join(note for note in notes if isinstance(note, str)))
         if outcome.refused:
             return ran.refused(
-                f"{_some(outcome.refused)} is very large or open in another program, so it is only "
-                "linked here. It has not been removed, moved or replaced."
+                f"None of its changes were kept, because of {_some(outcome.refused)}. What is very "
+                "large, open in another program or outside the workspace cannot be removed or "
+                "moved here, and a very large file is kept only from a command that succeeds."
             )
+        self._absorb([*edits, *outcome.edits])
         return ran
 
     def _link_out(self, edit: Edit, shared: Shared) -> str | None:

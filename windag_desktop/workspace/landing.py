@@ -1,5 +1,6 @@
 """Merges edits with what the files hold now, and writes them all or not at all."""
 
+import re
 import stat
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -25,6 +26,8 @@ from windag_desktop.workspace.store import Store
 
 TRIES = 5
 _SECONDS_FOR_A_SAVE = 0.1
+_LIST_OF_LINES = re.compile(r"(^|/)\.?[^./]+$|\.(txt|md|rst|log|csv|tsv|jsonl|ndjson)$", re.I)
+_NEW_BLOCK = re.compile(rb"\s*\n(?![\w.-]+ *[=:])\S")
 _OPAQUE = Version(0, "~")
 """Stands for content that cannot be kept, and so equals no version that an edit has."""
 
@@ -97,9 +100,10 @@ class Merge:
             return None
         get = self.store.objects.get
         old, now = get(base.blob) if base else b"", get(ours.blob)
-        # Two that each filled an empty file have written two files, unless a command says not.
-        is_log = bool(old) or path in self.appended
-        if is_log and _appended(old, now) and (lines := _appended(old, get(theirs.blob))):
+        lines = _appended(old, get(theirs.blob))
+        # In code or settings, the later lines would join whatever block the earlier ones end with.
+        stand_alone = old and (_LIST_OF_LINES.search(path) or _NEW_BLOCK.match(lines))
+        if lines and _appended(old, now) and (path in self.appended or stand_alone):
             return ours._replace(blob=self.store.objects.put(_ended(now) + lines))
         return None
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from windag_desktop.workspace.changes import Overlay
-from windag_desktop.workspace.paths import in_git
+from windag_desktop.workspace.paths import BUILD_OUTPUT, in_git
 from windag_desktop.workspace.store import Store
 from windag_desktop.workspace.view import View
 
@@ -43,14 +43,16 @@ def digest(found: list[Any]) -> str:
 
 
 def digest_of_all(store: Store, landed: "Snapshot", overlay: Overlay) -> str:
-    """Covers every file, and the stamps of the shared ones. Packages are taken to stay the same."""
+    """Covers every file, and the stamps of the shared ones, apart from packages and builds."""
     from windag_desktop.workspace.ignores import is_environment
 
     blobs = {path: version.blob for path, (_, version) in landed.stamps.items()}
     blobs |= {path: version.blob if version else "" for path, version in overlay.items()}
     files = [f"{path}\0{blob}" for path, blob in blobs.items() if blob]
     for path in landed.unwatched - store.app_folders:
-        if not (in_git(path) or is_environment(store.root / path)):
+        if not (
+            in_git(path) or BUILD_OUTPUT.search(f"{path}/") or is_environment(store.root / path)
+        ):
             files.append(f"{path}\0{_stamp(store.root / path)}")
     return _hash("\0".join(sorted(files)).encode(errors="surrogatepass"))
 

@@ -6,7 +6,7 @@ Whatever comes back names the workspace again: its output, its files, and Python
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,13 +22,14 @@ _LONGEST_SCRIPT = 2**16
 
 
 class Redirection:
-    def __init__(self, root: Path, checkout: Path) -> None:
-        self._root, self._checkout = root, checkout
+    def __init__(self, root: Path, checkout: Path, top: Path) -> None:
+        """`top` is the outermost folder around the checkout that stands for a real one."""
+        self._root, self._checkout, self._top = root, checkout, top
         self._alias = checkout
-        if _NEEDS_QUOTES.search(str(checkout.parent)):  # As "Application Support" does on macOS.
+        if _NEEDS_QUOTES.search(str(top)):  # As "Application Support" does on macOS.
             self._temporary = tempfile.TemporaryDirectory(prefix="windag-")
-            disk.link(link := Path(self._temporary.name, "at"), checkout.parent)
-            self._alias = link / checkout.name
+            disk.link(link := Path(self._temporary.name, "at"), top)
+            self._alias = link / checkout.relative_to(top)
         spellings = [str(root)]
         if Path.home() in root.parents:
             inside = root.relative_to(Path.home()).as_posix()
@@ -56,15 +57,18 @@ class Redirection:
             data = data.replace(os.fsencode(path), os.fsencode(self._root))
         return data
 
-    def environment(self, variables: Mapping[str, str], record: Path) -> dict[str, str]:
+    def environment(
+        self, variables: Mapping[str, str], record: Path, words: Collection[str]
+    ) -> dict[str, str]:
         """Each Python that starts then imports the checkout's code, and adds itself to `record`."""
         given = {name: self.inward(value) for name, value in variables.items()}
         search = [str(storage.RESOURCES / "python"), given.get("PYTHONPATH")]
         given["PYTHONPATH"] = os.pathsep.join(filter(None, search))
         given["WINDAG_CHECKOUT"] = "\n".join(map(str, (self._root, self._checkout, record)))
         # Git must not find a repository above the checkout, such as one of the user's home folder.
-        given["GIT_CEILING_DIRECTORIES"] = str(self._checkout.parent)
-        if (self._root / ".venv").is_dir():  # `uv run` would install the checkout in it each time.
+        given["GIT_CEILING_DIRECTORIES"] = str(self._top.parent)
+        # `uv run` would install the checkout there each time. `uv add` obeys this too.
+        if (self._root / ".venv").is_dir() and {"add", "remove"}.isdisjoint(words):
             given.setdefault("UV_NO_SYNC", "1")
         return given
 

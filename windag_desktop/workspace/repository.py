@@ -2,11 +2,16 @@
 
 import os
 import shutil
+import subprocess
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
-REFUSAL = "A command cannot commit, stash or change branches here. Do that after the run."
+from windag_desktop.workspace import disk
+from windag_desktop.workspace.paths import parents
+
+REFUSAL = "A command cannot commit, stash, or change git's branch or settings. Do that afterwards."
 
 _HOOK = f"""#!/bin/sh
 [ "$1" = prepared ] || exit 0
@@ -54,12 +59,33 @@ class Repository:
         _append(private / "info/exclude", os.fsencode("".join(f"\n/{path}" for path in hidden)))
         _append(hook := private / "hooks/reference-transaction", _HOOK.encode())
         hook.chmod(0o755)
-        self._head = _read(private / "HEAD")
+        self._given = self._head_and_settings(), disk.stamp(disk.status(private / "index"))
+
+    def narrow_to(self, folder: str) -> None:
+        """Have git pass over all else, which is there only as links."""
+        git, top = shutil.which("git"), self._private.parent
+        if git:
+            others = [git, "ls-files", "-z", "--", f":(exclude,literal){folder}"]
+            listed = subprocess.run(others, cwd=top, capture_output=True, check=False).stdout
+            skip = [git, "update-index", "-z", "--skip-worktree", "--stdin"]
+            subprocess.run(skip, cwd=top, input=listed, capture_output=True, check=False)
+        above = ["", *(f"/{each}" for each in reversed([folder, *parents(folder)]))]
+        rules = "".join(f"\n{outer}/*\n!{inner}" for outer, inner in pairwise(above))
+        _append(self._private / "info/exclude", os.fsencode(rules))
+        self._given = self._given[0], disk.stamp(disk.status(self._private / "index"))
 
     @property
     def has_moved(self) -> bool:
-        """Whether a command has switched branches, which the hook is not always asked about."""
-        return _read(self._private / "HEAD") not in (self._head, b"")
+        """Whether a command has changed the branch or a setting. The hook hears of neither."""
+        return self._private.is_dir() and self._head_and_settings() != self._given[0]
+
+    @property
+    def has_staged(self) -> bool:
+        return disk.stamp(disk.status(self._private / "index")) not in (self._given[1], 0)
+
+    def _head_and_settings(self) -> tuple[bytes, bytes, bool]:
+        head, settings = (_read(self._private / name) for name in ("HEAD", "config"))
+        return head, settings, (self._private / "modules").exists()
 
 
 def _followed(pointer: Path, prefix: bytes = b"") -> Path | None:

@@ -1,255 +1,212 @@
 """What a checkout shares with the workspace, because it is too large to copy or must not be.
 
-A command cannot remove or move these. What it makes in their place reaches the workspace when it
-ends, outside the transaction, and whatever that replaces is kept.
+What a command does to the ordinary files in a large folder becomes edits, like any other. Packages
+and very large files reach the workspace when the command ends, and what they replace is kept.
 """
 
-import os
-import shutil
 import stat
+import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import NamedTuple
+from itertools import islice
+from pathlib import Path, PurePath
 
-from windag_desktop.workspace import disk, open_files, sandbox
+from windag_desktop.workspace import disk, mirrors, open_files, sandbox, snapshots
+from windag_desktop.workspace.changes import Edit
+from windag_desktop.workspace.checkouts import Checkout
 from windag_desktop.workspace.ignores import is_environment
-from windag_desktop.workspace.paths import parents
+from windag_desktop.workspace.mirrors import Differences, Mirror
+from windag_desktop.workspace.neighbours import Neighbours
+from windag_desktop.workspace.paths import BUILD_OUTPUT, parents
 from windag_desktop.workspace.repository import Repository
+from windag_desktop.workspace.store import Store
 
-MOST_NEIGHBOURS = 500
+_WALKERS = frozenset({"find", "grep", "rg", "du", "tar", "zip"})
+"""They go through folders that they are not given by name, and follow no symbolic link."""
 
 
 @dataclass
 class Outcome:
     """What became of a command's work on shared files."""
 
+    edits: list[Edit] = field(default_factory=list)
     handed_over: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     """Their earlier content is kept."""
+    written: list[str] = field(default_factory=list)
+    """They were changed in place."""
+    spared: list[str] = field(default_factory=list)
+    """Environments that it removed, and that are still there."""
     refused: list[str] = field(default_factory=list)
-    """They were to be removed, moved or replaced, and are as they were."""
-
-
-class _Change(NamedTuple):
-    """What a command has done to one shared path."""
-
-    top: str
-    installs: bool
-    """It is an environment, which holds nothing that cannot be installed again."""
-    made: dict[str, Path]
-    """Each new path, and where its content is now."""
-    removed: list[str]
+    """Its work on these cannot be done, so none of its work has been."""
 
 
 class Shared:
-    """The shared files of one command."""
+    """The shared files of one command, of which `words` are the words."""
 
-    def __init__(self, root: Path, checkout: Path, scratch: Path, *, sandboxed: bool) -> None:
-        self._root, self._checkout, self._scratch = root, checkout, scratch
-        self._sandboxed = sandboxed
-        self.real = scratch / "real" if sandboxed else root
+    def __init__(self, store: Store, checkout: Checkout, words: Collection[str]) -> None:
+        self._store, self._root, self._checkout, self._words = store, store.root, checkout, words
+        self._names = {part for word in words for part in PurePath(word).parts}
+        self.real = checkout.scratch / "real" if checkout.mounted else store.root
         """Where the command finds the workspace itself."""
         self.layers: dict[str, Path] = {}
         self.repositories: list[Repository] = []
         self._paths: list[str] = []
-        self._own: Collection[str] = ()
-        self._links: dict[str, str] = {}
-        self._hard_links: dict[str, os.stat_result] = {}
+        self._mirror = Mirror(store.root, checkout.folder, self.real)
+        self._neighbours: Neighbours | None = None
+        self._started = time.time()
 
     def set_out(self, paths: Collection[str], own: Collection[str], busy: Collection[str]) -> None:
         """`own` are the attempt's files, which the checkout has, even inside a shared folder."""
         self.real.mkdir(exist_ok=True)
-        self._own = {above for path in own for above in (path, *parents(path))}
+        folder = self._checkout.folder
+        own = {above for path in own for above in (path, *parents(path))}
+        self._mirror = Mirror(self._root, folder, self.real, own, self._names)
         present = [path for path in sorted(paths) if self._has_place(path)]
-        self._paths = [path for path in present if _name(path) != ".git"]
+        self._paths = [path for path in present if PurePath(path).name != ".git"]
         for path in self._paths:
-            if self._can_layer(path):
-                self.layers[path] = self._scratch / f"layer-{len(self.layers)}"
-                (self._checkout / path).mkdir()
-            elif path in busy or not self._hard_link(path):
-                self._link(path)
+            if path not in own and self._can_layer(path):
+                self.layers[path] = self._checkout.scratch / f"layer-{len(self.layers)}"
+                (folder / path).mkdir()
+            elif path not in busy and self._must_look_real(path):
+                self._mirror.imitate(path)
+            else:
+                self._mirror.link(path)
         for path in set(present) - set(self._paths):
             top = path.removesuffix(".git")
             hidden = [each.removeprefix(top) for each in self._paths if each.startswith(top)]
-            real, private = self._root / path, self._checkout / path
-            self.repositories.append(Repository(real, private, hidden, self._as_seen))
-        if not self._sandboxed:
-            self._link_neighbours()
+            self.repositories.append(
+                Repository(self._root / path, folder / path, hidden, self._seen)
+            )
+        if not self._checkout.mounted:
+            self._neighbours = Neighbours(self._root, folder, self._words)
+            self.repositories += filter(None, [self._neighbours.repository])
 
     def let_go(self) -> None:
-        """A hard link would keep a file that the user deletes on the disk."""
-        for path in self._hard_links:
-            if disk.status_within(self._checkout, path):
-                disk.remove(self._checkout / path)
+        for mirror in self._mirrors:
+            mirror.let_go()
 
     def leads_out(self, target: str) -> str | None:
         """The shared path that a link's target names, if it names one."""
-        path = Path(target)
-        inside = path.relative_to(self.real).as_posix() if self.real in path.parents else None
-        return inside if inside in self._links else None
+        return next(filter(None, (mirror.targets.get(target) for mirror in self._mirrors)), None)
 
     def hand_over(self, new: Iterable[str], keep: Path, *, succeeded: bool) -> Outcome:
         """`new` is what the command made that no transaction can hold. `keep` takes old content."""
-        # Packages serve the next command even if this one went on to fail its tests.
-        changes = [c for c in self._changes(new) if succeeded or (c.installs and c.made)]
-        outcome = Outcome(refused=[path for c in changes for path in self._forbidden(c)])
-        for change in () if outcome.refused else changes:
-            removed = change.removed if change.top in self.layers else []
-            outcome.handed_over.append(change.top)
-            for path in (*removed, *change.made):
-                if self._put(path, change.made.get(path), None if change.installs else keep):
-                    outcome.replaced.append(path)
-        if succeeded and not self._sandboxed:
-            self._hand_over_neighbours(keep, outcome)
+        outcome, moves = Outcome(), {}
+        for top, found in self._differences(new):
+            outcome.written += found.written
+            if not (found.made or found.removed):
+                continue
+            if self._is_regenerable(top):
+                if top in found.removed:
+                    outcome.spared.append(top)
+                elif succeeded or found.made:  # Packages serve even if its tests went on to fail.
+                    moves[top] = found
+            elif forbidden := self._forbidden(top, found):
+                outcome.refused += forbidden
+            elif (edits := self._as_edits(found)) is not None:
+                outcome.edits += edits
+            elif succeeded:
+                moves[top] = found
+            else:
+                outcome.refused.append(top)
+        for top, found in () if outcome.refused else moves.items():
+            outcome.handed_over.append(top)
+            for path in (*found.removed, *found.made):
+                kept = None if path != top and self._is_regenerable(top) else keep / path
+                if self._has_no_link_above(path):
+                    is_kept = mirrors.move_in(found.made.get(path), self._root / path, kept)
+                    outcome.replaced += [path] if is_kept else []
+        if self._neighbours and not outcome.refused:
+            outcome.replaced += self._neighbours.hand_over(keep)
         return outcome
 
+    @property
+    def _mirrors(self) -> list[Mirror]:
+        return [self._mirror, *(self._neighbours.mirrors if self._neighbours else ())]
+
     def _has_place(self, path: str) -> bool:
-        above = path.rpartition("/")[0]
-        found = disk.status_within(self._checkout, above) if above else self._checkout.lstat()
+        found = disk.status_within(self._checkout.folder, path.rpartition("/")[0])
         return bool(found and stat.S_ISDIR(found.st_mode) and disk.status(self._root / path))
 
-    def _as_seen(self, path: Path) -> Path:
+    def _has_no_link_above(self, path: str) -> bool:
+        return not any((self._root / above).is_symlink() for above in parents(path))
+
+    def _seen(self, path: Path) -> Path:
         return self.real / path.relative_to(self._root) if self._root in path.parents else path
+
+    def _is_regenerable(self, top: str) -> bool:
+        places = (self._root / top, self._checkout.folder / top)
+        is_built = any(map(Path.is_dir, places)) and BUILD_OUTPUT.search(f"{top}/")
+        return bool(is_built) or any(map(is_environment, places))
 
     def _can_layer(self, path: str) -> bool:
         folder = self._root / path
-        is_plain = path not in self._own and folder.is_dir() and not folder.is_symlink()
-        return self._sandboxed and is_plain and sandbox.can_layer(folder, self._scratch)
+        if not (self._checkout.mounted and folder.is_dir()):
+            return False
+        # `rm -rf node_modules && npm install` would stop at a mount point.
+        is_removed = "rm" in self._names and folder.name in self._names
+        if is_removed and self._is_regenerable(path):
+            return False
+        return sandbox.can_layer(folder, self._checkout.scratch)
 
-    def _hard_link(self, path: str) -> bool:
-        """Unlike a symbolic link, it has the file's own size and type. It needs the same disk."""
-        if (self._root / path).is_file():
-            with suppress(OSError):
-                (self._checkout / path).hardlink_to(self._root / path)
-                self._hard_links[path] = (self._checkout / path).lstat()
-        return path in self._hard_links
+    def _must_look_real(self, path: str) -> bool:
+        if not (real := self._root / path).is_dir():
+            return real.is_file()
+        is_used = real.name in self._names or not _WALKERS.isdisjoint(self._names)
+        return is_used and not self._is_regenerable(path)
 
-    def _link(self, path: str, *, is_entry: bool = False) -> None:
-        real, private = self._root / path, self._checkout / path
-        # npm links a workspace's own packages into node_modules, and those must lead to ours.
-        holds_packages = _name(path) in ("node_modules", ".bin") or _name(path).startswith("@")
-        if is_entry and real.is_symlink() and path not in self._own:
-            target = os.readlink(real)  # noqa: PTH115 (pathlib would tidy the target)
-            if self._root in Path(target).parents and not self._sandboxed:
-                target = str(self._checkout / Path(target).relative_to(self._root))
-        elif (holds_packages or path in self._own) and real.is_dir():
-            private.mkdir(exist_ok=True)
-            with suppress(PermissionError):
-                for entry in real.iterdir():
-                    self._link(f"{path}/{entry.name}", is_entry=True)
-            return
-        elif path in self._own:
-            return
-        else:
-            target = str(self.real / path)
-        disk.link(private, target)
-        self._links[path] = target
-
-    def _changes(self, new: Iterable[str]) -> Iterator[_Change]:
+    def _differences(self, new: Iterable[str]) -> Iterator[tuple[str, Differences]]:
+        folder = self._checkout.folder
         for top in self._paths:
             if layer := self.layers.get(top):
-                made, removed = self._in_layer(top, layer / "upper")
-            elif disk.status_within(self._checkout, top):
-                made, removed = dict(self._made(top)), []
+                yield top, mirrors.in_layer(self._root, top, layer / "upper")
+            elif disk.status_within(folder, top):
+                yield top, self._mirror.compare(top)
             else:
-                made, removed = {}, [top]
-            if made or removed:
-                yield _Change(top, is_environment(self._root / top), made, removed)
+                yield top, Differences(removed=[top])
         for top in new:
-            found = disk.status_within(self._checkout, top)
+            found = disk.status_within(folder, top)
             if found and (stat.S_ISDIR(found.st_mode) or found.st_size > disk.MAX_TRACKED_BYTES):
-                made = {top: self._checkout / top}
-                yield _Change(top, is_environment(self._checkout / top), made, [])
+                yield top, Differences({top: folder / top})
 
-    def _forbidden(self, change: _Change) -> list[str]:
-        """What it would take away for good, or from under a program that has it open."""
-        if change.installs:
-            return []
-        if change.top in change.removed:
-            return [change.top]
+    def _forbidden(self, top: str, found: Differences) -> list[str]:
+        """What it would take away whole, or from under a program that has it open."""
+        if top in found.removed:
+            return [top]
         busy = {above for held in open_files.under(self._root) for above in (held, *parents(held))}
-        return [path for path in (*change.removed, *change.made) if path in busy]
+        return [path for path in (*found.removed, *found.made) if path in busy]
 
-    def _made(self, path: str) -> Iterator[tuple[str, Path]]:
-        private = self._checkout / path
-        if path in self._hard_links and os.path.samestat(private.lstat(), self._hard_links[path]):
-            return
-        is_link = disk.mode_of(private.lstat()) == stat.S_IFLNK
-        if is_link and os.readlink(private) == self._links.get(path):  # noqa: PTH115
-            return
-        if path not in self._links and not is_link and (self._root / path).is_dir():
-            for entry in private.iterdir() if private.is_dir() else ():
-                yield from self._made(f"{path}/{entry.name}")
-        elif path not in self._own and not (is_link and self.leads_out(str(private.readlink()))):
-            yield path, private
-
-    def _in_layer(self, path: str, upper: Path) -> tuple[dict[str, Path], list[str]]:
-        made: dict[str, Path] = {}
-        removed: list[str] = []
-        for entry in upper.iterdir():
-            inside, found = f"{path}/{entry.name}", entry.lstat()
-            old = disk.status(self._root / inside)
-            if stat.S_ISCHR(found.st_mode):  # That is how a layer marks a removal.
-                removed.append(inside)
-            elif old and _are_folders(old, found) and not _hides_what_was_there(entry):
-                more, fewer = self._in_layer(inside, entry)
-                made |= more
-                removed += fewer
-            # Opening a file for writing copies it to the layer, even if nothing is written.
-            elif not old or _looks(old) != _looks(found):
-                made[inside] = entry
-        return made, removed
-
-    def _put(self, path: str, source: Path | None, keep: Path | None) -> bool:
-        """Whether it replaced something that has been kept."""
-        if any((self._root / above).is_symlink() for above in parents(path)):
-            return False
-        return _move_in(source, self._root / path, keep and keep / path)
-
-    def _link_neighbours(self) -> None:
-        """So that `../name` leads where it does from the workspace."""
-        with suppress(PermissionError):
-            names = {entry.name for entry in self._root.parent.iterdir()}
-            for name in (
-                names - {self._checkout.name, ".git"} if len(names) <= MOST_NEIGHBOURS else ()
-            ):
-                disk.link(self._checkout.parent / name, self._root.parent / name)
-
-    def _hand_over_neighbours(self, keep: Path, outcome: Outcome) -> None:
-        for entry in self._checkout.parent.iterdir():
-            is_made = entry != self._checkout and disk.mode_of(entry.lstat()) != stat.S_IFLNK
-            if is_made and _move_in(entry, self._root.parent / entry.name, keep / entry.name):
-                outcome.replaced.append(f"../{entry.name}")
+    def _as_edits(self, found: Differences) -> list[Edit] | None:
+        """None if there is too much of it for a transaction."""
+        most = snapshots.SMALL_ENTRIES
+        olds = (
+            each for path in (*found.removed, *found.made) for each in _all(path, self._root / path)
+        )
+        news = (each for path, place in found.made.items() for each in _all(path, place))
+        before, after = (dict(islice(side, most + 1)) for side in (olds, news))
+        sizes = [
+            place.lstat().st_size
+            for place in (*before.values(), *after.values())
+            if place.is_file()
+        ]
+        is_small = len(before | after) <= most and sum(sizes) <= snapshots.SMALL_BYTES
+        if not is_small or max(sizes, default=0) > disk.MAX_TRACKED_BYTES:
+            return None
+        edits = []
+        for path in sorted(before | after):
+            old, place = self._store.status(path), after.get(path)
+            # What someone has saved meanwhile is no base, so that the two collide.
+            is_base = old and (old.st_mtime <= self._started or stat.S_ISDIR(old.st_mode))
+            base = self._store.current(path) if is_base else None
+            new = self._store.capture(place, place.lstat()) if place else None
+            edits.append(Edit(path, base, new))
+        return edits
 
 
-def _move_in(source: Path | None, target: Path, kept: Path | None) -> bool:
-    """With no source, the target is only taken away. Returns whether something was kept."""
-    replaces = disk.status(target) is not None
-    if replaces and kept:
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(target, kept)
-    elif replaces:
-        disk.remove(target)
-    if source:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(source, target)
-    return replaces and kept is not None
-
-
-def _name(path: str) -> str:
-    return path.rpartition("/")[2]
-
-
-def _are_folders(*found: os.stat_result) -> bool:
-    return all(stat.S_ISDIR(each.st_mode) for each in found)
-
-
-def _looks(found: os.stat_result) -> tuple[int, int, int]:
-    return found.st_mode, found.st_size, found.st_mtime_ns
-
-
-def _hides_what_was_there(folder: Path) -> bool:
-    """Whether a layer's folder was removed and made again."""
-    return hasattr(os, "listxattr") and "user.overlay.opaque" in os.listxattr(folder)
+def _all(path: str, place: Path) -> Iterator[tuple[str, Path]]:
+    """A path and all beneath it, each with its place."""
+    if found := disk.status(place):
+        yield path, place
+        for entry in place.iterdir() if stat.S_ISDIR(disk.mode_of(found)) else ():
+            yield from _all(f"{path}/{entry.name}", entry)

@@ -99,7 +99,8 @@ def take(
         for name, found in found_here.items():
             path = prefix + name
             seen = known.stamps.get(path)
-            if path in left_out or name == ".git" or name in in_use:
+            # A repository that a command has made is the attempt's own, until it lands.
+            if path in left_out or (name == ".git" and not same_rules) or name in in_use:
                 unwatched.add(path)
             elif seen and seen[0] == disk.stamp(found):
                 stamps[path] = seen

@@ -10,7 +10,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from windag_desktop import masking
 from windag_desktop.workspace import diffs, disk, landing, paths, processes, reads
 from windag_desktop.workspace.changes import Edit, FileDiff, FileError, Version, files_of
 from windag_desktop.workspace.ledger import Checkpoint, blobs_of
@@ -73,7 +72,9 @@ class Transaction:
     async def read(self, path: str) -> bytes:
         def read(view: View) -> bytes:
             target = self._readable(view, path)
-            self._look_again(view, [target])
+            if target not in view.overlay:
+                # The attempt sees the newer content now, so that is what it will be editing.
+                self._edits.pop(target, None)
             return self._content(target, path)
 
         return await self._do(read)
@@ -204,8 +205,7 @@ class Transaction:
 
         `handed` are more variables, which name files that are made for this one command.
         """
-        command = masking.unmask(command)
-        given = {n: processes.as_utf8(masking.unmask(v)) for n, v in (values or {}).items()}
+        given = {n: processes.as_utf8(v) for n, v in (values or {}).items()}
         async with self._stage([*paths.named_in(command), *given.values()]) as stage:
             ran = await stage.run(command, given | dict(handed or {}), timeout, on_output)
         targets = ("".join(found) for found in _APPENDS_TO.findall(command))
@@ -213,11 +213,13 @@ class Transaction:
         return ran
 
     @asynccontextmanager
-    async def beside(self, command: str) -> AsyncIterator[processes.Program]:
+    async def beside(
+        self, command: str, values: Mapping[str, str]
+    ) -> AsyncIterator[processes.Program]:
         """Start a shell line on a copy of this attempt's files. What it changes there is lost."""
         async with AsyncExitStack() as running:
-            async with self._stage() as stage:
-                launch = await running.enter_async_context(stage.aside(masking.unmask(command)))
+            async with self._stage(paths.named_in(command)) as stage:
+                launch = await running.enter_async_context(stage.aside(command, values))
             yield await running.enter_async_context(processes.started(*launch))
 
     @asynccontextmanager
@@ -246,7 +248,7 @@ class Transaction:
             self.reads = reads.beyond(store.root, named) | self.reads
             self._note_seen(View(store, {edit.path: edit.after for edit in self.edits}), named)
             merged = landing.merge(store, self.edits, self.appended, insist=True)
-            return commands.Stage(store, self._pool, self._key, self._edits, merged, landed)
+            return commands.Stage(store, self._pool, self._key, self._edits, merged, landed, named)
 
         async with self._turn:
             yield await self._store.do(prepare)
@@ -264,13 +266,6 @@ class Transaction:
         self.reads.setdefault(json.dumps(question), reads.digest(answer))
         return answer
 
-    def _look_again(self, view: View, targets: Iterable[str]) -> None:
-        """The attempt sees the newer content now, so that is what it will be editing."""
-        for target in targets:
-            if target not in view.overlay:
-                self._edits.pop(target, None)
-                self._touch(target)
-
     def _note_seen(self, view: View, names: Iterable[str]) -> None:
         """A later write to one of these files then merges with what others do to it meanwhile."""
         for name in list(dict.fromkeys(names))[:_MOST_FILES_NOTED]:
@@ -279,7 +274,7 @@ class Transaction:
                 found = self._store.status(target)
                 is_small = found and stat.S_ISREG(found.st_mode) and found.st_size < 2**20
                 if is_small and not paths.is_secret(target):
-                    self._look_again(view, [target])
+                    self._touch(target)
 
     def _touch(self, target: str) -> Edit:
         if target not in self._edits:
