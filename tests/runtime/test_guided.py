@@ -238,6 +238,44 @@ async def test_new_files_are_written_one_by_one_and_held_to_the_goals_example(st
     assert (result.output, result.warnings) == ("Created two.py, show.py.", [])
 
 
+async def test_a_file_is_picked_from_several_and_must_read_its_arguments(stage, small):
+    goal = "Make two.py and show.py, so that `python show.py 21` prints 42."
+    reading = "from two import TWO\nprint(TWO * int(sys.argv[1]))"
+    all_at_once = "\n".join([code("TWO = 2"), code(reading), code("# Notes " * 9, "markdown")])
+    answers = all_at_once, code("print(42)"), code(reading)
+    await small(goal, {}, {"files": ["two.py", "show.py"]}, *answers, **CHANGE)
+    assert stage.files() == {"two.py": "TWO = 2\n", "show.py": f"import sys\n{reading}\n"}
+
+
+async def test_a_sum_from_the_wrong_row_is_asked_for_again_with_the_right_one(stage, small):
+    table = "| | 2025 | 2024 |\n| Rent | 9.5 | 8.0 |\n| Other | 4.5 | 5.5 |\n"
+    answers = answer("Up.", "9.5 - 8.0"), answer("Down.", "4.5 - 5.5"), "It fell."
+    result = await small("The change in Other?", {"a.md": table}, *answers)
+    assert "4.5 - 5.5" in result.output and "9.5" not in stage.calls()[1].messages[-1]["content"]
+
+
+async def test_a_query_may_name_the_table_by_its_file(small):
+    query = code('SELECT SUM(n) FROM "out/a.csv"', "sql")
+    result = await small("The total?", {"out/a.csv": "n\n" + "2\n" * 30}, query, query, "It is 60.")
+    assert result.output.startswith("It is 60.")
+
+
+async def test_a_need_that_the_task_does_not_speak_of_rules_nothing_out(small):
+    files = {"a.txt": "Ash: 9 flat, for up to 20", "b.txt": "Birch: 8 flat"}
+    costs = [{"charges": "", "sum": each} for each in ("9 * 10 / 20", "9", "8")]
+    said = {"offers": ["Ash", "Birch"]}, {"needs": ["a data cap"]}, *costs, "Birch, at 8."
+    result = await small("The cheapest for 10?", files, *said, offers="yes", meets="fails it")
+    assert result.output.startswith("Birch") and not result.warnings
+
+
+async def test_a_columns_name_is_spelt_as_the_task_spells_it(stage, small):
+    spec = {"columns": ["années"], "labels": []}
+    await small(
+        "Mets in.csv dans out.csv : annees", {"in.csv": "a\nx\n"}, spec, {"annees": 4}, **CHANGE
+    )
+    assert stage.files()["out.csv"] == "annees\n4\n"
+
+
 async def test_a_change_waits_for_the_write_grant(small):
     result = await small("Fix calc.py", BUG, allow="", **CHANGE)
     assert result.waiting[0].grants == "write"

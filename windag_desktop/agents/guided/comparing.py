@@ -13,6 +13,7 @@ from windag_desktop.skills.matching import terms
 
 _MOST_OFFERS = 8
 _MOST_NEEDS = 2
+_DIVIDED = re.compile(r"/ *(?! |(100|1000|12)\b)")
 
 
 async def compare(guide: Guide) -> Closing | None:
@@ -27,7 +28,8 @@ async def compare(guide: Guide) -> Closing | None:
     if len(offers) < 2:
         return None
     said = await guide.about("").like("needs", needs=list_of(text_of(60), _MOST_NEEDS))
-    needs = [need for need in said["needs"] if await asker.sort("need", need) == "feature"]
+    spoken_of = (need for need in said["needs"] if _starts(need) & _starts(guide.task))
+    needs = [need for need in spoken_of if await asker.sort("need", need) == "feature"]
     lacks = {offer: await _unmet(guide, offer, needs) for offer in offers}
     doubts = []
     if all(lacks.values()):
@@ -40,7 +42,7 @@ async def compare(guide: Guide) -> Closing | None:
             costs[offer] = arithmetic.evaluate(formula), formula
         except Refusal as refusal:
             doubts.append(f"{offer} could not be costed: {refusal}")
-        if re.search(r"/ *(?! |(100|1000|12)\b)", formula):
+        if _DIVIDED.search(formula):
             doubts.append(f"The price of {offer} was divided, which few offers allow.")
         if left_out:
             doubts.append(f"The cost of {offer} leaves out one of its charges.")
@@ -54,6 +56,11 @@ async def compare(guide: Guide) -> Closing | None:
     lead = await guide.stated(result)
     text = paragraphs(lead if is_quoted_from(cheapest, lead) else result, "\n".join(lines))
     return doubted(text, " ".join(doubts)) if doubts else Closing(text)
+
+
+def _starts(text: str) -> set[str]:
+    """Of its words, so that other forms of them match in any language."""
+    return {term[:4] for term in terms(text)}
 
 
 def _files_on(guide: Guide, offer: str) -> list[str]:
@@ -86,7 +93,10 @@ async def _formula(guide: Guide, offer: str, offers: list[str]) -> tuple[str, bo
     for _ in range(2):
         said = await asker.like("cost", question, charges=text_of(300), sum=arithmetic.FORMULA)
         used = figures(f"{said['sum']} {guide.task}")
-        if not (overlooked := [line for line in lines if figures(line) - used]):
+        if overlooked := [line for line in lines if figures(line) - used]:
+            question = words("cost_again", offer=offer, lines="\n".join(overlooked))
+        elif _DIVIDED.search(said["sum"]):
+            question = words("cost_whole", offer=offer)
+        else:
             break
-        question = words("cost_again", offer=offer, lines="\n".join(overlooked))
     return said["sum"].strip(), bool(figures(said["charges"]) - used)

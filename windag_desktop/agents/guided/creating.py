@@ -1,5 +1,6 @@
 """Writes new files, one a call, and mends them until they do what the task says."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -74,10 +75,20 @@ async def _tried_and_mended(changes: Changes) -> trying.Trial:
     return trial
 
 
+def _fit(fence: Fence, path: str) -> tuple[bool, bool, int]:
+    """A model may write all the task's files at once. One that imports this file is another."""
+    stem = re.escape(PurePosixPath(path).stem)
+    imports_it = re.search(rf"^(from|import) {stem}\b", fence.code, re.MULTILINE)
+    code = syntax.with_imports(path, fence.code)
+    is_prose = fence.language in ("markdown", "md")
+    is_of_its_kind = is_prose == (suffix_of(path) == ".md") and not syntax.fault_in(path, code)
+    return is_of_its_kind, not imports_it, len(fence.code)
+
+
 async def _write(changes: Changes, path: str, trouble: str = "") -> None:
     def accept(fences: list[Fence]) -> str:
-        code = without_caption(max((fence.code for fence in fences), key=len), [path])
-        if fault := syntax.fault_in(path, code):
+        code = without_caption(max(fences, key=lambda fence: _fit(fence, path)).code, [path])
+        if fault := syntax.fault_in(path, code := syntax.with_imports(path, code)):
             raise Refusal(fault)
         return code
 

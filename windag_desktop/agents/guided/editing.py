@@ -81,7 +81,8 @@ async def _change(
     texts = {part.path: await changes.read(part.path) for part in parts}
 
     def accept(fences: list[Fence]) -> dict[str, str]:
-        new = _applied(fences, parts, texts)
+        # A file that it merely copies out, such as the test, changes nothing.
+        new = _applied([f for f in fences if f.code.strip() not in shown], parts, texts)
         if new == texts:
             raise Refusal("It changes nothing in the files.")
         for path, text in new.items():

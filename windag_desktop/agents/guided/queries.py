@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from windag_desktop.agents import markdown
 from windag_desktop.agents.claims import figures
@@ -38,6 +39,7 @@ async def answer(guide: Guide, path: str) -> Closing | None:
             asker = replace(asker, notes=[words("query_total")])
             way = replace(way, notes=asker.notes)
             sql = await way.code(question, _last, _QUERY_TOKENS)
+        sql = _on_data(sql, path)
         ran = await guide.use("table_query", path=path, sql=sql)
         if not ran.ok or ran.output == NO_ROWS:
             problem = words("query_failed", sql=sql, problem=ran.output)
@@ -61,6 +63,15 @@ async def answer(guide: Guide, path: str) -> Closing | None:
     if agreed and figures(result.rpartition("\n")[2]) == figures("0"):
         return doubted(text, "A query also gives 0 when it looks for the wrong thing.")
     return Closing(text) if agreed else doubted(text, "Other queries gave other results.")
+
+
+def _on_data(sql: str, path: str) -> str:
+    """The table has one name, where a model may use its file's."""
+    file = PurePosixPath(path)
+    names = "|".join(map(re.escape, (path, file.name, file.stem)))
+    if re.search(r"\bWITH\b", sql, re.IGNORECASE):  # It may have given that name to a query.
+        return sql
+    return re.sub(rf"""(?i)(\b(?:FROM|JOIN)\s+)(["'`]?)(?:{names})\2(?![\w./])""", r"\1data", sql)
 
 
 def _last(fences: list[markdown.Fence]) -> str:

@@ -1,9 +1,13 @@
 """Answers a question from the files, and holds the answer against them."""
 
+import re
+from itertools import takewhile
+from typing import Any
+
 from windag_desktop.agents.claims import figures
 from windag_desktop.agents.closing import Closing
 from windag_desktop.agents.guided import arithmetic, queries
-from windag_desktop.agents.guided.asking import list_of, text_of, words
+from windag_desktop.agents.guided.asking import Asker, list_of, text_of, words
 from windag_desktop.agents.guided.guide import Guide, doubted
 from windag_desktop.agents.guided.looking import Survey, survey
 from windag_desktop.errors import Refusal
@@ -11,6 +15,7 @@ from windag_desktop.skills.matching import terms
 
 _LINES_OF_EVIDENCE = 4
 _LONGEST_LINE = 400
+_WORD = re.compile(r"[^\W\d_]+")
 _CONSTANTS = figures("0 1 2 3 4 7 12 24 52 60 100 365 1000")
 
 
@@ -48,12 +53,9 @@ async def _from_text(guide: Guide, found: Survey) -> Closing | None:
     if not (texts or guide.context):
         return None
     asker = guide.about(found.shown())
-    said = await asker.like(
-        "answer",
-        facts=list_of(text_of(300), 4),
-        sum={"anyOf": [arithmetic.FORMULA, {"type": "null"}]},
-        answer={"anyOf": [text_of(600), {"type": "null"}]},
-    )
+    said = await _ask(asker)
+    if rows := _rows_passed_over(said["sum"] or "", guide.task, asker.material):
+        said = await _ask(guide.about(rows))
     if not (text := (said["answer"] or "").strip()):
         return None
     if work := await _calculated(guide, (said["sum"] or "").strip(), asker.material):
@@ -77,6 +79,31 @@ async def _from_text(guide: Guide, found: Survey) -> Closing | None:
         return None
     paths = ", ".join(dict.fromkeys(path for path, _ in evidence if path))
     return Closing(f"{text}\n\nFrom {paths}." if paths else text)
+
+
+async def _ask(asker: Asker) -> dict[str, Any]:
+    return await asker.like(
+        "answer",
+        facts=list_of(text_of(300), 4),
+        sum={"anyOf": [arithmetic.FORMULA, {"type": "null"}]},
+        answer={"anyOf": [text_of(600), {"type": "null"}]},
+    )
+
+
+def _rows_passed_over(formula: str, task: str, material: str) -> str:
+    """A table's head and the rows that the task names, if a formula takes its figures elsewhere."""
+    rows = [line for line in material.split("\n") if line.startswith("|")]
+    asked = f" {' '.join(_WORD.findall(task.casefold()))} "
+    labels = {row: " ".join(_WORD.findall(row.split("|")[1].casefold())) for row in rows}
+    named = [
+        row for row, label in labels.items() if label and f" {label} " in asked and figures(row)
+    ]
+    used = figures(formula) - _CONSTANTS
+    if not (named and used) or any(used & figures(row) for row in named):
+        return ""
+    return "\n".join(
+        dict.fromkeys([rows[0], *takewhile(lambda row: not labels[row], rows[1:]), *named])
+    )
 
 
 def _in_context(text: str, wanted: list[str]) -> str:

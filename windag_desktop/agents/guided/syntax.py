@@ -12,8 +12,26 @@ import yaml
 
 from windag_desktop.tools.tables import suffix_of
 
+_USUAL_MODULES = {"sys", "os", "re", "json", "csv", "math", "argparse", "unittest", "collections"}
+
+
+def with_imports(path: str, text: str) -> str:
+    """Python code, with the standard modules that it uses and has forgotten to import."""
+    if suffix_of(path) != ".py" or "__future__" in text or text.startswith("#!"):
+        return text
+    try:
+        forgotten = sorted(set(_undefined(text)) & _USUAL_MODULES)
+    except (SyntaxError, ValueError, RecursionError):
+        return text
+    return "".join(f"import {name}\n" for name in forgotten) + text
+
 
 def _python(text: str) -> None:
+    if (unknown := _undefined(text)) and "import *" not in text:
+        raise ValueError(f"{unknown[0]} is used, and is neither defined nor imported.")
+
+
+def _undefined(text: str) -> list[str]:
     with warnings.catch_warnings(action="ignore"):
         module = symtable.symtable(text, "", "exec")
     known = {s.get_name() for s in module.get_symbols() if s.is_assigned() or s.is_imported()}
@@ -23,9 +41,7 @@ def _python(text: str) -> None:
     used = (
         s.get_name() for t in tables for s in t.get_symbols() if s.is_global() and s.is_referenced()
     )
-    unknown = [n for n in used if n not in known and not (hasattr(builtins, n) or n[:2] == "__")]
-    if unknown and "import *" not in text:
-        raise ValueError(f"{unknown[0]} is used, and is neither defined nor imported.")
+    return [n for n in used if n not in known and not (hasattr(builtins, n) or n[:2] == "__")]
 
 
 def _yaml(text: str) -> None:

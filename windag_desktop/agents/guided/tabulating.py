@@ -1,6 +1,8 @@
 """Turns "a row for each of these" into a map, whose table is saved with no model."""
 
 import asyncio
+import difflib
+import re
 from dataclasses import replace
 
 from windag_desktop.agents.claims import is_file_name, is_quoted_from
@@ -43,7 +45,7 @@ async def as_map(guide: Guide) -> Task | None:
         labels=list_of(text_of(60), _MOST_LABELS),
     )
     known = {name.casefold(): name for name in given}
-    names = (name.strip() for name in said["columns"] if name.strip())
+    names = (_as_spelt(name.strip(), asker.material) for name in said["columns"] if name.strip())
     columns = list(dict.fromkeys(known.get(name.casefold(), name) for name in names))
     cells: dict[str, object] = {name: _CELL for name in columns if name not in given}
     if not cells:
@@ -68,6 +70,13 @@ async def as_map(guide: Guide) -> Task | None:
         model=task.model,
         tier=task.tier,
     )
+
+
+def _as_spelt(name: str, task: str) -> str:
+    """Models mend the spelling of a column's name, which a program may rely on."""
+    if name.casefold() in task.casefold():
+        return name
+    return next(iter(difflib.get_close_matches(name, re.findall(r"\w+", task), 1, 0.8)), name)
 
 
 def _source(found: Survey, task: str) -> Source | None:

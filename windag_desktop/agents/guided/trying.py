@@ -19,6 +19,7 @@ _SECONDS = 20
 _OUTPUT_SHOWN = 700
 _MOST_TEST_FILES = 3
 _EXAMPLE = re.compile(r"`((?:python3?|node|sh|bash) [^`<>\[\]]+)`((?:[^.,;\n]|[.,](?=\d))*)")
+_READS_ARGUMENTS = re.compile(r"argv|argparse|\b(click|typer|fire|fileinput)\b|\$\{?[1@*]|\bmain\(")
 # Runs plain test functions, for a Python that has no pytest.
 _WITHOUT_PYTEST = (
     "import runpy, sys; sys.path[:0] = ['.', 'src']; found = runpy.run_path(sys.argv[1]); "
@@ -60,6 +61,8 @@ async def try_out(guide: Guide, command: str, paths: Collection[str]) -> Trial:
         # With no figure to look for, a failure may only mean that a file it speaks of is missing.
         if path and figures(rest) and (ran := await run(guide, f"{program} {arguments}")):
             printed = ran.output.rpartition("[Exit code")[0]
+            if arguments != path and not _READS_ARGUMENTS.search(await guide.read(path)):
+                return Trial(tests, f"{path} does not read its arguments.", path)
             if not (ran.ok and figures(rest) <= figures(printed)):
                 return Trial(tests, f"The task says that `{example}`{rest}, and it does not.", path)
     return Trial(tests, "The tests fail." if failure(tests) else "")
@@ -95,8 +98,8 @@ def python(guide: Guide) -> str | None:
     )
 
 
-def line(*words: str) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+def line(*parts: str) -> str:
+    return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
 
 
 def _command(guide: Guide, test: str, text: str) -> str:
