@@ -38,21 +38,14 @@ def status_within(folder: Path, path: str) -> os.stat_result | None:
     for step in reversed([path, *parents(path)]):
         if found and not stat.S_ISDIR(mode_of(found)):
             return None
-        if not (found := status(folder / step)) or (
-            step and not is_spelled_so(folder / step, found)
-        ):
+        if not (found := status(folder / step)) or (step and not is_spelled_so(folder / step)):
             return None
     return found
 
 
-def is_spelled_so(path: Path, found: os.stat_result) -> bool:
+def is_spelled_so(path: Path) -> bool:
     """False where a file system that ignores case has found the file under another spelling."""
-    other = (
-        status(path.with_name(path.name.swapcase()))
-        if path.name.lower() != path.name.upper()
-        else None
-    )
-    if other is None or (other.st_size, other.st_mtime_ns) != (found.st_size, found.st_mtime_ns):
+    if (other := path.name.swapcase()) == path.name or not status(path.with_name(other)):
         return True
     names = (unicodedata.normalize("NFC", entry.name) for entry in path.parent.iterdir())
     return unicodedata.normalize("NFC", path.name) in names

@@ -68,6 +68,8 @@ class Merge:
             self.result[path] = both
         elif ours in (base, theirs) or (is_folder(ours) and is_folder(base)):
             self.result[path] = theirs
+        elif not theirs and ours and base and ours.blob == base.blob != "":
+            self.result[path] = None  # Some file systems do not keep the mode that it was given.
         elif not edit.of_file and not is_file(ours):
             pass  # Others made or removed the same folder, which loses nothing.
         elif base and ours and theirs and (merged := self._files(base, ours, theirs)):

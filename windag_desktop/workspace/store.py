@@ -149,7 +149,10 @@ class Store:
         mode = disk.mode_of(found)
         if stat.S_ISDIR(mode):
             return Version(mode)
-        return Version(mode, self.objects.put_and_check(disk.content(path, found)))
+        try:
+            return Version(mode, self.objects.put_and_check(disk.content(path, found)))
+        except FileNotFoundError:
+            return None  # It has just gone, which some file systems are slow to admit.
 
     def status(self, path: str) -> os.stat_result | None:
         return disk.status_within(self.root, path)

@@ -329,8 +329,8 @@ async def test_another_workspace_says_who_sees_it_and_home_needs_confirming(
 ):
     monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path)
     (project := tmp_path / "project").mkdir()
-    user = await open_window(model="anthropic/claude-haiku-4-5", base_url=None)
-    assert await user.bench.setup.granted() == {"write"}
+    user = await open_window(model="anthropic/claude-haiku-4-5", base_url=None, allow="web")
+    assert await user.bench.setup.granted() == {"write", "web"}
     await user.bench.choosers.use_workspace(project)
     assert "sent to Anthropic" in user.notices and not await user.bench.setup.granted()
     choosing = asyncio.create_task(user.bench.choosers.use_workspace(tmp_path))
