@@ -4,15 +4,20 @@ import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import pytest
+from pydantic import TypeAdapter
 
 from windag_desktop import load_plan, storage
+from windag_desktop.engine.events import Event
+from windag_desktop.journal.encoding import STORED_NAMES
 from windag_desktop.journal.store import FORMAT, Journal
 from windag_desktop.plan.files import VERSION
 from windag_desktop.runtime import history
 
 STORED = Path(__file__).parent / "stored"
+NESTED = ("Edit", "Budget", "Result", "Failure")
 
 
 def holds(now, then):
@@ -45,3 +50,20 @@ def test_a_plan_of_each_version_is_the_plan_that_its_run_began_with(version):
 def test_only_its_owner_can_read_the_journal():
     with Journal() as journal:
         assert journal.path.stat().st_mode & 0o077 == 0
+
+
+def test_every_event_has_a_stored_name_of_its_own():
+    assert set(STORED_NAMES) == set(get_args(Event))
+    assert len(set(STORED_NAMES.values())) == len(STORED_NAMES)
+
+
+def test_no_stored_event_loses_a_field_or_changes_a_default():
+    """Either would change what old journals mean. Add new fields to stored/events.json."""
+    now = {}
+    for kind, name in STORED_NAMES.items():
+        schema = TypeAdapter(kind).json_schema()
+        parts = {name: schema} | {n: schema.get("$defs", {}).get(n) for n in NESTED}
+        for part, found in parts.items():
+            fields = (found or {}).get("properties", {})
+            now.setdefault(part, {}).update({n: f.get("default") for n, f in fields.items()})
+    assert now == json.loads((STORED / "events.json").read_text(encoding="utf-8"))

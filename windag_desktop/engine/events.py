@@ -1,4 +1,4 @@
-"""Everything that can happen in a run. The journal stores these, by class name and field name."""
+"""Everything that can happen in a run. The journal stores these, with their fields by name."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError, from_json
@@ -12,7 +12,47 @@ from windag_desktop import masking
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.events import Event
 
-_KINDS: dict[str, type] = {kind.__name__: kind for kind in get_args(Event)}
+STORED_NAMES: dict[type, str] = {
+    ev.Begun: "Begun",
+    ev.Resumed: "Resumed",
+    ev.Paused: "Paused",
+    ev.Stopped: "Stopped",
+    ev.Finished: "Finished",
+    ev.Warned: "Warned",
+    ev.Briefed: "Briefed",
+    ev.Edited: "Edited",
+    ev.Assigned: "Assigned",
+    ev.Moved: "Moved",
+    ev.Queued: "Queued",
+    ev.Started: "Started",
+    ev.Chose: "Chose",
+    ev.Completed: "Completed",
+    ev.Failed: "Failed",
+    ev.Reset: "Reset",
+    ev.Asked: "Asked",
+    ev.Decided: "Decided",
+    ev.Steered: "Steered",
+    ev.Corrected: "Corrected",
+    ev.Told: "Told",
+    ev.Prompted: "Prompted",
+    ev.Equipped: "Equipped",
+    ev.Replied: "Replied",
+    ev.Spent: "Spent",
+    ev.Launched: "Launched",
+    ev.Returned: "Returned",
+    ev.Remembered: "Remembered",
+    ev.Landed: "Landed",
+    ev.TookBack: "TookBack",
+    ev.Succeeded: "Succeeded",
+    ev.FellShort: "FellShort",
+    ev.Blocked: "Blocked",
+    ev.Planned: "Planned",
+    ev.Listed: "Listed",
+    ev.Interrupted: "Interrupted",
+}
+"""These never change, whatever the classes are called."""
+
+_KINDS = {name: kind for kind, name in STORED_NAMES.items()}
 _WITHOUT_KEYS = frozenset((ev.Moved, ev.Started, ev.Assigned, ev.Equipped, ev.Landed, ev.Prompted))
 """They hold no text from outside, or text that has been masked already."""
 
@@ -21,7 +61,7 @@ def encode(events: Iterable[Event]) -> bytes:
     """Joined once, since an output may have megabytes."""
     pieces = [b"["]
     for event in events:
-        kind = type(event).__name__
+        kind = STORED_NAMES[type(event)]
         fields = _fields(kind, event)
         if type(event) not in _WITHOUT_KEYS:
             fields = masking.mask(fields.decode()).encode()
