@@ -14,14 +14,14 @@ from pkgutil import resolve_name
 from tests.tools.boxes import Box
 from tests.workspace.folders import land
 from windag_desktop.agents.answers import TaskStream
+from windag_desktop.api import run_plan
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import Model, Request
 from windag_desktop.models.client import Models
 from windag_desktop.models.discovery import discover
 from windag_desktop.models.providers import VLLM
-from windag_desktop.plan.files import read_any
+from windag_desktop.plan.formats.files import read_any
 from windag_desktop.plan.model import McpServer
-from windag_desktop.runtime.api import run_plan
 from windag_desktop.skills.library import Library
 from windag_desktop.tools import mcp
 from windag_desktop.workspace.workspace import Workspace

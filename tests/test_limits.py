@@ -311,7 +311,7 @@ def test_an_endless_page_is_refused(endless, kind):
 
 
 def test_a_page_that_takes_for_ever_to_read_is_given_up(endless):
-    lowered = {"tools.web:MAX_SECONDS": 1}
+    lowered = {"tools.builtin.web:MAX_SECONDS": 1}
     told = capped(using, "web_fetch", url=f"{endless.url}/links", lowered=lowered)
     assert told.endswith(("it takes over 1 s.", "did not finish answering in 1 s."))
 

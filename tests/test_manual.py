@@ -9,7 +9,7 @@ import pytest
 from tests.scripted import ScriptedServer
 from windag_desktop.cli.arguments import options_of, parse
 from windag_desktop.models.settings import Endpoint, ModelSettings
-from windag_desktop.plan.files import parse_text
+from windag_desktop.plan.formats.files import parse_text
 from windag_desktop.plan.model import Agent
 from windag_desktop.plan.validation import validate
 from windag_desktop.runtime.options import Options

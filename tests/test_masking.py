@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from windag_desktop import masking
 from windag_desktop.errors import WindagError
-from windag_desktop.tools.quoting import bind
+from windag_desktop.secrets import masking
+from windag_desktop.tools.builtin.quoting import bind
 
 PROVIDERS = "sk-test-" + "1a2b3c" * 5
 

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from windag_desktop.api import plan_goal, resume, run_goal, run_plan
     from windag_desktop.errors import Refusal, WindagError
     from windag_desktop.plan.builder import dag
-    from windag_desktop.plan.files import load_plan, save_plan
+    from windag_desktop.plan.formats.files import load_plan, save_plan
     from windag_desktop.plan.model import Agent, Plan, Task
-    from windag_desktop.runtime.api import plan_goal, resume, run_goal, run_plan
     from windag_desktop.runtime.result import RunResult
 
 __all__ = [
@@ -27,7 +27,7 @@ __all__ = [
     "save_plan",
 ]
 
-_HOMES = ("errors", "plan.model", "plan.files", "plan.builder", "runtime.result", "runtime.api")
+_HOMES = ("errors", "plan.model", "plan.formats.files", "plan.builder", "runtime.result", "api")
 
 
 def __getattr__(name: str) -> Any:

@@ -7,3 +7,11 @@ class WindagError(Exception):
 
 class Refusal(WindagError):
     """The input or the set-up is unusable, and nothing has run."""
+
+
+class ServiceError(WindagError):
+    """A model's service failed, after every retry that could help. The task is not at fault."""
+
+
+class DocumentError(WindagError):
+    """A file cannot be read or written as the kind of document that it is."""

@@ -5,7 +5,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from windag_desktop import storage
-from windag_desktop.models.redaction import redact
+from windag_desktop.secrets.redaction import redact
 
 
 class _Redacting(logging.Formatter):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from windag_desktop.agents.guided import arithmetic, settings, syntax
-from windag_desktop.agents.guided.splicing import splice
+from windag_desktop.agents.worker.guided import arithmetic, settings, syntax
+from windag_desktop.agents.worker.guided.splicing import splice
 from windag_desktop.errors import Refusal
 
 CODE = '''import os

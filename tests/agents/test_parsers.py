@@ -6,8 +6,8 @@ import pytest
 from tests.plan.test_round_trip import ODD_VALUES
 from tests.seeds import chunks, generators, mangle
 from windag_desktop.agents.answers import TaskStream, parse_tasks, read_tasks
-from windag_desktop.agents.closing import Closing, read_answer
 from windag_desktop.agents.goals import is_simple
+from windag_desktop.agents.status_lines import Closing, read_answer
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.encoding import decode, encode

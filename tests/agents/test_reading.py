@@ -3,7 +3,7 @@
 import pytest
 
 from windag_desktop.agents.answers import find_json, read_list
-from windag_desktop.agents.closing import read_answer
+from windag_desktop.agents.status_lines import read_answer
 from windag_desktop.errors import Refusal
 
 

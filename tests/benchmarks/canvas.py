@@ -130,8 +130,8 @@ def peer(size):
 
 def plans(size):
     """The graph with its cards still to be laid out, and with them in the peer's places."""
-    from windag_desktop.plan import edits
-    from windag_desktop.plan.files import parse_plan
+    from windag_desktop.plan.editing import edits
+    from windag_desktop.plan.formats.files import parse_plan
 
     points, needs = graph(size)
     plan = parse_plan(
@@ -150,9 +150,9 @@ def plans(size):
 
 
 def open_canvas(size):
-    from windag_desktop.ui import theme
     from windag_desktop.ui.canvas.view import Canvas
     from windag_desktop.ui.document import Document
+    from windag_desktop.ui.widgets import theme
 
     theme.install(QApplication([]))
     plan, placed, points = plans(size)
@@ -164,7 +164,7 @@ def open_canvas(size):
 
 
 def ours(size):
-    from windag_desktop.ui.canvas import drawing, printing
+    from windag_desktop.ui.canvas import card_painter, drawing
 
     canvas, _, placed, points = open_canvas(size)
     start = time.process_time()
@@ -180,7 +180,7 @@ def ours(size):
         canvas.pan(QPoint(dx, dy))
 
     def forget():
-        for cache in (printing._stamps, drawing._fitted, drawing.broken, drawing.width_of):
+        for cache in (card_painter._stamps, drawing._fitted, drawing.broken, drawing.width_of):
             cache.cache_clear()
         canvas.picture.redraw_all()
 
@@ -204,7 +204,7 @@ def whole_window(size):
 
 def edits_of(size):
     """For each edit: the CPU until it is on screen, and the longest that the window is deaf."""
-    from windag_desktop.plan.edits import update
+    from windag_desktop.plan.editing.edits import update
     from windag_desktop.ui.application import share_the_interpreter
 
     canvas, plan, _, _ = open_canvas(size)

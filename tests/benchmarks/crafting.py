@@ -28,7 +28,7 @@ from tests.runtime.words import task, tasks
 from tests.scripted import Say, ScriptedServer
 from windag_desktop.errors import WindagError
 from windag_desktop.models.client import Models
-from windag_desktop.plan.files import plan_from
+from windag_desktop.plan.formats.files import plan_from
 from windag_desktop.runtime import proposals
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options

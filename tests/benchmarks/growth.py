@@ -20,8 +20,8 @@ from pathlib import Path
 from windag_desktop import load_plan, resume, run_plan, save_plan
 from windag_desktop.journal.store import Journal
 from windag_desktop.plan.conflicts import conflicts
-from windag_desktop.plan.files import plan_from
-from windag_desktop.plan.mermaid import to_mermaid
+from windag_desktop.plan.formats.files import plan_from
+from windag_desktop.plan.formats.mermaid import to_mermaid
 from windag_desktop.runtime import history, pinning
 from windag_desktop.runtime.fingerprints import stale
 from windag_desktop.runtime.report import report

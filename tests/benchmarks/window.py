@@ -92,7 +92,7 @@ async def until(condition):
 
 async def load(bench, tasks, worker=None):
     """Opens a plan. A `worker` stands in for the model."""
-    from windag_desktop.plan.files import plan_from
+    from windag_desktop.plan.formats.files import plan_from
 
     bench.controller.host.worker = worker
     await bench.controller.forget()
@@ -220,7 +220,7 @@ async def large_runs(bench):
 async def files(bench):
     """Every task writes two globs, and the Conflicts panel is opened."""
     from tests.benchmarks.growth import with_globs
-    from windag_desktop.plan.files import plan_from, save_plan
+    from windag_desktop.plan.formats.files import plan_from, save_plan
 
     picture, conflicts = bench.stage.canvas.picture, bench.panels.conflicts
     for size in (500, 5000):
@@ -256,7 +256,7 @@ async def long_runs(bench):
 async def histories(bench):
     from PySide6.QtWidgets import QLineEdit
 
-    from windag_desktop.plan.files import plan_from
+    from windag_desktop.plan.formats.files import plan_from
     from windag_desktop.runtime import history
     from windag_desktop.runtime.host import Host
     from windag_desktop.runtime.run import Run
@@ -282,7 +282,7 @@ async def in_a_window(job, url):
     from windag_desktop.runtime.options import Options
     from windag_desktop.ui.application import share_the_interpreter
     from windag_desktop.ui.window.frame import Frame
-    from windag_desktop.ui.window.workbench import Workbench
+    from windag_desktop.ui.window.main_window import Workbench
 
     frame = Frame()
     share_the_interpreter(frame)
@@ -309,8 +309,8 @@ MORE_JOBS = (dragging, outputs, diffs, maps, large_runs, files, long_runs, histo
 def on_the_loop(job):
     from PySide6.QtWidgets import QApplication
 
-    from windag_desktop.ui import theme
-    from windag_desktop.ui.loop import new_loop
+    from windag_desktop.ui.qt.loop import new_loop
+    from windag_desktop.ui.widgets import theme
 
     theme.install(QApplication([]))
     asyncio.set_event_loop(loop := new_loop())

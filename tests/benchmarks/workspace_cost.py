@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from windag_desktop.workspace import sandbox
+from windag_desktop.workspace.commands import sandbox
 from windag_desktop.workspace.workspace import Workspace
 
 SMALL, LARGE = 200, 20_000

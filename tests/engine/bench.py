@@ -4,10 +4,7 @@ from collections import Counter
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import revisions
-from windag_desktop.engine.fold import fold
-from windag_desktop.engine.machine import Machine
-from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import (
+from windag_desktop.engine.enums import (
     BROKEN,
     DONE,
     SETTLED,
@@ -18,8 +15,11 @@ from windag_desktop.engine.terms import (
     Status,
     Verdict,
 )
+from windag_desktop.engine.fold import fold
+from windag_desktop.engine.machine import Machine
+from windag_desktop.engine.state import RunState
 from windag_desktop.plan.conflicts import overlap, run_together
-from windag_desktop.plan.files import parse_plan, parse_unresolved
+from windag_desktop.plan.formats.files import parse_plan, parse_unresolved
 from windag_desktop.plan.model import Logic
 
 

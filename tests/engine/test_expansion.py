@@ -6,7 +6,7 @@ from tests.engine.bench import Bench
 from tests.engine.test_scheduling import task
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
-from windag_desktop.engine.terms import (
+from windag_desktop.engine.enums import (
     Action,
     Cause,
     Confidence,

@@ -3,8 +3,8 @@ import pytest
 from tests.engine.bench import Bench
 from tests.engine.test_scheduling import task
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Action, Verdict
-from windag_desktop.plan import edits, grouping
+from windag_desktop.engine.enums import Action, Verdict
+from windag_desktop.plan.editing import edits, grouping
 from windag_desktop.runtime import controls
 
 

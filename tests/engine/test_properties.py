@@ -9,9 +9,7 @@ import pytest
 from tests.engine.bench import Bench, snapshot
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits
-from windag_desktop.engine.fold import fold
-from windag_desktop.engine.state import is_gate
-from windag_desktop.engine.terms import (
+from windag_desktop.engine.enums import (
     SETTLED,
     Action,
     Cause,
@@ -25,6 +23,8 @@ from windag_desktop.engine.terms import (
     Topic,
     Verdict,
 )
+from windag_desktop.engine.fold import fold
+from windag_desktop.engine.state import is_gate
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Logic, Strategy, Task, TaskType
 

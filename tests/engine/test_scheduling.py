@@ -1,6 +1,6 @@
 from tests.engine.bench import Bench
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Cause, RunStatus, Status
+from windag_desktop.engine.enums import Cause, RunStatus, Status
 
 TEAM = [{"name": name} for name in ("ann", "bo", "cy")]
 

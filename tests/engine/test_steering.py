@@ -4,9 +4,9 @@ from tests.engine.bench import Bench
 from tests.engine.test_scheduling import task
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits
-from windag_desktop.engine.terms import Action, Mode, Need, RunStatus, Status, Verdict
+from windag_desktop.engine.enums import Action, Mode, Need, RunStatus, Status, Verdict
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.formats.files import parse_plan
 
 
 def gate(title, *needs):

@@ -13,7 +13,7 @@ from windag_desktop import load_plan, storage
 from windag_desktop.engine.events import Event
 from windag_desktop.journal.encoding import STORED_NAMES
 from windag_desktop.journal.store import FORMAT, Journal
-from windag_desktop.plan.files import VERSION
+from windag_desktop.plan.formats.files import VERSION
 from windag_desktop.runtime import history
 
 STORED = Path(__file__).parent / "stored"

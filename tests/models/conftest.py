@@ -5,10 +5,10 @@ import pytest_asyncio
 
 from tests.models.canned import CannedServer
 from tests.scripted import ScriptedServer
+from windag_desktop.models.call_failure import Patience
 from windag_desktop.models.calls import Model, Request
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
-from windag_desktop.models.trouble import Patience
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from tests.scripted import Fail, Say
-from windag_desktop.models.calls import ContextOverflow, Model, ServiceError, Traits
+from windag_desktop.errors import ServiceError
+from windag_desktop.models.calls import ContextOverflow, Model, Traits
 from windag_desktop.models.client import REASONING_ENDED
 from windag_desktop.models.providers import HOSTED
 from windag_desktop.models.settings import Endpoint

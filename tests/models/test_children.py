@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.scripted import Say, unused_url
-from windag_desktop.models.calls import ServiceError
+from windag_desktop.errors import ServiceError
 from windag_desktop.models.client import Models
 
 PARENT = """

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from windag_desktop.models.calls import ContextOverflow, Model, ServiceError
+from windag_desktop.errors import ServiceError
+from windag_desktop.models.calls import ContextOverflow, Model
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 

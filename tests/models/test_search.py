@@ -1,8 +1,7 @@
 import pytest
 
 from tests.scripted import unused_url
-from windag_desktop.errors import Refusal
-from windag_desktop.models.calls import ServiceError
+from windag_desktop.errors import Refusal, ServiceError
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 

@@ -6,11 +6,11 @@ from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import Model
 from windag_desktop.models.discovery import discover
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, VLLM
-from windag_desktop.models.redaction import redact
 from windag_desktop.models.settings import Endpoint, ModelSettings
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.runtime.options import Options
-from windag_desktop.workspace.environment import command_environment
+from windag_desktop.secrets.environment import command_environment
+from windag_desktop.secrets.redaction import redact
 
 
 def test_settings_survive_saving_and_hold_no_key():

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from tests.scripted import Fail, Say, Silence, unused_url
-from windag_desktop.models.calls import ContextOverflow, Model, ServiceError
+from windag_desktop.errors import ServiceError
+from windag_desktop.models.calls import ContextOverflow, Model
 from windag_desktop.models.settings import Endpoint
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")

@@ -5,9 +5,9 @@ import keyring.backend
 import pytest
 
 from tests.scripted import Fail
-from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.errors import Refusal, ServiceError, WindagError
 from windag_desktop.models import keys
-from windag_desktop.models.calls import Model, ServiceError, UnacceptedEndpoint
+from windag_desktop.models.calls import Model, UnacceptedEndpoint
 from windag_desktop.models.providers import PROVIDERS
 from windag_desktop.models.routes import Route
 from windag_desktop.models.settings import Endpoint

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from windag_desktop.plan.files import load_plan
+from windag_desktop.plan.formats.files import load_plan
 
 BUNDLE = Path(__file__).parents[2] / "packaging" / "bundle"
 entry = runpy.run_path(str(BUNDLE / "entry.py"))
 
 
 def test_the_bundle_runs_windags_own_children_and_no_other_module():
-    picture = "windag_desktop.ui.picture"
+    picture = "windag_desktop.ui.files.picture"
     assert entry["wanted"](["-P", "-m", picture, "a.png"]) == (picture, ["a.png"])
     for arguments in ([], ["run", "plan.windag"], ["-P", "-m", "json.tool"]):
         assert entry["wanted"](arguments) == ("windag_desktop.__main__", arguments)

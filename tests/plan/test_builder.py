@@ -2,7 +2,7 @@ import pytest
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.builder import dag
-from windag_desktop.plan.files import parse_text
+from windag_desktop.plan.formats.files import parse_text
 
 
 def test_a_built_plan_equals_the_same_plan_from_a_file():

@@ -5,7 +5,7 @@ import pytest
 from wcmatch import glob
 
 from windag_desktop.plan.conflicts import Overlaps, conflicts, overlap
-from windag_desktop.plan.files import plan_from
+from windag_desktop.plan.formats.files import plan_from
 
 
 @pytest.mark.parametrize(

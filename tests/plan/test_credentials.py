@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from windag_desktop.plan.credentials import without_credentials
-from windag_desktop.plan.files import dump_plan, parse_plan, read_plan
+from windag_desktop.plan.formats.credentials import without_credentials
+from windag_desktop.plan.formats.files import dump_plan, parse_plan, read_plan
 from windag_desktop.plan.model import Agent, McpServer, Plan
 
 SECRET = "hunter2"

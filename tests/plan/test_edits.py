@@ -4,11 +4,11 @@ import networkx as nx
 import pytest
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan import edits, grouping
 from windag_desktop.plan.conflicts import conflicts
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.editing import edits, grouping
+from windag_desktop.plan.editing.outline import TOP, Outline
+from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Plan, Source, Task, walk
-from windag_desktop.plan.outline import TOP, Outline
 from windag_desktop.plan.validation import validate
 
 

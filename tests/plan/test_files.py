@@ -3,7 +3,7 @@ import json
 import pytest
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import (
+from windag_desktop.plan.formats.files import (
     dump_plan,
     load_plan,
     parse_plan,

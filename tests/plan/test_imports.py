@@ -3,7 +3,7 @@ import json
 import pytest
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import dump_plan, load_plan, parse_text, read_any, read_team
+from windag_desktop.plan.formats.files import dump_plan, load_plan, parse_text, read_any, read_team
 from windag_desktop.plan.graph import waves
 
 

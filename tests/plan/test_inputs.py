@@ -1,7 +1,7 @@
 import pytest
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.plan.inputs import fill, fill_task, keep_literal, supply, wanted
 
 PLAN = parse_plan(

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from windag_desktop.plan.files import parse_plan
-from windag_desktop.plan.mermaid import to_mermaid
+from windag_desktop.plan.formats.files import parse_plan
+from windag_desktop.plan.formats.mermaid import to_mermaid
 
 
 def test_groups_are_subgraphs_and_dependencies_are_arrows():

@@ -1,7 +1,7 @@
 import pytest
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.plan.model import Task, walk
 from windag_desktop.plan.references import Ids, resolve
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.seeds import generators, mangle
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import (
+from windag_desktop.plan.formats.files import (
     dump_plan,
     load_plan,
     parse_plan,
@@ -16,9 +16,9 @@ from windag_desktop.plan.files import (
     read_plan,
     save_plan,
 )
+from windag_desktop.plan.formats.schema import PUBLISHED, plan_schema
+from windag_desktop.plan.formats.syntax import to_yaml
 from windag_desktop.plan.model import Agent, McpServer, Plan, Settings, Task, walk
-from windag_desktop.plan.schema import PUBLISHED, plan_schema
-from windag_desktop.plan.syntax import to_yaml
 
 PIECES = [
     *("No", "null", "1.10", "1e5", "007", "tRue", "2024-01-01", "<<:", "<<", "&a", "{{x}}", "---"),
@@ -131,7 +131,7 @@ def test_any_plan_survives_saving_and_is_saved_to_the_same_bytes(tmp_path, name)
 
 
 def test_the_published_schema_is_current():
-    remedy = "Run: python -m windag_desktop.plan.schema"
+    remedy = "Run: python -m windag_desktop.plan.formats.schema"
     assert json.loads(PUBLISHED.read_bytes()) == plan_schema(), remedy
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import parse_plan, plan_from
+from windag_desktop.plan.formats.files import parse_plan, plan_from
 from windag_desktop.plan.validation import problems
 
 

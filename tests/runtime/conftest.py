@@ -5,11 +5,11 @@ import pytest
 import pytest_asyncio
 
 from tests.scripted import ScriptedServer
-from windag_desktop.agents.resources import Watcher
+from windag_desktop.agents.services import Watcher
+from windag_desktop.models.call_failure import Patience
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
-from windag_desktop.models.trouble import Patience
-from windag_desktop.plan.files import plan_from
+from windag_desktop.plan.formats.files import plan_from
 from windag_desktop.plan.model import Plan
 from windag_desktop.runtime import controls
 from windag_desktop.runtime.host import Host

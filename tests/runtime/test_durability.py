@@ -7,12 +7,12 @@ import pytest
 
 from tests.runtime.words import in_one_loop, named, statuses, task, tasks, turns, use, write
 from tests.scripted import Fail, Say
-from windag_desktop.agents.resources import Watcher
+from windag_desktop.agents.services import Watcher
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Verdict
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.store import Journal, new_run_id
-from windag_desktop.plan.files import plan_from
+from windag_desktop.plan.formats.files import plan_from
 from windag_desktop.runtime import history
 from windag_desktop.runtime.fork import fork
 from windag_desktop.runtime.report import report

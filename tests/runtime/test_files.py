@@ -10,8 +10,8 @@ import pytest
 
 from tests.runtime.words import in_one_loop, named, statuses, task, turns, use, write
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.engine.parents import changes_under
-from windag_desktop.engine.terms import Verdict
 from windag_desktop.errors import Refusal
 from windag_desktop.runtime.undo import redo, undo
 

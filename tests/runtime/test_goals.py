@@ -7,7 +7,7 @@ import pytest
 from tests.runtime.words import in_one_loop, named, statuses, task, tasks, turns, write
 from tests.scripted import Fail, Say, unused_url
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import plan_from
+from windag_desktop.plan.formats.files import plan_from
 from windag_desktop.runtime import history, pinning, proposals
 
 pytestmark = in_one_loop

@@ -7,11 +7,12 @@ import pytest
 
 from tests.runtime.words import in_one_loop, task, turns, use, write
 from tests.scripted import Say, Silence
-from windag_desktop import masking, storage
+from windag_desktop import storage
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import plan_from
+from windag_desktop.plan.formats.files import plan_from
 from windag_desktop.runtime import history, pinning
 from windag_desktop.runtime.report import report
+from windag_desktop.secrets import masking
 
 pytestmark = in_one_loop
 TOKEN = "ghp_" + "a1B2c3" * 6

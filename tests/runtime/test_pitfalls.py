@@ -12,9 +12,9 @@ from tests.runtime.words import in_one_loop, named, statuses, task, tasks, turns
 from tests.scripted import Say, Silence
 from tests.workspace.folders import commit_all, git, is_gone, make, state
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Action
+from windag_desktop.engine.enums import Action
 from windag_desktop.models.settings import Endpoint
-from windag_desktop.plan.files import load_plan, plan_from, save_plan
+from windag_desktop.plan.formats.files import load_plan, plan_from, save_plan
 from windag_desktop.plan.model import Task, walk
 from windag_desktop.runtime.pinning import pin_plan
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.runtime.words import in_one_loop, named, statuses, task, tasks, turns, use, write
 from tests.scripted import Say
-from windag_desktop.engine.terms import Verdict
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.store import Journal
 from windag_desktop.plan.model import McpServer
@@ -210,7 +210,7 @@ async def test_last_is_the_last_run_of_the_folder(stage, tmp_path):
 
 
 async def test_an_output_too_long_to_pass_on_fails(stage, monkeypatch):
-    monkeypatch.setattr("windag_desktop.workspace.processes.MAX_STDOUT", 100)
+    monkeypatch.setattr("windag_desktop.processes.programs.MAX_STDOUT", 100)
     result = await stage.run([task("A", command="seq 100"), task("B", "A")], allow="shell")
     assert statuses(result) == {"A": "failed", "B": "blocked"}
     assert (await stage.run([task("A", command="seq 100")], allow="shell")).success

@@ -1,6 +1,6 @@
 from tests.runtime.words import in_one_loop, named, task, tasks, turns, use, write
-from windag_desktop.engine.terms import Verdict
-from windag_desktop.plan.files import plan_from
+from windag_desktop.engine.enums import Verdict
+from windag_desktop.plan.formats.files import plan_from
 from windag_desktop.runtime import history
 from windag_desktop.runtime.fingerprints import stale
 from windag_desktop.runtime.run import Run

@@ -9,7 +9,7 @@ import pytest
 from tests.runtime.words import in_one_loop, named, task, tasks, turns, use, write
 from tests.scripted import Say
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Verdict
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.models.settings import Endpoint
 from windag_desktop.runtime import history
 

@@ -11,7 +11,7 @@ from tests.journal.released import restore_paused_run
 from tests.runtime.words import in_one_loop, statuses, task, turns, write
 from windag_desktop import storage
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Verdict
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.errors import WindagError
 from windag_desktop.journal.store import checkpoint
 from windag_desktop.runtime import history, undo

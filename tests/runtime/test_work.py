@@ -7,7 +7,7 @@ import pytest
 from tests.runtime.words import in_one_loop, named, statuses, task, turns, use, write
 from tests.scripted import Fail, Say, Silence
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Verdict
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.errors import Refusal
 from windag_desktop.models.settings import Endpoint
 from windag_desktop.skills.library import Library, own_folder

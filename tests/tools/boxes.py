@@ -5,8 +5,8 @@ import json
 import math
 import zipfile
 
+from windag_desktop.tools.builtin.rewriting import Seen
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.rewriting import Seen
 from windag_desktop.tools.toolbox import Toolbox
 
 

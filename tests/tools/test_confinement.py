@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from windag_desktop.tools.confinement import Failure, confined
+from windag_desktop.processes.confinement import Failure, confined
 
 
 def test_one_process_serves_call_after_call_until_one_goes_wrong():

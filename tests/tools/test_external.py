@@ -8,7 +8,8 @@ import pytest
 from tests.tools.boxes import Person
 from tests.workspace.folders import descendants, is_gone, make, until
 from windag_desktop.plan.model import Backend
-from windag_desktop.tools.external import BackendError, Usage, run_backend
+from windag_desktop.tools.external import BackendError, run_backend
+from windag_desktop.tools.external.usage import Usage
 from windag_desktop.tools.grants import Grant
 
 ACP = Backend(command=sys.executable, args=[str(Path(__file__).with_name("acp_agent.py"))])

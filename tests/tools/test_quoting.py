@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from windag_desktop.errors import WindagError
-from windag_desktop.tools.quoting import bind
+from windag_desktop.tools.builtin.quoting import bind
 
 AWKWARD = "two  words; echo $(echo run) `echo run` \"q\" 'q' * $HOME \\ {{other}} é\nEOF\nend"
 SHELLS = [shell for shell in ("sh", "bash") if shutil.which(shell)]

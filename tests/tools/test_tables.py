@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.tools.boxes import Box, Person
-from windag_desktop.tools.table_query import query
+from windag_desktop.tools.builtin.table_query import query
 
 TOTAL = "SELECT SUM(net_amount) AS total FROM data WHERE shop = 'west' AND day LIKE '2026-03%'"
 ROWS = [("2026-03-14", "West", 1200.5), ("2026-03-02", "West", 0.1), ("2026-04-01", "East", 7)]

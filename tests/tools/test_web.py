@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer
 
 from tests.tools.boxes import Box
 from tests.tools.test_files import pdf
-from windag_desktop.tools import web as tools
+from windag_desktop.tools.builtin import web as tools
 
 PROSE = "A heat pump moves warmth from the café outside to the rooms inside. " * 8
 PAGE = (

@@ -3,7 +3,7 @@ import gc
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from windag_desktop.ui.loop import new_loop
+from windag_desktop.ui.qt.loop import new_loop
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from windag_desktop.ui.turns import PaintInTurn
+from windag_desktop.ui.qt.time_slices import PaintInTurn
 
 pytestmark = pytest.mark.asyncio
 

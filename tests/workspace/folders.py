@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from windag_desktop.workspace import sandbox
+from windag_desktop.workspace.commands import sandbox
 from windag_desktop.workspace.workspace import Workspace
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))

@@ -20,7 +20,8 @@ from tests.workspace.folders import (
     state,
     until,
 )
-from windag_desktop.workspace import processes, snapshots
+from windag_desktop.processes import programs
+from windag_desktop.workspace import snapshots
 from windag_desktop.workspace.changes import Collision, FileError
 from windag_desktop.workspace.objects import Objects
 from windag_desktop.workspace.workspace import Workspace
@@ -47,7 +48,7 @@ async def test_a_command_sees_the_attempts_files_at_the_real_path(workspace, roo
     before = state(root)
 
     result = await tx.run("pwd; ls; sed -n '1p;$p' a; echo made > b; echo oops >&2; exit 3")
-    assert result == processes.CommandResult(3, f"{root}\na\nown\nlanded\n", "oops\n")
+    assert result == programs.CommandResult(3, f"{root}\na\nown\nlanded\n", "oops\n")
     assert await tx.read("b") == b"made\n" and state(root) == before
 
 
@@ -200,7 +201,7 @@ async def test_a_time_out_keeps_the_output_and_a_background_child_delays_nothing
 
 
 async def test_endless_output_keeps_its_start_and_its_end(workspace, monkeypatch):
-    monkeypatch.setattr(processes, "MAX_STDOUT", 4_000)
+    monkeypatch.setattr(programs, "MAX_STDOUT", 4_000)
     live = []
     result = await workspace.begin().run("seq 300000", on_output=live.append)
     assert "".join(live).split() == [str(n) for n in range(1, 300_001)]

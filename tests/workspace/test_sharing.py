@@ -14,8 +14,9 @@ from pathlib import Path
 import pytest
 
 from tests.workspace.folders import commit_all, git, make, python, state
-from windag_desktop.workspace import disk, sandbox, snapshots
+from windag_desktop.workspace import disk, snapshots
 from windag_desktop.workspace.changes import Obstacle
+from windag_desktop.workspace.commands import sandbox
 from windag_desktop.workspace.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("way")

@@ -10,10 +10,10 @@ from typing import Any
 from windag_desktop.agents import markdown
 from windag_desktop.engine.state import MAX_PLANNED_TASKS
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import parse_unresolved
+from windag_desktop.plan.formats.files import parse_unresolved
 from windag_desktop.plan.model import Logic, Task
 from windag_desktop.plan.references import title_key
-from windag_desktop.plan.spelling import fold
+from windag_desktop.records.spelling import fold
 
 
 def _finite(written: str) -> float:

@@ -6,14 +6,14 @@ from dataclasses import astuple
 from itertools import dropwhile
 from typing import Any, Protocol, Self, TypeVar
 
-from windag_desktop import masking
-from windag_desktop.agents.desk import Desk
+from windag_desktop.agents.context import Desk
 from windag_desktop.agents.prompting import assistant, prompt, user
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import ContextOverflow, Message, Model, Request, Thinking, Traits
 from windag_desktop.models.client import REASONING_ENDED
 from windag_desktop.plan.model import Agent
+from windag_desktop.secrets import masking
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from windag_desktop.agents.prompting import sections
 from windag_desktop.errors import WindagError
-from windag_desktop.tools.files import read_text
+from windag_desktop.tools.builtin.files import read_text
+from windag_desktop.tools.builtin.shell import SHELL
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.shell import SHELL
 from windag_desktop.tools.tool import page
 from windag_desktop.workspace.workspace import Workspace
 

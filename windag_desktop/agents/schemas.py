@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from windag_desktop.errors import WindagError
-from windag_desktop.tools.confinement import Failure, confined
+from windag_desktop.processes.confinement import Failure, confined
 
 MAX_SECONDS = 10.0
 # With these, a few lines of schema can take for ever to check.

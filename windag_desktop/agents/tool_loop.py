@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from windag_desktop.agents import briefing, envelope
+from windag_desktop.agents import json_tool_calls, prompt_builder
+from windag_desktop.agents.context import Shortfall
 from windag_desktop.agents.conversation import Conversation, Listener, tokens
-from windag_desktop.agents.desk import Shortfall
-from windag_desktop.agents.equipment import call_tools
 from windag_desktop.agents.prompting import user
+from windag_desktop.agents.tool_calls import call_tools
 from windag_desktop.engine import events as ev
 from windag_desktop.tools.toolbox import Toolbox
 
@@ -38,7 +38,7 @@ class ToolLoop:
     @property
     def instructions(self) -> str:
         """For the system prompt of a model that calls its tools in JSON."""
-        return envelope.instructions(self._specs) if self._wrapped else ""
+        return json_tool_calls.instructions(self._specs) if self._wrapped else ""
 
     @property
     def reserve(self) -> int:
@@ -67,8 +67,8 @@ class ToolLoop:
         if listener:
             listener.restart()
         if self._wrapped:
-            schema = envelope.schema(self._specs, self._schema)
-            return envelope.unwrap(await self.talk.reply(schema=schema))
+            schema = json_tool_calls.schema(self._specs, self._schema)
+            return json_tool_calls.unwrap(await self.talk.reply(schema=schema))
         return await self.talk.reply(self._specs, None if self._specs else self._schema, listener)
 
     async def _use_tools(self, reply: ev.Replied) -> None:
@@ -83,7 +83,7 @@ class ToolLoop:
                 else {"role": "tool", "tool_call_id": call_id, "content": output}
             )
         # Running the tests again after an edit is progress. Only a turn seen before is not.
-        seen = briefing.digest(repr(([call[1:] for call in reply.tool_calls], outputs)))
+        seen = prompt_builder.digest(repr(([call[1:] for call in reply.tool_calls], outputs)))
         if seen not in self._seen:
             self._seen = Counter(dict.fromkeys(self._seen, 0))
         self._seen[seen] += 1

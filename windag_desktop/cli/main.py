@@ -37,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             Exit.INTERRUPTED
         )  # The run has stopped; a thread that still works must not hold us.
     finally:
-        if databases := sys.modules.get("windag_desktop.databases"):  # It is slow to import.
+        if databases := sys.modules.get(
+            "windag_desktop.records.databases"
+        ):  # It is slow to import.
             printing.warn(databases.notices())
 
 

@@ -10,10 +10,10 @@ from windag_desktop import storage
 from windag_desktop.cli import printing
 from windag_desktop.cli.plans import check_destination, write_plan
 from windag_desktop.cli.printing import Exit
+from windag_desktop.engine.enums import Need, RunStatus
 from windag_desktop.engine.parents import changes_under
-from windag_desktop.engine.terms import Need, RunStatus
 from windag_desktop.models.client import Models
-from windag_desktop.plan.files import read_plan
+from windag_desktop.plan.formats.files import read_plan
 from windag_desktop.runtime import controls, figures, history, pinning
 from windag_desktop.runtime import undo as undoing
 from windag_desktop.runtime.fork import fork as fork_run

@@ -8,11 +8,11 @@ from windag_desktop import storage
 from windag_desktop.cli import printing
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.conflicts import Conflict, conflicts
-from windag_desktop.plan.files import dump_plan, read_plan, save_plan
+from windag_desktop.plan.formats.files import dump_plan, read_plan, save_plan
+from windag_desktop.plan.formats.syntax import YAML_SUFFIXES
 from windag_desktop.plan.graph import waves
 from windag_desktop.plan.inputs import fill_task, supply, values_of
 from windag_desktop.plan.model import Plan, Task, walk
-from windag_desktop.plan.syntax import YAML_SUFFIXES
 from windag_desktop.plan.team import with_team
 from windag_desktop.plan.validation import validate
 
@@ -61,7 +61,7 @@ def export(arguments: Namespace) -> None:
     validate(plan)
     printing.warn(warnings)
     if suffix == ".mmd":
-        from windag_desktop.plan.mermaid import to_mermaid
+        from windag_desktop.plan.formats.mermaid import to_mermaid
 
         storage.write_whole(path, to_mermaid(plan))
     elif suffix in (".png", ".svg"):

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from windag_desktop.agents.goals import headline
-from windag_desktop.agents.resources import Watcher
+from windag_desktop.agents.services import Watcher
 from windag_desktop.cli import printing
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Job, Status
 from windag_desktop.engine.state import Attempt, Node, RunState
-from windag_desktop.engine.terms import Job, Status
 from windag_desktop.models.calls import Progress
 from windag_desktop.models.client import REASONING_ENDED
 from windag_desktop.runtime import figures

@@ -10,9 +10,9 @@ from windag_desktop.cli.past import report_result
 from windag_desktop.cli.plans import check_destination, write_plan
 from windag_desktop.cli.progress import Reporter, reporter
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Action, Verdict
+from windag_desktop.engine.enums import Action, Verdict
 from windag_desktop.models.client import Models
-from windag_desktop.plan.files import read_plan
+from windag_desktop.plan.formats.files import read_plan
 from windag_desktop.runtime import controls, history, proposals
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options

@@ -16,9 +16,9 @@ from windag_desktop.cli import printing
 from windag_desktop.cli.progress import Reporter
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs, steering
+from windag_desktop.engine.enums import Need, Topic, Verdict
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import Need, Topic, Verdict
 from windag_desktop.errors import WindagError
 from windag_desktop.runtime import controls, history
 from windag_desktop.runtime.run import Run

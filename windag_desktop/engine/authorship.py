@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from windag_desktop.engine.enums import Origin
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import Origin
 from windag_desktop.plan.model import Task, TaskType
 from windag_desktop.plan.references import redirect
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Job, Origin
 from windag_desktop.engine.outputs import is_doubtful
 from windag_desktop.engine.revisions import replaceable
 from windag_desktop.engine.state import Node, RunState, Spend, is_gate
-from windag_desktop.engine.terms import Job, Origin
 from windag_desktop.plan.model import Logic, OnLowConfidence, Task, TaskType
 from windag_desktop.plan.references import Ids, redirect
 

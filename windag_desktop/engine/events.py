@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from windag_desktop.engine.terms import (
+from windag_desktop.engine.enums import (
     Action,
     Cause,
     Confidence,

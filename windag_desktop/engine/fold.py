@@ -5,8 +5,7 @@ from typing import Any, get_type_hints
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import tree
-from windag_desktop.engine.state import Attempt, Entry, Family, Node, RunState, Spend
-from windag_desktop.engine.terms import (
+from windag_desktop.engine.enums import (
     Cause,
     Job,
     Mode,
@@ -17,6 +16,7 @@ from windag_desktop.engine.terms import (
     Topic,
     Verdict,
 )
+from windag_desktop.engine.state import Attempt, Entry, Family, Node, RunState, Spend
 from windag_desktop.plan.inputs import fill, values_of
 from windag_desktop.plan.model import Task, TaskType, walk
 

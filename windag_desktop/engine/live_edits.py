@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import DONE, Need, Origin, Status
 from windag_desktop.engine.state import Node, RunState
-from windag_desktop.engine.terms import DONE, Need, Origin, Status
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Logic, Plan, Task, TaskType, walk
 from windag_desktop.plan.validation import graph_problems, refuse

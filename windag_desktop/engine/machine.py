@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import rules, steering
 from windag_desktop.engine.assignment import Assigner, Fit
+from windag_desktop.engine.enums import SETTLED, Job, RunStatus
 from windag_desktop.engine.fold import apply
 from windag_desktop.engine.scheduler import Duration, Scheduler
 from windag_desktop.engine.state import Attempt, Node, RunState
-from windag_desktop.engine.terms import SETTLED, Job, RunStatus
 
 
 @dataclass(slots=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Confidence
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import Confidence
 from windag_desktop.plan.model import TaskType
 
 

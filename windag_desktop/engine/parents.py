@@ -6,8 +6,8 @@ from dataclasses import replace
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.completion import complete
+from windag_desktop.engine.enums import BROKEN, REVISIONS, SETTLED, Cause, Job, Need, Origin, Status
 from windag_desktop.engine.state import Attempt, Family, Node, RunState
-from windag_desktop.engine.terms import BROKEN, REVISIONS, SETTLED, Cause, Job, Need, Origin, Status
 from windag_desktop.plan.model import Logic, TaskType
 
 Events = Iterator[ev.Event]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Origin, Status
 from windag_desktop.engine.state import Node, RunState, is_gate
-from windag_desktop.engine.terms import Origin, Status
 
 _MOST_LISTED = 40
 _LONGEST_COMMAND = 200

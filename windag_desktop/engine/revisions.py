@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import networkx as nx
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import DONE, Cause, Job, Origin, Status
 from windag_desktop.engine.state import Node, RunState, is_gate
-from windag_desktop.engine.terms import DONE, Cause, Job, Origin, Status
 from windag_desktop.engine.tree import is_news
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.graph import digraph

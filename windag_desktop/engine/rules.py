@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs, parents, steering
 from windag_desktop.engine.completion import complete
+from windag_desktop.engine.enums import DONE, SETTLED, Cause, Job, Need, Status, Topic, Verdict
 from windag_desktop.engine.state import Attempt, Node, RunState
-from windag_desktop.engine.terms import DONE, SETTLED, Cause, Job, Need, Status, Topic, Verdict
 from windag_desktop.plan.model import Logic, OnLowConfidence, TaskType
 
 Events = Iterator[ev.Event]

@@ -8,9 +8,9 @@ from itertools import count
 from math import inf
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Job
 from windag_desktop.engine.parents import is_being_revised
 from windag_desktop.engine.state import Family, Node, RunState
-from windag_desktop.engine.terms import Job
 from windag_desktop.plan.conflicts import Overlaps, run_together
 from windag_desktop.plan.model import Task
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Job, Mode, Origin, RunStatus, Status
+from windag_desktop.engine.enums import Job, Mode, Origin, RunStatus, Status
 from windag_desktop.plan.model import Logic, Plan, Task, TaskType
 
 MAX_PLANNED_TASKS = 200

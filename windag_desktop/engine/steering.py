@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
+from windag_desktop.engine.enums import DONE, SETTLED, Action, Cause, Job, Origin, Status
 from windag_desktop.engine.state import Attempt, Node, RunState, is_gate
-from windag_desktop.engine.terms import DONE, SETTLED, Action, Cause, Job, Origin, Status
 from windag_desktop.engine.tree import question_before
 from windag_desktop.plan.model import Logic, TaskType
 

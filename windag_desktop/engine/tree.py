@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, Origin, Status
 from windag_desktop.engine.state import Family, Node, RunState
-from windag_desktop.engine.terms import BROKEN, DONE, SETTLED, Origin, Status
 from windag_desktop.plan.graph import wave_numbers
 from windag_desktop.plan.inputs import ITEM, fill, fill_task
 from windag_desktop.plan.model import Task, TaskType

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError, from_json
 
-from windag_desktop import masking
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.events import Event
+from windag_desktop.secrets import masking
 
 STORED_NAMES: dict[type, str] = {
     ev.Begun: "Begun",

@@ -11,12 +11,14 @@ from typing import Self
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from windag_desktop import databases, masking, storage
+from windag_desktop import storage
+from windag_desktop.engine.enums import RunStatus
 from windag_desktop.engine.events import Event, Prompted
-from windag_desktop.engine.terms import RunStatus
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.journal import pieces
 from windag_desktop.journal.encoding import decode, encode
+from windag_desktop.records import databases
+from windag_desktop.secrets import masking
 
 # A turn is an event and all that followed from it. As one row, it is there whole or not at all.
 _FORMAT_1 = """

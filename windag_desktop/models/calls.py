@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.errors import Refusal, ServiceError
 
 Message = dict[str, Any]
 """One chat message in OpenAI's shape, which litellm translates for every provider."""
@@ -93,10 +93,6 @@ class UnacceptedEndpoint(Refusal):
     def __init__(self, message: str, url: str) -> None:
         super().__init__(message)
         self.url = url
-
-
-class ServiceError(WindagError):
-    """The service failed, after every retry that could help. The task itself is not at fault."""
 
 
 class ContextOverflow(ServiceError):

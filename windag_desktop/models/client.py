@@ -9,20 +9,19 @@ from contextlib import contextmanager
 from typing import NamedTuple, Self, cast
 from urllib.parse import quote
 
-from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.errors import Refusal, ServiceError, WindagError
 from windag_desktop.models import keys, search, urls
+from windag_desktop.models.call_failure import Patience, Trouble
 from windag_desktop.models.calls import (
     Model,
     Progress,
     Reply,
     Request,
-    ServiceError,
     Tier,
     ToolCall,
     Traits,
     UnacceptedEndpoint,
 )
-from windag_desktop.models.child import Child, ChildEnded
 from windag_desktop.models.embedded import (
     LIMITS,
     MEASURED,
@@ -30,13 +29,13 @@ from windag_desktop.models.embedded import (
     EmbeddedModel,
     is_embedded,
 )
-from windag_desktop.models.pipe import Fields
+from windag_desktop.models.endpoint_pool import Traffic
 from windag_desktop.models.providers import OLLAMA, PROVIDERS
-from windag_desktop.models.redaction import redact
 from windag_desktop.models.routes import Route, find_routes
 from windag_desktop.models.settings import ModelSettings
-from windag_desktop.models.traffic import Traffic
-from windag_desktop.models.trouble import Patience, Trouble
+from windag_desktop.processes.child import Child, ChildEnded
+from windag_desktop.processes.pipe import Fields
+from windag_desktop.secrets.redaction import redact
 
 OnText = Callable[[str], object]
 

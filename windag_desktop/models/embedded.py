@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from windag_desktop.errors import Refusal
-from windag_desktop.models.calls import Progress, ServiceError
-from windag_desktop.models.child import Child, ChildEnded
-from windag_desktop.models.pipe import Fields
-from windag_desktop.models.redaction import redact, remember
+from windag_desktop.errors import Refusal, ServiceError
+from windag_desktop.models.calls import Progress
 from windag_desktop.models.routes import Route
+from windag_desktop.processes.child import Child, ChildEnded
+from windag_desktop.processes.pipe import Fields
+from windag_desktop.secrets.redaction import redact, remember
 
 DEFAULT = "local"
 SMOL = "local/HuggingFaceTB/SmolLM3-3B"

@@ -8,7 +8,7 @@ import os
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.models import urls
 from windag_desktop.models.providers import HOSTED, Provider
-from windag_desktop.models.redaction import remember
+from windag_desktop.secrets.redaction import remember
 
 _SERVICE = "windag"
 

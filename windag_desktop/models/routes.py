@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 from windag_desktop.errors import Refusal
 from windag_desktop.models import keys, urls
 from windag_desktop.models.providers import HOSTED, OLLAMA, PROVIDERS, Provider
-from windag_desktop.models.redaction import key_in
 from windag_desktop.models.settings import ModelSettings
+from windag_desktop.secrets.redaction import key_in
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from windag_desktop.errors import Refusal
 from windag_desktop.models.providers import Provider
-from windag_desktop.plan.spelling import suggest
+from windag_desktop.records.spelling import suggest
 
 RESULTS = 8
 JSON_IS_OFF = "it refused access. Check that search.formats in its settings.yml lists json."

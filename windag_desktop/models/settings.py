@@ -15,11 +15,11 @@ from windag_desktop import storage
 from windag_desktop.errors import Refusal
 from windag_desktop.models import urls
 from windag_desktop.models.calls import Tier
-from windag_desktop.models.redaction import redact
-from windag_desktop.plan.key_shapes import bare_url
-from windag_desktop.plan.settings_file import read_settings
-from windag_desktop.plan.spelling import Record
-from windag_desktop.workspace.environment import withhold
+from windag_desktop.records.settings_file import read_settings
+from windag_desktop.records.spelling import Record
+from windag_desktop.secrets.environment import withhold
+from windag_desktop.secrets.key_shapes import bare_url
+from windag_desktop.secrets.redaction import redact
 
 
 def _storable(url: str) -> str:

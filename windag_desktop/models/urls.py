@@ -5,8 +5,8 @@ import ipaddress
 from urllib.parse import unquote, urlsplit
 
 from windag_desktop.errors import Refusal
-from windag_desktop.models.redaction import redact, remember
-from windag_desktop.plan.key_shapes import bare_url
+from windag_desktop.secrets.key_shapes import bare_url
+from windag_desktop.secrets.redaction import redact, remember
 
 
 def check(url: str) -> None:

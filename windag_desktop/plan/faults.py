@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS
-from windag_desktop.plan.spelling import BadKey, Record, fold, quote, suggest, value_of
+from windag_desktop.records.spelling import BadKey, Record, fold, quote, suggest, value_of
 
 Trail = tuple[str | int, ...]
 """The keys and positions that lead to a value."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.faults import Fault
 from windag_desktop.plan.model import Plan, Source, Task, TaskType, walk
-from windag_desktop.plan.spelling import suggest
+from windag_desktop.records.spelling import suggest
 
 PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")
 ITEM = "item"

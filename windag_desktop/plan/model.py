@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
-from windag_desktop.plan.spelling import Choice, Record
+from windag_desktop.records.spelling import Choice, Record
 
 MAX_TASKS = 20_000
 MAX_NESTING = 16

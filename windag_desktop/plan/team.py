@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from windag_desktop.plan.files import read_team_file
+from windag_desktop.plan.formats.files import read_team_file
 from windag_desktop.plan.model import Agent, Plan
 
 GENERAL_PURPOSE = Agent(

@@ -8,7 +8,7 @@ from itertools import islice
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.graph import cycle
 from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Logic, Plan, Task, TaskType, walk
-from windag_desktop.plan.spelling import quote, suggest
+from windag_desktop.records.spelling import quote, suggest
 
 PROBLEMS_SHOWN = 5
 SAVED_KINDS = (".md", ".txt", ".json", ".jsonl", ".csv", ".tsv")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits, steering
-from windag_desktop.engine.holding import unfinished
+from windag_desktop.engine.drafts import unfinished
+from windag_desktop.engine.enums import Action, Cause, Need, Status, Verdict
 from windag_desktop.engine.state import Node, RunState, is_gate
-from windag_desktop.engine.terms import Action, Cause, Need, Status, Verdict
 from windag_desktop.engine.tree import is_news
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Plan, Task, TaskType

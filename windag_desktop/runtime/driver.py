@@ -4,16 +4,16 @@ import asyncio
 import time
 from collections import deque
 
-from windag_desktop.agents.resources import Resources
+from windag_desktop.agents.services import Resources
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Cause, Job, RunStatus
 from windag_desktop.engine.machine import Machine, Turn
 from windag_desktop.engine.scheduler import Duration
 from windag_desktop.engine.state import Attempt, RunState
 from windag_desktop.engine.steering import cut_short
-from windag_desktop.engine.terms import Cause, Job, RunStatus
 from windag_desktop.journal.store import Journal, JournalError, checkpoint
 from windag_desktop.runtime import jobs
-from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.agent_matcher import Fitter
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.reuse import Reuse
 

@@ -1,7 +1,7 @@
 """Times, token counts and costs, in the words that every view of a run uses."""
 
+from windag_desktop.engine.enums import DONE, Status
 from windag_desktop.engine.state import RunState, Spend
-from windag_desktop.engine.terms import DONE, Status
 
 
 def duration(seconds: float) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from windag_desktop.agents import briefing
+from windag_desktop.agents import prompt_builder
 from windag_desktop.engine import outputs
 from windag_desktop.engine.authorship import without_inserted_gates
+from windag_desktop.engine.enums import Origin, Status
 from windag_desktop.engine.state import Node, RunState
-from windag_desktop.engine.terms import Origin, Status
 from windag_desktop.plan.graph import waves
 from windag_desktop.plan.inputs import fill, fill_task, values_of
 from windag_desktop.plan.model import Plan, Task
@@ -25,7 +25,7 @@ def fingerprint(state: RunState, node: Node) -> str:
     parent = node.parent.task.brief if node.parent and node.origin is not Origin.ITEM else ""
     parts = (
         _own_fields(node.task),
-        agent and briefing.digest(repr(agent) + repr(_used(agent.system_prompt, state.root))),
+        agent and prompt_builder.digest(repr(agent) + repr(_used(agent.system_prompt, state.root))),
         _used(node.task.check or "", node),
         node.values.get("item"),
         parent,
@@ -33,7 +33,7 @@ def fingerprint(state: RunState, node: Node) -> str:
         state.background,
         [(need.title, need.status, outputs.output(need)) for need in inputs],
     )
-    return briefing.digest(repr(parts))
+    return prompt_builder.digest(repr(parts))
 
 
 def stale(plan: Plan, earlier: RunState) -> set[str]:

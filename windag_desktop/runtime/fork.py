@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import Status
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.store import Journal, new_run_id
 from windag_desktop.runtime import history

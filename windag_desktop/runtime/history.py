@@ -7,11 +7,10 @@ from itertools import takewhile
 from pathlib import Path
 from zlib import crc32
 
-from windag_desktop import masking
 from windag_desktop.agents.goals import headline
+from windag_desktop.engine.enums import RunStatus, Status
 from windag_desktop.engine.fold import fold
 from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import RunStatus, Status
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.store import Journal, Summary, Usual
 from windag_desktop.plan.inputs import fill, fill_task, values_of
@@ -19,6 +18,7 @@ from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.runtime import figures
 from windag_desktop.runtime.options import is_too_wide, own_workspace
 from windag_desktop.runtime.result import RunResult, final_output, result_of, seconds_of
+from windag_desktop.secrets import masking
 from windag_desktop.workspace.workspace import Workspace
 
 _WORTH_REMEMBERING = 0.02

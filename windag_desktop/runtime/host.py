@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from windag_desktop.agents.resources import Person, Resources, Watcher, Worker
+from windag_desktop.agents.services import Person, Resources, Watcher, Worker
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import RunState
 from windag_desktop.journal.store import Journal

@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Awaitable, Callable
 
-from windag_desktop.agents import coordinator, planner, work
+from windag_desktop.agents.context import Desk, Question, Shortfall
 from windag_desktop.agents.conversation import WindowLearnt
-from windag_desktop.agents.desk import Desk, Question, Shortfall
-from windag_desktop.agents.resources import Halted, Resources
+from windag_desktop.agents.planner import coordinator, planning
+from windag_desktop.agents.services import Halted, Resources
+from windag_desktop.agents.worker import work
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Cause, Job
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Attempt
 from windag_desktop.engine.steering import cut_short
-from windag_desktop.engine.terms import Cause, Job
 from windag_desktop.errors import WindagError
-from windag_desktop.models.redaction import redact
 from windag_desktop.runtime.reuse import Reuse
+from windag_desktop.secrets.redaction import redact
 from windag_desktop.workspace.changes import Collision, Obstacle
 
 _log = logging.getLogger(__name__)
@@ -40,11 +41,11 @@ async def take_back(desk: Desk) -> ev.Outcome:
 _JOBS: dict[Job, Callable[[Desk], Awaitable[ev.Outcome]]] = {
     Job.WORK: work.work,
     Job.CHECK: work.check,
-    Job.PLAN: planner.plan,
-    Job.EXPAND: planner.expand,
-    Job.REPAIR: planner.revise,
-    Job.RECALIBRATE: planner.revise,
-    Job.UNBLOCK: planner.revise,
+    Job.PLAN: planning.plan,
+    Job.EXPAND: planning.expand,
+    Job.REPAIR: planning.revise,
+    Job.RECALIBRATE: planning.revise,
+    Job.UNBLOCK: planning.revise,
     Job.CHOOSE: coordinator.choose,
     Job.LIST: coordinator.list_items,
     Job.SYNTHESIZE: coordinator.synthesize,

@@ -10,9 +10,9 @@ from windag_desktop.engine.events import Budget
 from windag_desktop.errors import Refusal
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.plan.faults import build
-from windag_desktop.plan.key_shapes import bare_url
 from windag_desktop.plan.model import MAX_NESTING, Settings, Strategy
-from windag_desktop.plan.spelling import Record
+from windag_desktop.records.spelling import Record
+from windag_desktop.secrets.key_shapes import bare_url
 from windag_desktop.tools.grants import Grant
 
 Place = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written, without_inserted_gates
+from windag_desktop.engine.enums import Origin
 from windag_desktop.engine.machine import Machine
 from windag_desktop.engine.state import Node, RunState
-from windag_desktop.engine.terms import Origin
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.inputs import keep_literal, names_used
 from windag_desktop.plan.model import Logic, Plan, Task, TaskType, walk
 from windag_desktop.plan.team import GENERAL_PURPOSE
 from windag_desktop.plan.validation import validate
-from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.agent_matcher import Fitter
 
 _SHORTEST_TELLING_VALUE = 4
 

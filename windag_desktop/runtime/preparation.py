@@ -5,28 +5,29 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from windag_desktop import masking, storage
+from windag_desktop import storage
 from windag_desktop.agents.goals import headline, is_simple
 from windag_desktop.agents.prompting import sections
-from windag_desktop.agents.resources import Resources
+from windag_desktop.agents.services import Resources
+from windag_desktop.engine.enums import Mode
 from windag_desktop.engine.receipt import receipt
-from windag_desktop.engine.terms import Mode
 from windag_desktop.errors import Refusal, WindagError
-from windag_desktop.plan.credentials import without_credentials
+from windag_desktop.plan.formats.credentials import without_credentials
 from windag_desktop.plan.inputs import fill, keep_literal, supply
 from windag_desktop.plan.model import Agent, Logic, Plan, Task, TaskType, walk
 from windag_desktop.plan.references import resolve, title_key
-from windag_desktop.plan.spelling import suggest
 from windag_desktop.plan.team import BUILT_IN_TEAM, GENERAL_PURPOSE, with_team
 from windag_desktop.plan.validation import validate
+from windag_desktop.records.spelling import suggest
 from windag_desktop.runtime import history
-from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.agent_matcher import Fitter
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.result import final_output
+from windag_desktop.secrets import masking
+from windag_desktop.secrets.environment import is_provider_key
 from windag_desktop.tools import external, mcp
-from windag_desktop.tools.files import text_of
+from windag_desktop.tools.builtin.files import text_of
 from windag_desktop.tools.grants import Grant
-from windag_desktop.workspace.environment import is_provider_key
 from windag_desktop.workspace.paths import is_secret
 
 _EARLIER = "The earlier run"

@@ -5,20 +5,20 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from windag_desktop.agents import amendments, planner
+from windag_desktop.agents.context import Desk
 from windag_desktop.agents.conversation import Unusable, WindowLearnt
-from windag_desktop.agents.desk import Desk
-from windag_desktop.agents.resources import Halted
+from windag_desktop.agents.planner import amendments, planning
+from windag_desktop.agents.services import Halted
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
+from windag_desktop.engine.enums import Mode
 from windag_desktop.engine.machine import Machine
 from windag_desktop.engine.parents import is_one_task
 from windag_desktop.engine.state import RunState, Spend
-from windag_desktop.engine.terms import Mode
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.inputs import keep_literal
 from windag_desktop.plan.model import Agent, Plan, Task
-from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.agent_matcher import Fitter
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.preparation import Prepared, prepare
@@ -42,7 +42,7 @@ async def plan_goal(
     prepared = await asyncio.to_thread(prepare, goal, options.replace(planning=True), team)
 
     async def job(desk: Desk) -> Plan:
-        desk.run.record(await planner.plan(desk))
+        desk.run.record(await planning.plan(desk))
         settings = prepared.plan.settings.replace(synthesize=not is_one_task(desk.state.root))
         return keep_literal(
             prepared.plan.replace(tasks=as_written(desk.state.root), settings=settings)

@@ -6,12 +6,13 @@ from jinja2 import Environment
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from windag_desktop import masking, storage
+from windag_desktop import storage
 from windag_desktop.agents.goals import headline
+from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import Node, RunState
-from windag_desktop.engine.terms import Status
 from windag_desktop.runtime import figures, history, timeline
 from windag_desktop.runtime.result import result_of
+from windag_desktop.secrets import masking
 from windag_desktop.workspace.changes import FileDiff
 
 

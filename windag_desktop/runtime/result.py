@@ -7,11 +7,11 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 from pydantic.alias_generators import to_camel
 
 from windag_desktop.engine import outputs
+from windag_desktop.engine.enums import Confidence, Need, RunStatus, Status, Topic
 from windag_desktop.engine.events import Asked
 from windag_desktop.engine.fold import COORDINATOR
 from windag_desktop.engine.receipt import Receipt, receipt
 from windag_desktop.engine.state import Node, RunState, Spend
-from windag_desktop.engine.terms import Confidence, Need, RunStatus, Status, Topic
 
 INTERRUPTED = "The run was interrupted."
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from windag_desktop.agents import briefing, work
-from windag_desktop.agents.desk import Desk
-from windag_desktop.agents.equipment import answers_the_same
+from windag_desktop.agents import prompt_builder
+from windag_desktop.agents.context import Desk
+from windag_desktop.agents.tool_calls import answers_the_same
+from windag_desktop.agents.worker import work
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.authorship import as_written
+from windag_desktop.engine.enums import SETTLED, Job, Need, Status, Verdict
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Entry, Node, RunState, is_gate
-from windag_desktop.engine.terms import SETTLED, Job, Need, Status, Verdict
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import Plan, Task
 from windag_desktop.runtime import history
@@ -172,7 +173,7 @@ async def _same_work(desk: Desk, twin: _Twin, result: ev.Result) -> ev.Outcome |
 
 async def _reads_hold(desk: Desk, twin: _Twin, reads: dict[str, str]) -> bool:
     recalled = {question for question in reads if question.startswith("memory:")}
-    if any(briefing.memory_digest(desk.state, each) != reads[each] for each in recalled):
+    if any(prompt_builder.memory_digest(desk.state, each) != reads[each] for each in recalled):
         return False
     asked = {question: answer for question, answer in reads.items() if question.startswith(ASKED)}
     for question, answer in asked.items():

@@ -8,19 +8,19 @@ from typing import Self
 
 from filelock import BaseFileLock
 
-from windag_desktop import databases
-from windag_desktop.agents.resources import Resources
+from windag_desktop.agents.services import Resources
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Mode, RunStatus, Topic, Verdict
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.engine.steering import without_their_files
-from windag_desktop.engine.terms import Mode, RunStatus, Topic, Verdict
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.store import Journal, JournalError, checkpoint, new_run_id
 from windag_desktop.plan.inputs import fill_task, values_of
 from windag_desktop.plan.model import Agent, Plan, Task, walk
+from windag_desktop.records import databases
 from windag_desktop.runtime import history
+from windag_desktop.runtime.agent_matcher import Fitter
 from windag_desktop.runtime.driver import Driver
-from windag_desktop.runtime.fit import Fitter
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.preparation import (

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Job, Status
 from windag_desktop.engine.outputs import is_doubtful
 from windag_desktop.engine.state import Attempt, Node, RunState
-from windag_desktop.engine.terms import Job, Status
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from windag_desktop.agents.briefing import digest
-from windag_desktop.agents.work import seen_through
+from windag_desktop.agents.prompt_builder import digest
+from windag_desktop.agents.worker.work import seen_through
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import RunState
 from windag_desktop.errors import Refusal

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.header import split_header, text_of
+from windag_desktop.plan.formats.header import split_header, text_of
+from windag_desktop.plan.formats.syntax import unfenced
 from windag_desktop.plan.references import Ids
-from windag_desktop.plan.spelling import quote, value_of
-from windag_desktop.plan.syntax import unfenced
+from windag_desktop.records.spelling import quote, value_of
 from windag_desktop.skills.matching import Matcher
 from windag_desktop.skills.skill import FILE_NAME, Skill, is_worth_entering
 from windag_desktop.storage import RESOURCES, folder, read_text, write_whole

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.header import read_header, text_of
-from windag_desktop.plan.spelling import quote, value_of
+from windag_desktop.plan.formats.header import read_header, text_of
+from windag_desktop.records.spelling import quote, value_of
 from windag_desktop.storage import read_text
 
 FILE_NAME = "SKILL.md"

@@ -7,10 +7,10 @@ from pydantic import Field, ValidationError, model_validator
 
 from windag_desktop import storage
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.credentials import without_credentials
+from windag_desktop.plan.formats.credentials import without_credentials
 from windag_desktop.plan.model import McpServer, Names, Plan
-from windag_desktop.plan.settings_file import first_fault, read_settings
-from windag_desktop.plan.spelling import Record
+from windag_desktop.records.settings_file import first_fault, read_settings
+from windag_desktop.records.spelling import Record
 
 
 class ToolSettings(Record):

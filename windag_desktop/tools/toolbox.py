@@ -8,18 +8,18 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from windag_desktop import masking
 from windag_desktop.errors import WindagError
-from windag_desktop.plan.spelling import suggest
-from windag_desktop.tools.files import file_tools
+from windag_desktop.processes.programs import OnOutput
+from windag_desktop.records.spelling import suggest
+from windag_desktop.secrets import masking
+from windag_desktop.tools.builtin.files import file_tools
+from windag_desktop.tools.builtin.rewriting import Seen
+from windag_desktop.tools.builtin.shell import shell_tool
+from windag_desktop.tools.builtin.table_query import table_tool
+from windag_desktop.tools.builtin.web import Search, fetch_tool, search_tool
 from windag_desktop.tools.grants import Allow, Grant
-from windag_desktop.tools.rewriting import Seen
-from windag_desktop.tools.shell import shell_tool
-from windag_desktop.tools.table_query import table_tool
 from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ToolResult, ends, page
-from windag_desktop.tools.web import Search, fetch_tool, search_tool
 from windag_desktop.workspace.changes import Obstacle
-from windag_desktop.workspace.processes import OnOutput
 from windag_desktop.workspace.reads import UNREPEATABLE, digest
 from windag_desktop.workspace.transaction import Transaction
 

@@ -5,8 +5,8 @@ import re
 import shlex
 from collections.abc import Mapping
 
+from windag_desktop.secrets.environment import is_provider_key
 from windag_desktop.tools.tool import ToolError
-from windag_desktop.workspace.environment import is_provider_key
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 

@@ -15,12 +15,12 @@ from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
 from windag_desktop.errors import WindagError
-from windag_desktop.ui import theme
-from windag_desktop.ui.loop import new_loop
+from windag_desktop.ui.qt.loop import new_loop
+from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.window.frame import Frame
 
 if TYPE_CHECKING:
-    from windag_desktop.ui.window.workbench import Workbench
+    from windag_desktop.ui.window.main_window import Workbench
 
 _INTERRUPTED = 130
 _SECONDS_TO_PAINT = 1.0
@@ -87,9 +87,9 @@ async def _serve(
     from windag_desktop import logbook
     from windag_desktop.models.client import Models
     from windag_desktop.runtime.options import Options
-    from windag_desktop.ui.dialogs.waiting import Question, answer_of, spawn
+    from windag_desktop.ui.widgets.waiting import Question, answer_of, spawn
     from windag_desktop.ui.window import faults
-    from windag_desktop.ui.window.workbench import Workbench
+    from windag_desktop.ui.window.main_window import Workbench
 
     logbook.start()
     options = Options.of(**given)
@@ -115,7 +115,7 @@ async def _serve(
 
 
 async def _open(bench: "Workbench", plan_path: Path | None, sent: asyncio.Queue[Path]) -> None:
-    from windag_desktop.ui.dialogs.waiting import spawn
+    from windag_desktop.ui.widgets.waiting import spawn
 
     await asyncio.wait([spawn(bench.begin(plan_path))])
     while True:  # Each is spawned, so that one which fails does not keep out the next.

@@ -11,7 +11,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Plan, Task, walk
-from windag_desktop.ui.background import Latest
+from windag_desktop.ui.qt.background import Latest
 
 Commit = Callable[[Plan, Plan], object]
 """Makes the change from one plan to another in a live run, or raises a Refusal."""

@@ -4,7 +4,7 @@ import stat
 from collections.abc import Iterable
 from typing import Literal
 
-from windag_desktop import masking
+from windag_desktop.secrets import masking
 from windag_desktop.workspace.changes import Edit, FileDiff, Version, is_file, joined
 from windag_desktop.workspace.paths import is_secret
 from windag_desktop.workspace.store import Store

@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from windag_desktop import databases
+from windag_desktop.records import databases
 from windag_desktop.workspace import disk, open_files
 from windag_desktop.workspace.changes import (
     Change,

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from windag_desktop import databases
 from windag_desktop.errors import WindagError
+from windag_desktop.records import databases
 from windag_desktop.workspace.changes import Change, Damaged, Edit, Version
 
 _FORMAT_1 = """

@@ -10,16 +10,17 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from windag_desktop.workspace import diffs, disk, landing, paths, processes, reads
+from windag_desktop.processes import programs
+from windag_desktop.processes.programs import CommandResult, OnOutput
+from windag_desktop.workspace import diffs, disk, landing, paths, reads
 from windag_desktop.workspace.changes import Edit, FileDiff, FileError, Version, files_of
 from windag_desktop.workspace.ledger import Checkpoint, blobs_of
-from windag_desktop.workspace.processes import CommandResult, OnOutput
 from windag_desktop.workspace.store import Store, in_thread
 from windag_desktop.workspace.view import MAX_MATCHES, Match, View
 
 if TYPE_CHECKING:
-    from windag_desktop.workspace.checkouts import Checkout
-    from windag_desktop.workspace.commands import Stage
+    from windag_desktop.workspace.commands.checkouts import Checkout
+    from windag_desktop.workspace.commands.stage import Stage
 
 T = TypeVar("T")
 MAX_NAME_BYTES = 255
@@ -205,7 +206,7 @@ class Transaction:
 
         `handed` are more variables, which name files that are made for this one command.
         """
-        given = {n: processes.as_utf8(v) for n, v in (values or {}).items()}
+        given = {n: programs.as_utf8(v) for n, v in (values or {}).items()}
         async with self._stage([*paths.named_in(command), *given.values()]) as stage:
             ran = await stage.run(command, given | dict(handed or {}), timeout, on_output)
         targets = ("".join(found) for found in _APPENDS_TO.findall(command))
@@ -215,12 +216,12 @@ class Transaction:
     @asynccontextmanager
     async def beside(
         self, command: str, values: Mapping[str, str]
-    ) -> AsyncIterator[processes.Program]:
+    ) -> AsyncIterator[programs.Program]:
         """Start a shell line on a copy of this attempt's files. What it changes there is lost."""
         async with AsyncExitStack() as running:
             async with self._stage(paths.named_in(command)) as stage:
                 launch = await running.enter_async_context(stage.aside(command, values))
-            yield await running.enter_async_context(processes.started(*launch))
+            yield await running.enter_async_context(programs.started(*launch))
 
     @asynccontextmanager
     async def checkout(self) -> AsyncIterator[Path]:
@@ -236,7 +237,8 @@ class Transaction:
         """`named` are the words of its command, some of which may be files that it reads."""
 
         def prepare() -> "Stage":
-            from windag_desktop.workspace import commands, snapshots
+            from windag_desktop.workspace import snapshots
+            from windag_desktop.workspace.commands import stage
 
             store = self._store
             self._lease = self._lease or store.lease()
@@ -248,7 +250,7 @@ class Transaction:
             self.reads = reads.beyond(store.root, named) | self.reads
             self._note_seen(View(store, {edit.path: edit.after for edit in self.edits}), named)
             merged = landing.merge(store, self.edits, self.appended, insist=True)
-            return commands.Stage(store, self._pool, self._key, self._edits, merged, landed, named)
+            return stage.Stage(store, self._pool, self._key, self._edits, merged, landed, named)
 
         async with self._turn:
             yield await self._store.do(prepare)

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from windag_desktop import masking
+from windag_desktop.documents.text import Text, is_binary
+from windag_desktop.secrets import masking
 from windag_desktop.workspace import disk, paths
 from windag_desktop.workspace.changes import FileError, Overlay, is_file
 from windag_desktop.workspace.store import Store
-from windag_desktop.workspace.text import Text, is_binary
 
 MAX_LISTED = 500_000
 MAX_MATCHES = 2_000

@@ -14,7 +14,7 @@ from windag_desktop.workspace.transaction import Transaction
 from windag_desktop.workspace.view import View
 
 if TYPE_CHECKING:
-    from windag_desktop.workspace.checkouts import Checkout
+    from windag_desktop.workspace.commands.checkouts import Checkout
 
 
 class Workspace:
@@ -159,7 +159,7 @@ class Workspace:
         store = self._store
         is_due = (flag := store.folder / "sweep").exists() and not store.leased()
         if is_due or any(store.folder.glob("checkout-*/scratch/environments")):
-            from windag_desktop.workspace.checkouts import tidy_unused
+            from windag_desktop.workspace.commands.checkouts import tidy_unused
 
             if is_due:
                 self._pool.clear()

@@ -2,7 +2,7 @@
 
 from tests.engine.bench import Bench
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Confidence
+from windag_desktop.engine.enums import Confidence
 
 LAYOUT = ["src/Layout.tsx"]
 STUDY = "Study competitors"

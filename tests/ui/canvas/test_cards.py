@@ -8,12 +8,12 @@ from tests.engine.bench import Bench
 from tests.ui.canvas import sketch
 from tests.ui.canvas.hand import Hand
 from windag_desktop.engine import events as ev
-from windag_desktop.plan import edits
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.editing import edits
+from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.plan.model import Task
-from windag_desktop.ui import theme
-from windag_desktop.ui.canvas import faces
-from windag_desktop.ui.canvas.printing import Printer
+from windag_desktop.ui.canvas import card_content
+from windag_desktop.ui.canvas.card_painter import Printer
+from windag_desktop.ui.widgets import theme
 
 
 def watching(qtbot, bench):
@@ -137,8 +137,8 @@ def test_problems_marks_and_staleness_show_on_the_card(qtbot):
     hand = Hand(qtbot, parse_plan([{"title": "a", "frozen": "", "breakpoint": True}]))
     hand.canvas.set_stale("a")
     assert (hand.face("a").marks, hand.face("a").pill) == (
-        (faces.FROZEN, faces.BREAKPOINT),
-        faces.STALE,
+        (card_content.FROZEN, card_content.BREAKPOINT),
+        card_content.STALE,
     )
     hand.document.apply("Type", edits.update(hand.document.plan, "a", type="command"))
     assert 'needs a "command"' in hand.face("a").detail

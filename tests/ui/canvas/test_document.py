@@ -6,11 +6,11 @@ import pytest
 from tests.engine.bench import Bench
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits
-from windag_desktop.plan import edits, grouping
-from windag_desktop.plan.files import parse_plan, read_plan, save_plan
+from windag_desktop.plan.editing import edits, grouping
+from windag_desktop.plan.formats.files import parse_plan, read_plan, save_plan
 from windag_desktop.plan.model import Plan, Task, TaskType, walk
-from windag_desktop.ui.background import SMALL_PLAN
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.qt.background import SMALL_PLAN
 
 CHAIN = [{"title": "a"}, {"title": "b", "dependsOn": "a"}, {"title": "c", "dependsOn": "b"}]
 TITLES = ["a", "b", "A 2", "Group", "研究", "x: y", "7", "no", "<b>"]

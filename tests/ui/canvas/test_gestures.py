@@ -14,10 +14,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit
 
 from tests.ui.canvas.hand import LEFT, NONE, SHIFT, Hand
-from windag_desktop.plan import edits, grouping
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.editing import edits, grouping
+from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.ui.canvas.view import TASK_MIME
-from windag_desktop.ui.palette import CommandPalette
+from windag_desktop.ui.widgets.palette import CommandPalette
 
 DIAMOND = parse_plan(
     [

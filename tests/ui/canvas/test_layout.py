@@ -9,8 +9,8 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QImage
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan import edits
-from windag_desktop.plan.files import load_plan, parse_plan
+from windag_desktop.plan.editing import edits
+from windag_desktop.plan.formats.files import load_plan, parse_plan
 from windag_desktop.plan.graph import wave_numbers
 from windag_desktop.plan.model import Task
 from windag_desktop.ui.canvas.arrangement import arrange, pinned

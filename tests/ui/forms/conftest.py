@@ -11,7 +11,7 @@ from tests.scripted import ScriptedServer
 from tests.ui.forms.person import until
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
-from windag_desktop.ui import theme
+from windag_desktop.ui.widgets import theme
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QCheckBox, QFileDialog, QLineEdit
 
-from windag_desktop.ui.dialogs.waiting import Question
+from windag_desktop.ui.widgets.waiting import Question
 
 Key = Qt.Key
 

@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from tests.ui.forms.person import Key, answer, complaint, field, fill, key, shown, until
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.files import parse_plan
+from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.ui.dialogs.inputs import InputsDialog
-from windag_desktop.ui.dialogs.waiting import Question, confirm, spawn
+from windag_desktop.ui.widgets.waiting import Question, confirm, spawn
 
 PLAN = {"inputs": {"tone": "dry", "size": "short"}, "tasks": [{"title": "On {{topic}}"}]}
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from tests.scripted import Say
-from windag_desktop.plan.files import load_plan, read_plan
-from windag_desktop.runtime.api import resume, run_plan
+from windag_desktop.api import resume, run_plan
+from windag_desktop.plan.formats.files import load_plan, read_plan
 from windag_desktop.storage import RESOURCES
-from windag_desktop.ui.welcome import EXAMPLES
+from windag_desktop.ui.views.welcome import EXAMPLES
 
 FOLDER = RESOURCES / "examples"
 needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="its commands are for sh")

@@ -24,9 +24,9 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits
 from windag_desktop.engine.machine import Machine
 from windag_desktop.engine.state import RunState
-from windag_desktop.plan.files import dump_plan, parse_plan, parse_text
+from windag_desktop.plan.formats.files import dump_plan, parse_plan, parse_text
 from windag_desktop.plan.model import Settings, Source, Task
-from windag_desktop.runtime.fit import Fitter
+from windag_desktop.runtime.agent_matcher import Fitter
 from windag_desktop.ui.dialogs.servers import PlanServersDialog
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.panels.inspector import Inspector

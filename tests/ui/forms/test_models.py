@@ -23,7 +23,7 @@ from windag_desktop.models.embedded import GRANITE, MEASURED
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, PROVIDERS
 from windag_desktop.models.settings import Endpoint, ModelSettings
 from windag_desktop.ui.dialogs.models import ModelSettingsDialog
-from windag_desktop.ui.model_step import ModelStep
+from windag_desktop.ui.views.model_step import ModelStep
 
 
 @pytest.fixture

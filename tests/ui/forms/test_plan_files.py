@@ -12,15 +12,15 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 from tests.ui.forms.person import Key, answer, click, click_row, key, pick, press, shown, until
 from windag_desktop import storage
 from windag_desktop.errors import WindagError
-from windag_desktop.plan.files import load_plan, parse_plan, read_any, save_plan
-from windag_desktop.ui import file_menu, recent
-from windag_desktop.ui.actions import ActionSet
-from windag_desktop.ui.dialogs.waiting import Question, spawn
+from windag_desktop.plan.formats.files import load_plan, parse_plan, read_any, save_plan
 from windag_desktop.ui.document import Document
-from windag_desktop.ui.exports import Exports
-from windag_desktop.ui.picture import save_picture
-from windag_desktop.ui.plan_files import PlanFiles
-from windag_desktop.ui.welcome import EXAMPLES, Welcome
+from windag_desktop.ui.files import file_menu, recent
+from windag_desktop.ui.files.exports import Exports
+from windag_desktop.ui.files.picture import save_picture
+from windag_desktop.ui.files.plan_files import PlanFiles
+from windag_desktop.ui.views.welcome import EXAMPLES, Welcome
+from windag_desktop.ui.widgets.actions import ActionSet
+from windag_desktop.ui.widgets.waiting import Question, spawn
 
 
 class Desk(QWidget):

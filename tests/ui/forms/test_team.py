@@ -15,7 +15,7 @@ from tests.ui.forms.person import (
     until,
     write,
 )
-from windag_desktop.plan.files import parse_plan, read_team
+from windag_desktop.plan.formats.files import parse_plan, read_team
 from windag_desktop.plan.model import Agent, Backend
 from windag_desktop.plan.team import BUILT_IN_TEAM
 from windag_desktop.ui.dialogs.team import TeamDialog, teams_folder

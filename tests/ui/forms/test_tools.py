@@ -23,7 +23,7 @@ from tests.ui.forms.person import (
 )
 from windag_desktop.plan.model import McpServer
 from windag_desktop.tools.settings import ToolSettings, load_settings, settings_file
-from windag_desktop.ui.dialogs.sheet import Errand
+from windag_desktop.ui.dialogs.form_dialog import Errand
 from windag_desktop.ui.dialogs.tools import ToolSettingsDialog
 
 MCP_SERVER = Path(__file__).parents[2] / "tools" / "mcp_server.py"

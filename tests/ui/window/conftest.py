@@ -10,14 +10,13 @@ from PySide6.QtWidgets import QApplication
 
 from tests.scripted import ScriptedServer
 from tests.ui.window.user import User
+from windag_desktop.models.call_failure import Patience
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
-from windag_desktop.models.trouble import Patience
 from windag_desktop.runtime.options import Options
-from windag_desktop.ui import theme
-from windag_desktop.ui.dialogs import waiting
+from windag_desktop.ui.widgets import theme, waiting
 from windag_desktop.ui.window.frame import Frame
-from windag_desktop.ui.window.workbench import Workbench
+from windag_desktop.ui.window.main_window import Workbench
 
 
 @pytest.fixture

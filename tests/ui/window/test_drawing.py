@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from tests.scripted import Say
 from tests.ui.window.test_requests import GATED, started
 from tests.ui.window.user import LEFT, said
-from windag_desktop.ui.recovery import Unsaved, _DraftFile
+from windag_desktop.ui.files.recovery import Unsaved, _DraftFile
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

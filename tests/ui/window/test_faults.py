@@ -6,9 +6,9 @@ import pytest
 from PySide6.QtCore import QTimer
 
 from windag_desktop import storage
-from windag_desktop.plan import edits
-from windag_desktop.ui import theme
-from windag_desktop.ui.dialogs.waiting import spawn
+from windag_desktop.plan.editing import edits
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.waiting import spawn
 from windag_desktop.ui.window.faults import report_faults
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -65,9 +65,9 @@ async def test_a_fault_is_shown_and_logged_once_and_the_draft_is_kept(
 async def test_every_command_and_every_look_has_an_icon_that_can_be_drawn(open_window):
     user = await open_window([{"title": "A"}])
     await user.press("Ctrl+K")
-    for number in range(user.bench.palette.rows.count()):
-        assert not user.bench.palette.rows.item(number).icon().pixmap(16).isNull()
-    user.bench.palette.close()
+    for number in range(user.bench.commands.palette.rows.count()):
+        assert not user.bench.commands.palette.rows.item(number).icon().pixmap(16).isNull()
+    user.bench.commands.palette.close()
     for looks in (theme.STATUS, theme.CONFIDENCE, theme.TASK_TYPE):
         assert not any(theme.icon(look.icon).pixmap(16).isNull() for look in looks.values())
     with pytest.raises(LookupError):

@@ -14,7 +14,7 @@ from windag_desktop.cli.arguments import options_of, parse
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.runtime import history
 from windag_desktop.runtime.options import Options
-from windag_desktop.ui import theme
+from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.window.notices import Topic
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

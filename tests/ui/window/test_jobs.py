@@ -19,7 +19,7 @@ from tests.runtime.words import task, tasks, turns, use, write
 from tests.scripted import Say
 from tests.tools.test_files import pdf
 from windag_desktop import storage
-from windag_desktop.plan import edits
+from windag_desktop.plan.editing import edits
 from windag_desktop.runtime import history, pinning
 from windag_desktop.tools.settings import ToolSettings, save_settings
 

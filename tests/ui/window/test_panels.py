@@ -10,9 +10,9 @@ from tests.journal.released import restore_paused_run
 from tests.scripted import Say
 from tests.ui.window.test_requests import started, using
 from tests.ui.window.user import said
-from windag_desktop.plan.files import load_plan
+from windag_desktop.api import run_plan
+from windag_desktop.plan.formats.files import load_plan
 from windag_desktop.runtime import history
-from windag_desktop.runtime.api import run_plan
 from windag_desktop.runtime.options import own_workspace
 from windag_desktop.ui.panels.task import ATTEMPTS
 

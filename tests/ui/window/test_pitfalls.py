@@ -14,7 +14,7 @@ from tests.scripted import Fail, Say
 from tests.ui.window.user import LEFT, NONE
 from windag_desktop import logbook
 from windag_desktop.models.settings import Endpoint, ModelSettings
-from windag_desktop.plan.files import dump_plan
+from windag_desktop.plan.formats.files import dump_plan
 from windag_desktop.plan.model import Agent
 from windag_desktop.runtime.pinning import pin_run
 

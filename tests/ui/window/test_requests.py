@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPlainTextEdit
 
 from tests.scripted import Say
-from windag_desktop.plan import edits
+from windag_desktop.plan.editing import edits
 from windag_desktop.runtime.options import own_workspace
 from windag_desktop.tools import grants
 

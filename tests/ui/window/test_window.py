@@ -12,7 +12,7 @@ from tests.ui.window import landing_page
 from tests.ui.window.user import LEFT, NONE, said
 from windag_desktop.models.calls import Progress
 from windag_desktop.models.settings import ModelSettings
-from windag_desktop.plan import edits
+from windag_desktop.plan.editing import edits
 from windag_desktop.runtime import history
 from windag_desktop.ui.window.sidebar import dragged
 

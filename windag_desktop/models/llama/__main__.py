@@ -14,7 +14,7 @@ import xllamacpp
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import Progress
 from windag_desktop.models.llama import weights
-from windag_desktop.models.pipe import Fields, Parent
+from windag_desktop.processes.pipe import Fields, Parent
 
 _GIGABYTE = 2**30
 _WINDOW = 8192

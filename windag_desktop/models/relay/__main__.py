@@ -6,7 +6,7 @@ import os
 import warnings
 
 from windag_desktop.models.answer import Answer
-from windag_desktop.models.pipe import Fields, Parent
+from windag_desktop.processes.pipe import Fields, Parent
 
 _BATCH_SECONDS = 0.033
 

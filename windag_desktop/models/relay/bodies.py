@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from windag_desktop.models.trouble import Trouble
+from windag_desktop.models.call_failure import Trouble
 
 MAX_BODY = 128 * 2**20  # A stream spends some 300 bytes on each token.
 MAX_LINE = 8 * 2**20

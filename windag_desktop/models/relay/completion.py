@@ -15,12 +15,12 @@ from litellm.responses.bridge_check import responses_api_bridge_check
 
 from windag_desktop.models import urls
 from windag_desktop.models.answer import Answer
+from windag_desktop.models.call_failure import Trouble
 from windag_desktop.models.calls import Message, Thinking
-from windag_desktop.models.pipe import Fields
 from windag_desktop.models.providers import OLLAMA
 from windag_desktop.models.relay import bodies
 from windag_desktop.models.relay.facts import listed
-from windag_desktop.models.trouble import Trouble
+from windag_desktop.processes.pipe import Fields
 
 _MOST_CHUNKS = 250_000  # More than any model's output limit.
 _MOST_CHARACTERS = 4_000_000

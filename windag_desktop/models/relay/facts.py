@@ -8,10 +8,10 @@ import httpx
 import litellm
 from litellm.exceptions import BadRequestError
 
-from windag_desktop.models.pipe import Fields
+from windag_desktop.models.call_failure import Trouble
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, VLLM
-from windag_desktop.models.trouble import Trouble
 from windag_desktop.models.urls import is_loopback
+from windag_desktop.processes.pipe import Fields
 
 # Ollama's own default is as low as 4,096, and a model's full window may not fit in memory.
 _OLLAMA_WINDOW = 16_384

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import httpx
 from litellm.exceptions import ContextWindowExceededError
 
-from windag_desktop.models.pipe import Fields
-from windag_desktop.models.trouble import Kind, Trouble
+from windag_desktop.models.call_failure import Kind, Trouble
+from windag_desktop.processes.pipe import Fields
 
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -) +)+")
 _MESSAGE = re.compile(r'"(?:message|error)": ?"((?:[^"\\]|\\.)+)"')

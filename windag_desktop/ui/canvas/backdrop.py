@@ -8,9 +8,9 @@ from functools import lru_cache
 from PySide6.QtCore import QMargins, QPoint, QPointF, QRect, QRectF, QSize
 from PySide6.QtGui import QBrush, QPainter, QPixmap, QRegion, QTransform
 
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas.measures import GRID, NEAR
 from windag_desktop.ui.canvas.scene import Scene
+from windag_desktop.ui.widgets import theme
 
 _SPARE = QMargins(0, 0, 64, 64)
 """So that a window that is being enlarged does not need a new picture at each step."""

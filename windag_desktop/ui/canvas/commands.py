@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from windag_desktop.plan.model import TaskType
-from windag_desktop.ui import theme
-from windag_desktop.ui.actions import SEPARATOR, Action
 from windag_desktop.ui.canvas.diagram import Card
-
-if TYPE_CHECKING:
-    from windag_desktop.ui.canvas.view import Canvas
+from windag_desktop.ui.canvas.editable_view import EditableView
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.actions import SEPARATOR, Action, ActionSet
 
 EDIT_MENU = (
     *("undo", "redo", SEPARATOR, "cut", "copy", "paste", "duplicate", "delete", SEPARATOR),
@@ -29,7 +27,7 @@ _CARD_MENU = (
 )
 
 
-def actions(canvas: "Canvas") -> list[Action]:
+def actions(canvas: EditableView) -> list[Action]:
     document, editor, key = canvas.document, canvas.editor, QKeySequence.StandardKey
 
     def local(own: str, title: str, run: Callable[[], object], *more: Any) -> Action:
@@ -104,15 +102,15 @@ def actions(canvas: "Canvas") -> list[Action]:
     # fmt: on
 
 
-def card_menu(canvas: "Canvas", card: Card) -> QMenu:
+def card_menu(canvas: EditableView, offered: ActionSet, card: Card) -> QMenu:
     menu = QMenu(canvas)
     canvas.card_menu_opening.emit(menu, card.id)
     menu.addSeparator()
-    usable = (own for own in _CARD_MENU if own == SEPARATOR or canvas.commands[own].isEnabled())
-    return canvas.commands.fill(menu, *usable)
+    usable = (own for own in _CARD_MENU if own == SEPARATOR or offered[own].isEnabled())
+    return offered.fill(menu, *usable)
 
 
-def blank_menu(canvas: "Canvas", point: QPointF) -> QMenu:
+def blank_menu(canvas: EditableView, offered: ActionSet, point: QPointF) -> QMenu:
     """What is added or pasted goes where the menu was opened, not where the cursor ends up."""
     menu = QMenu(canvas)
     if canvas.editor.can_edit:
@@ -121,4 +119,4 @@ def blank_menu(canvas: "Canvas", point: QPointF) -> QMenu:
             menu.addAction(theme.icon(look.icon), f"Add a {look.word.lower()}", add)
         menu.addSeparator()
         menu.addAction(theme.icon("clipboard"), "Paste here", partial(canvas.editor.paste, point))
-    return canvas.commands.fill(menu, "select-all", SEPARATOR, "tidy", "fit")
+    return offered.fill(menu, "select-all", SEPARATOR, "tidy", "fit")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainterPath, QPainterPathStroker
 
+from windag_desktop.plan.editing.outline import TOP, Edge
 from windag_desktop.plan.model import Task
-from windag_desktop.plan.outline import TOP, Edge
 from windag_desktop.ui.canvas.measures import CARD_HEIGHT, FRAME_HEADER, FRAME_PADDING, GAP_X, GAP_Y
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen, QStaticText
 
-from windag_desktop.ui import theme
+from windag_desktop.ui.widgets import theme
 
 RADIUS = 10
 _PILL = (10, 600)

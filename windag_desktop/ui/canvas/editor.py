@@ -10,15 +10,15 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QGuiApplication
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan import edits, grouping
+from windag_desktop.plan.editing import edits, grouping
+from windag_desktop.plan.editing.outline import TOP, Edge, Outline, Point
 from windag_desktop.plan.model import Plan, TaskType
-from windag_desktop.plan.outline import TOP, Edge, Outline, Point
-from windag_desktop.ui.background import Latest
 from windag_desktop.ui.canvas.arrangement import arrange, free_corner, pinned, union
+from windag_desktop.ui.canvas.card_content import counted
 from windag_desktop.ui.canvas.diagram import Card
-from windag_desktop.ui.canvas.faces import counted
 from windag_desktop.ui.canvas.measures import GRID
 from windag_desktop.ui.canvas.scene import Scene
+from windag_desktop.ui.qt.background import Latest
 
 Deed = Callable[[], object]
 
@@ -183,7 +183,9 @@ class Editor:
     # Copies.
 
     def copy(self) -> None:
-        from windag_desktop.plan.files import dump_plan  # Its parsers would delay the launch.
+        from windag_desktop.plan.formats.files import (
+            dump_plan,  # Its parsers would delay the launch.
+        )
 
         self.clipboard.finish()
         plan, ids = self._document.plan, self._document.selection
@@ -234,7 +236,7 @@ class Editor:
 
 
 def _placed_tasks(text: str) -> Plan:
-    from windag_desktop.plan.files import parse_text
+    from windag_desktop.plan.formats.files import parse_text
 
     try:
         piece = parse_text(text)

@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QApplication
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Plan
 from windag_desktop.storage import write_whole
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas.foreground import wave_labels
 from windag_desktop.ui.canvas.measures import FAR, NEAR
 from windag_desktop.ui.canvas.scene import Scene
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.widgets import theme
 
 MAX_SIDE = 16_000
 MAX_PIXELS = 32_000_000

@@ -2,23 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter
 
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.diagram import Card
+from windag_desktop.ui.canvas.editable_view import EditableView
 from windag_desktop.ui.canvas.measures import CARD_WIDTH, FAR
-
-if TYPE_CHECKING:
-    from windag_desktop.ui.canvas.view import Canvas
+from windag_desktop.ui.widgets import theme
 
 _MOST_LIT_WIRES = 60
 
 
-def paint(painter: QPainter, canvas: "Canvas") -> None:
+def paint(painter: QPainter, canvas: EditableView) -> None:
     diagram, zoom, in_view = canvas.picture.diagram, canvas.zoom, canvas.in_view
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for ids, tone in ((canvas.find_bar.matches, "amber"), (canvas.document.selection, "accent")):
@@ -26,8 +23,8 @@ def paint(painter: QPainter, canvas: "Canvas") -> None:
         _mark(painter, cards, tone, zoom)
     for wire in canvas.lit_wires[:_MOST_LIT_WIRES]:
         painter.strokePath(wire.path, drawing.pen("accent", max(2, 1.2 / zoom)))
-    if canvas.pointer.hovered_port is not None:
-        _plus(painter, canvas.pointer.hovered_port)
+    if canvas.hovered_port is not None:
+        _plus(painter, canvas.hovered_port)
     if canvas.title_field.is_new:
         painter.strokePath(canvas.coming_wire, drawing.pen("accent", 2))
         _new_card(painter, canvas.title_field.card)

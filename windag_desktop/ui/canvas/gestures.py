@@ -1,24 +1,20 @@
 """What a drag does, from the press to the release. Escape cancels any of them."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.grouping import reparent
+from windag_desktop.plan.editing.grouping import reparent
+from windag_desktop.plan.editing.outline import TOP, Edge
 from windag_desktop.plan.model import TaskType
-from windag_desktop.plan.outline import TOP, Edge
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.arrangement import union
+from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Wire, curve
+from windag_desktop.ui.canvas.editable_view import EditableView
 from windag_desktop.ui.canvas.editor import rewired, snapped
-from windag_desktop.ui.canvas.faces import line
 from windag_desktop.ui.canvas.measures import CARD_HEIGHT, CARD_WIDTH, GAP_X
-
-if TYPE_CHECKING:
-    from windag_desktop.ui.canvas.view import Canvas
+from windag_desktop.ui.widgets import theme
 
 
 class Gesture:
@@ -29,7 +25,7 @@ class Gesture:
     """What letting go would do, or why it would do nothing."""
     refused = False
 
-    def __init__(self, canvas: "Canvas", start: QPointF) -> None:
+    def __init__(self, canvas: EditableView, start: QPointF) -> None:
         self.canvas, self.start, self.point = canvas, start, start
 
     def drag(self, point: QPointF) -> None:
@@ -59,7 +55,7 @@ class Pan(Gesture):
 class Box(Gesture):
     """Selects the cards that it touches, and the frames that it surrounds."""
 
-    def __init__(self, canvas: "Canvas", start: QPointF, *, adding: bool) -> None:
+    def __init__(self, canvas: EditableView, start: QPointF, *, adding: bool) -> None:
         super().__init__(canvas, start)
         self._before = canvas.document.selection
         self._kept = self._before if adding else ()
@@ -89,7 +85,7 @@ class Move(Gesture):
 
     cursor = Qt.CursorShape.ClosedHandCursor
 
-    def __init__(self, canvas: "Canvas", start: QPointF, card: Card, *, adding: bool) -> None:
+    def __init__(self, canvas: EditableView, start: QPointF, card: Card, *, adding: bool) -> None:
         super().__init__(canvas, start)
         self._card, self._adding = card, adding
         self._into: str | None = None
@@ -195,7 +191,12 @@ class Connect(Gesture):
     cursor = Qt.CursorShape.CrossCursor
 
     def __init__(
-        self, canvas: "Canvas", start: QPointF, card: Card, forwards: bool, old: Wire | None = None
+        self,
+        canvas: EditableView,
+        start: QPointF,
+        card: Card,
+        forwards: bool,
+        old: Wire | None = None,
     ) -> None:
         super().__init__(canvas, start)
         self._card, self._forwards, self._old = card, forwards, old.edge if old else None
@@ -203,7 +204,7 @@ class Connect(Gesture):
         self._other: Card | None = None
 
     @classmethod
-    def of_wire(cls, canvas: "Canvas", start: QPointF, wire: Wire) -> "Connect":
+    def of_wire(cls, canvas: EditableView, start: QPointF, wire: Wire) -> "Connect":
         """The end that is nearer to the press comes loose."""
         to_tail, to_head = (QLineF(start, end).length() for end in (wire.line.p1(), wire.line.p2()))
         head = to_head <= to_tail

@@ -9,9 +9,9 @@ from math import ceil, sqrt
 from fast_sugiyama import from_edges
 from networkx import NetworkXUnfeasible, connected_components, empty_graph
 
+from windag_desktop.plan.editing.outline import Edge, Point
 from windag_desktop.plan.graph import wave_numbers
 from windag_desktop.plan.model import Task
-from windag_desktop.plan.outline import Edge, Point
 from windag_desktop.ui.canvas.measures import GAP_X, GAP_Y
 
 Size = tuple[float, float]

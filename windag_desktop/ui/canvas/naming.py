@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QLineEdit
 
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas.camera import Camera
+from windag_desktop.ui.widgets import theme
 
 
 class TitleField(QLineEdit):

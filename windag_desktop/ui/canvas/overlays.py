@@ -15,9 +15,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QLineEdit, QToolButton, QWidget
 
 from windag_desktop.plan.model import Task
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.camera import Camera
+from windag_desktop.ui.widgets import theme
 
 
 class Minimap(QWidget):

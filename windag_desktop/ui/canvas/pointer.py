@@ -1,18 +1,15 @@
 """The mouse on the canvas: what is under it, and which gesture a press begins."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QMenu
 
 from windag_desktop.ui.canvas import commands
 from windag_desktop.ui.canvas.diagram import Card, Wire
+from windag_desktop.ui.canvas.editable_view import EditableView
 from windag_desktop.ui.canvas.gestures import Box, Connect, Gesture, Move, Pan
 from windag_desktop.ui.canvas.measures import FAR, NEAR
-
-if TYPE_CHECKING:
-    from windag_desktop.ui.canvas.view import Canvas
+from windag_desktop.ui.widgets.actions import ActionSet
 
 _ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier
 _TREMBLE = 5
@@ -21,13 +18,10 @@ _EDGE_SPEED = 12
 
 
 class Pointer:
-    def __init__(self, canvas: "Canvas") -> None:
-        self._canvas, self._scene = canvas, canvas.picture
+    def __init__(self, canvas: EditableView, actions: ActionSet) -> None:
+        self._canvas, self._scene, self._actions = canvas, canvas.picture, actions
         self.gesture: Gesture | None = None
         self.dragging = False
-        self.at: QPoint | None = None
-        """In the view, while it is over it."""
-        self.hovered_port: QPointF | None = None
         self._pressed_at = QPoint()
         self._hand = False
         self._edge_pan = QTimer(canvas, interval=16)
@@ -76,8 +70,8 @@ class Pointer:
     # Events.
 
     def _locate(self, event: QMouseEvent) -> QPointF:
-        self.at = event.position().toPoint()
-        return self._canvas.mapToScene(self.at)
+        self._canvas.cursor_at = event.position().toPoint()
+        return self._canvas.mapToScene(self._canvas.cursor_at)
 
     def press(self, event: QMouseEvent) -> None:
         if self.cancel():  # Another button during a drag.
@@ -116,7 +110,7 @@ class Pointer:
         elif self.dragging:
             self.follow()
         elif (event.position() - self._pressed_at).manhattanLength() >= _TREMBLE:
-            self.dragging, self.hovered_port, self._canvas.following = True, None, False
+            self.dragging, self._canvas.hovered_port, self._canvas.following = True, None, False
             self._canvas.viewport().setCursor(self.gesture.cursor)
             if not isinstance(self.gesture, Pan):
                 self._edge_pan.start()
@@ -124,8 +118,8 @@ class Pointer:
 
     def follow(self) -> None:
         """Bring a drag up to date with the pointer, the view and the diagram."""
-        if self.gesture and self.dragging and self.at is not None:
-            self.gesture.drag(self._canvas.mapToScene(self.at))
+        if self.gesture and self.dragging and self._canvas.cursor_at is not None:
+            self.gesture.drag(self._canvas.mapToScene(self._canvas.cursor_at))
             self._canvas.viewport().update()
 
     def release(self) -> None:
@@ -147,7 +141,7 @@ class Pointer:
 
     def leave(self) -> None:
         if self.gesture is None:
-            self.at = self.hovered_port = None
+            self._canvas.cursor_at = self._canvas.hovered_port = None
             self._canvas.viewport().update()
 
     def cancel(self) -> bool:
@@ -172,12 +166,12 @@ class Pointer:
         if card:
             if card.id not in canvas.document.selection:
                 canvas.document.select([card.id])
-            menu = commands.card_menu(canvas, card)
+            menu = commands.card_menu(canvas, self._actions, card)
         elif wire := self._wire_at(point):
             canvas.select_wire(wire.edge)
-            menu = canvas.commands.fill(QMenu(canvas), "delete")
+            menu = self._actions.fill(QMenu(canvas), "delete")
         else:
-            menu = commands.blank_menu(canvas, point)
+            menu = commands.blank_menu(canvas, self._actions, point)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(where)
 
@@ -191,8 +185,8 @@ class Pointer:
     def _hover(self, point: QPointF) -> None:
         port, card = self._port_at(point), self.card_at(point)
         centre = None if port is None else port[0].outlet if port[1] else port[0].inlet
-        if centre != self.hovered_port:
-            self.hovered_port = centre
+        if centre != self._canvas.hovered_port:
+            self._canvas.hovered_port = centre
             self._canvas.viewport().update()
         on_card = card and (self._on_caret(card, point) or self._waits(card))
         self._show_cursor(clickable=bool(port or on_card or self._scene.ordering_at(point)))
@@ -204,10 +198,10 @@ class Pointer:
 
     def _pan_at_edge(self) -> None:
         """A drag that leaves the view takes the view along."""
-        if self.at is not None:
+        if (at := self._canvas.cursor_at) is not None:
             inner = self._canvas.viewport().rect().adjusted(4, 4, -4, -4)
-            across = (self.at.x() < inner.left()) - (self.at.x() > inner.right())
-            down = (self.at.y() < inner.top()) - (self.at.y() > inner.bottom())
+            across = (at.x() < inner.left()) - (at.x() > inner.right())
+            down = (at.y() < inner.top()) - (at.y() > inner.bottom())
             if across or down:
                 self._canvas.pan(QPoint(across, down) * _EDGE_SPEED)
                 self.follow()

@@ -14,18 +14,18 @@ from typing import Any
 from PySide6.QtCore import QEasingCurve, QLineF, QObject, QPointF, QRectF, QVariantAnimation, Signal
 from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
+from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, RunStatus
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import BROKEN, DONE, SETTLED, RunStatus
-from windag_desktop.plan.edits import Difference
-from windag_desktop.ui import theme
-from windag_desktop.ui.background import Latest
-from windag_desktop.ui.canvas import drawing, faces, printing
+from windag_desktop.plan.editing.edits import Difference
+from windag_desktop.ui.canvas import card_content, card_painter, drawing
 from windag_desktop.ui.canvas.arrangement import arrange
+from windag_desktop.ui.canvas.card_content import Face
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Ordering, Wire
-from windag_desktop.ui.canvas.faces import Face
 from windag_desktop.ui.canvas.measures import FAR, NEAR
 from windag_desktop.ui.document import Document
-from windag_desktop.ui.theme import Look
+from windag_desktop.ui.qt.background import Latest
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.theme import Look
 
 _MOST_SLIDING = 150
 _MOST_TOUCHED = 60
@@ -67,7 +67,7 @@ class Scene(QObject):
     # Following the document.
 
     def set_stream(self, task_id: str, line: str) -> None:
-        self._streams[task_id] = faces.line(line[-160:])
+        self._streams[task_id] = card_content.line(line[-160:])
         self._touch([task_id])
 
     def set_stale(self, ids: Iterable[str]) -> None:
@@ -77,9 +77,9 @@ class Scene(QObject):
     def preview(self, proposal: Difference | None) -> None:
         self.proposal, self._proposed = proposal, {}
         if proposal is not None:
-            self._proposed |= {task.id: faces.ADDED for task in proposal.added}
-            self._proposed |= {task.id: faces.CHANGED for task in proposal.changed}
-            self._proposed |= {task.id: faces.REMOVED for task in proposal.removed}
+            self._proposed |= {task.id: card_content.ADDED for task in proposal.added}
+            self._proposed |= {task.id: card_content.CHANGED for task in proposal.changed}
+            self._proposed |= {task.id: card_content.REMOVED for task in proposal.removed}
         self._follow()
 
     def settle(self) -> None:
@@ -188,16 +188,18 @@ class Scene(QObject):
         after = first.task.title if first and not self._is_over(first) else ""
         if node := self.document.node(card.id):
             stream = self._streams.get(card.id, "")
-            face = faces.running_face(node, stream, after, paused=self._paused)
+            face = card_content.running_face(node, stream, after, paused=self._paused)
         else:
-            face = faces.planned_face(card.task, after)
+            face = card_content.planned_face(card.task, after)
         if look := self._proposed.get(card.id):
-            return replace(face, pill=look, tint=look.tone, dimmed=look is faces.REMOVED)
+            return replace(face, pill=look, tint=look.tone, dimmed=look is card_content.REMOVED)
         if problems := self.document.problems.get(card.id):
-            state = Look("red", "warning-circle-fill", faces.counted(len(problems), "problem"))
-            detail = faces.line(problems[0])
+            state = Look(
+                "red", "warning-circle-fill", card_content.counted(len(problems), "problem")
+            )
+            detail = card_content.line(problems[0])
             return replace(face, state=state, tint="red", who="", detail=detail, detail_tone="red")
-        return replace(face, pill=faces.STALE) if card.id in self._stale else face
+        return replace(face, pill=card_content.STALE) if card.id in self._stale else face
 
     def describe(self, card: Card) -> str:
         """In words, for a tooltip or a screen reader."""
@@ -218,7 +220,7 @@ class Scene(QObject):
             if card.id in self._proposed:
                 tone = self._proposed[card.id].tone
             elif run and (node := run.nodes.get(card.id)):
-                tone = faces.tint(node, paused=paused)
+                tone = card_content.tint(node, paused=paused)
             else:
                 tone = "red" if card.id in problems else "amber" if card.id in self._stale else ""
             rects[tone or "faint"].append(card.rect)
@@ -266,7 +268,7 @@ class Scene(QObject):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         frames = [card for card in cards if card.is_frame]
         for card in frames:
-            printing.frame(painter, card, self.face(card))
+            card_painter.frame(painter, card, self.face(card))
         painter.setOpacity(1)
         self._paint_wires(painter, wires, zoom)
         orderings = [each for each in self.orderings() if area.intersects(each.bounds)]
@@ -275,7 +277,7 @@ class Scene(QObject):
         for card in frames:
             drawing.port(painter, card.inlet)
             drawing.port(painter, card.outlet)
-        printer = printing.Printer(painter, brief=zoom < NEAR)
+        printer = card_painter.Printer(painter, brief=zoom < NEAR)
         for card in cards:
             if not card.is_frame:
                 printer.card(card, self.face(card))
@@ -321,7 +323,7 @@ def _shows(region: QRegion, rect: QRectF) -> bool:
 def _explanation(ordering: Ordering) -> str:
     first, *more = ordering.conflict.files
     name = first if "*" in first else PurePosixPath(first).name
-    return faces.line(f"both write {name}" + (f" +{len(more)}" if more else ""))
+    return card_content.line(f"both write {name}" + (f" +{len(more)}" if more else ""))
 
 
 def _edges(rect: QRectF) -> tuple[float, float, float, float]:

@@ -1,11 +1,10 @@
 """The canvas: turns the mouse and the keys into gestures and edits."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import (
     QContextMenuEvent,
     QDragEnterEvent,
@@ -17,34 +16,26 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
     QPainter,
-    QPainterPath,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QMenu, QToolTip, QWidget
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan import edits
-from windag_desktop.plan.edits import Difference
-from windag_desktop.plan.outline import Edge, Outline
-from windag_desktop.ui import background, theme
-from windag_desktop.ui.actions import ActionSet
+from windag_desktop.plan.editing.edits import Difference
 from windag_desktop.ui.canvas import commands, foreground
-from windag_desktop.ui.canvas.arrangement import free_corner, is_collapsed
-from windag_desktop.ui.canvas.camera import Camera
-from windag_desktop.ui.canvas.diagram import Card, Wire, curve
-from windag_desktop.ui.canvas.editor import Editor, snapped
-from windag_desktop.ui.canvas.measures import CARD_HEIGHT, CARD_WIDTH, GAP_X, GRID, NEAR
-from windag_desktop.ui.canvas.naming import TitleField
-from windag_desktop.ui.canvas.overlays import Bar, FindBar, Minimap
+from windag_desktop.ui.canvas.editable_view import EditableView
+from windag_desktop.ui.canvas.measures import GRID
+from windag_desktop.ui.canvas.overlays import Bar, Minimap
 from windag_desktop.ui.canvas.pointer import Pointer
-from windag_desktop.ui.canvas.scene import Scene
 from windag_desktop.ui.canvas.walking import neighbour
 from windag_desktop.ui.document import Document
+from windag_desktop.ui.qt import background
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.actions import ActionSet
 
 TASK_MIME = "application/x-windag-task"
 """A JSON object of task fields. Just an `assignee` or a `skill` can be dropped on a card too."""
 
-_CARD = QSizeF(CARD_WIDTH, CARD_HEIGHT)
 _INSET = 16
 _ARROWS = {
     Qt.Key.Key_Left: QPointF(-1, 0),
@@ -54,29 +45,15 @@ _ARROWS = {
 }
 
 
-class Canvas(Camera):
-    activated = Signal(str)
-    """A task was double-clicked or entered, or clicked while it waits for a person."""
-    ordering_activated = Signal(object)
-    """An ordering edge was clicked. This is its `Conflict`."""
-    card_menu_opening = Signal(QMenu, str)
-    """Add entries for the task now; they go above the canvas's own."""
+class Canvas(EditableView):
+    """The widget on which a plan is drawn and a run is watched."""
 
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
-        super().__init__(Scene(document), parent)
-        self.picture.setParent(self)
-        self.document = document
-        self.editor = Editor(self.picture)
-        self.pointer = Pointer(self)
-        self.wire: Edge | None = None
-        """The selected wire."""
-        self.lit_wires: list[Wire] = []
-        self.coming_wire = QPainterPath()
-        """To or from the task that is being named."""
-        self.title_field = TitleField(self, self.add_next)
-        self.find_bar = FindBar(self, self.reveal)
+        super().__init__(document, parent)
         self.minimap = Minimap(self)
         self.commands = ActionSet(self, commands.actions(self))
+        self.pointer = Pointer(self, self.commands)
+        self.selection_shown.connect(self.commands.refresh)
         self._buttons = Bar(
             self, (self.commands[c] for c in ("zoom-out", "zoom-in", "fit", "tidy"))
         )
@@ -88,7 +65,7 @@ class Canvas(Camera):
         document.history_changed.connect(self._follow_selection)
         self.picture.arranged.connect(self._follow_diagram)
         self._follow_diagram()
-        needed = ("windag_desktop.ui.canvas.layers", "windag_desktop.plan.files")
+        needed = ("windag_desktop.ui.canvas.layers", "windag_desktop.plan.formats.files")
         QTimer.singleShot(300, self, partial(background.preload, *needed))
 
     # For the window.
@@ -107,98 +84,6 @@ class Canvas(Camera):
         self.picture.preview(proposal)
         self.commands.refresh()
 
-    def reveal(self, task_id: str) -> None:
-        """Select a task and bring it into view, opening whatever hides it."""
-        plan, tasks = self.document.plan, self.document.tasks
-        if task_id not in tasks:
-            return
-        self.picture.settle()
-        if task_id not in self.picture.diagram.cards:
-            hiding = [p for p in Outline(plan).ancestors(task_id) if is_collapsed(plan, tasks[p])]
-            self.document.apply("Expand", edits.collapse(plan, hiding, False))
-            self.picture.settle()
-        self.document.select([task_id])
-        if card := self.picture.diagram.cards.get(task_id):
-            self._approach(card.handle)
-
-    # Commands that need the view.
-
-    def add(self, fields: Mapping[str, Any] | None = None, at: QPointF | None = None) -> None:
-        """Begin a task around a point: by default the cursor, or else a free spot in the middle."""
-        rect = QRectF(QPointF(), _CARD)
-        rect.moveCenter(self._spot() if at is None else at)
-        parent = self.editor.holder_at(rect.center())
-        taken = (card.home for card in self.picture.diagram.children(parent))
-        self._begin(fields or {}, parent, free_corner(rect, taken))
-
-    def add_beside(self, card: Card, after: bool, corner: QPointF | None = None) -> None:
-        """Begin a task that is wired after a card, or before it."""
-        if corner is None:
-            x = card.home.right() + GAP_X if after else card.home.left() - GAP_X - CARD_WIDTH
-            rect = QRectF(QPointF(x, card.home.center().y() - CARD_HEIGHT / 2), _CARD)
-            siblings = self.picture.diagram.children(card.parent)
-            corner = free_corner(rect, (sibling.home for sibling in siblings))
-        self._begin({}, card.parent, corner, (card.id, "") if after else ("", card.id))
-        port = corner + QPointF(0 if after else CARD_WIDTH, CARD_HEIGHT / 2)
-        self.coming_wire = curve(card.outlet, port) if after else curve(port, card.inlet)
-
-    def add_next(self) -> None:
-        self.picture.settle()
-        for card in self.editor.chosen[:1]:
-            self.add_beside(card, after=True)
-
-    def _begin(
-        self, fields: Mapping[str, Any], parent: str, corner: QPointF, ends: Edge = ("", "")
-    ) -> None:
-        """The task joins the plan only once it is named: in a live run it may start at once."""
-        if not self.editor.can_edit:
-            return
-        kind = theme.TASK_TYPE[edits.make_task({**fields, "title": "New"}).type].word
-        corner = corner if any(ends) else snapped(corner)
-
-        def keep(title: str) -> bool:
-            return self.editor.add({**fields, "title": title}, parent, corner, *ends)
-
-        self.following, self.coming_wire = False, QPainterPath()
-        self._approach(rect := QRectF(corner, _CARD))
-        title = str(fields.get("title") or f"New {kind.lower()}")
-        self.title_field.ask(rect, title, keep, is_new=True)
-
-    def rename(self) -> None:
-        for card in self.editor.chosen[:1]:
-            self._approach(card.handle)
-            keep = partial(self.editor.rename, card.id)
-            self.title_field.ask(card.handle, card.task.title, keep, is_new=False)
-
-    def delete(self) -> None:
-        if self.wire:
-            self.editor.rewire(self.wire, None)
-        else:
-            self.editor.delete()
-
-    def paste(self) -> None:
-        self.following = not self.picture.diagram.cards
-        self.editor.paste(self._spot())
-
-    def tidy(self) -> None:
-        self.editor.tidy()
-        self.fit()
-
-    def select_wire(self, edge: Edge | None) -> None:
-        self.document.select(())
-        self.wire = edge
-        self._follow_selection()
-
-    def _spot(self) -> QPointF:
-        at = self.pointer.at
-        return self.in_view.center() if at is None else self.mapToScene(at)
-
-    def _approach(self, rect: QRectF) -> None:
-        if self.zoom < NEAR:
-            self.zoom_to(1)
-            self.centerOn(rect.center())
-        self.bring_into_view(rect)
-
     # Following the document.
 
     def _abandon(self) -> None:
@@ -210,18 +95,6 @@ class Canvas(Camera):
         if self.pointer.dragging:
             self.picture.stop_sliding()
             self.pointer.follow()
-
-    def _follow_selection(self) -> None:
-        diagram, selected = self.picture.diagram, self.document.selected
-        wanted = None if self.document.selection else self.wire
-        self.lit_wires = [wire for wire in diagram.wires if wire.edge == wanted] if wanted else []
-        self.wire = wanted if self.lit_wires else None
-        card = diagram.cards.get(selected.id) if selected else None
-        if card and not self.document.run:  # In a run, a wire's colour is its progress.
-            self.lit_wires = diagram.attached([card])
-        self.setAccessibleDescription(self.picture.describe(card) if card else "")
-        self.commands.refresh()
-        self.viewport().update()
 
     # The mouse.
 

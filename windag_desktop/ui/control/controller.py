@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
+from windag_desktop.engine.enums import RunStatus
 from windag_desktop.engine.state import Node, RunState
-from windag_desktop.engine.terms import RunStatus
 from windag_desktop.errors import Refusal
 from windag_desktop.models.client import Models
 from windag_desktop.plan.model import Agent, Plan, walk

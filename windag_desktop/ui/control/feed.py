@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
 
-from windag_desktop.agents.closing import read_closing
-from windag_desktop.agents.resources import Watcher
+from windag_desktop.agents.services import Watcher
+from windag_desktop.agents.status_lines import read_closing
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Attempt, Node
 from windag_desktop.models.calls import Progress
-from windag_desktop.ui.turns import timer_for
+from windag_desktop.ui.qt.time_slices import timer_for
 
 _FRAME_MS = 33
 _STREAM_MS = 100

@@ -1,1 +1,1 @@
-"""Dialogs. None of them blocks the event loop: see `waiting`."""
+"""Dialogs. None of them blocks the event loop: see `widgets.waiting`."""

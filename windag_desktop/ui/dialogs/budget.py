@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from windag_desktop.engine.state import RunState
 from windag_desktop.runtime import figures
-from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.forms.pieces import caption
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.widgets.parts import column
+from windag_desktop.ui.widgets.pieces import caption
 
 
 class BudgetDialog(Sheet):

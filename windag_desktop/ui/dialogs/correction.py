@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from windag_desktop.agents.schemas import misfit
 from windag_desktop.errors import Refusal
-from windag_desktop.ui import theme
-from windag_desktop.ui.dialogs.sheet import Sheet
+from windag_desktop.ui.dialogs.form_dialog import Sheet
 from windag_desktop.ui.forms.editors import from_json, to_json
+from windag_desktop.ui.widgets import theme
 
 
 class CorrectionDialog(Sheet):

@@ -4,15 +4,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QListWidgetItem, QPlainTextEdit, QStackedWidget, QWidget
 
 from windag_desktop.engine import outputs, steering
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import Verdict
-from windag_desktop.ui.canvas.faces import counted, line
+from windag_desktop.ui.canvas.card_content import counted, line
+from windag_desktop.ui.dialogs.form_dialog import Tabs
 from windag_desktop.ui.dialogs.requests import Decision
-from windag_desktop.ui.dialogs.sheet import Tabs
-from windag_desktop.ui.forms.pieces import listing
-from windag_desktop.ui.panels.texts import DiffText, MarkdownText
-from windag_desktop.ui.parts import STRETCH, button
+from windag_desktop.ui.displays.texts import DiffText, MarkdownText
+from windag_desktop.ui.widgets.parts import STRETCH, button
+from windag_desktop.ui.widgets.pieces import listing
 
 
 class GateDialog(Decision):

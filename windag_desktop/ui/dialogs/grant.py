@@ -8,11 +8,11 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from windag_desktop.tools.grants import Grant
-from windag_desktop.ui.canvas.faces import line
+from windag_desktop.ui.canvas.card_content import line
+from windag_desktop.ui.dialogs.form_dialog import Sheet
 from windag_desktop.ui.dialogs.requests import Request
-from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.panels.texts import LongText
-from windag_desktop.ui.parts import STRETCH, button, column, literal
+from windag_desktop.ui.displays.texts import LongText
+from windag_desktop.ui.widgets.parts import STRETCH, button, column, literal
 
 _MOST_LINES = 20
 _MEANINGS = {

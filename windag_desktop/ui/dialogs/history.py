@@ -7,17 +7,17 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from windag_desktop.engine.terms import RunStatus, Status
+from windag_desktop.engine.enums import RunStatus, Status
 from windag_desktop.journal.store import Summary
 from windag_desktop.runtime import figures, history
-from windag_desktop.ui import theme
-from windag_desktop.ui.canvas.faces import counted, joined
-from windag_desktop.ui.control.newest import Newest
-from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.dialogs.waiting import spawn
-from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
-from windag_desktop.ui.parts import alive, button, column
-from windag_desktop.ui.theme import Look
+from windag_desktop.ui.canvas.card_content import counted, joined
+from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
+from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import alive, button, column
+from windag_desktop.ui.widgets.theme import Look
+from windag_desktop.ui.widgets.waiting import spawn
 
 Deed = Callable[[QWidget, Summary], Coroutine[Any, Any, None]]
 

@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from windag_desktop.plan.inputs import names_used, wanted
 from windag_desktop.plan.model import Plan
-from windag_desktop.ui.canvas.faces import line
-from windag_desktop.ui.dialogs.sheet import Sheet
+from windag_desktop.ui.canvas.card_content import line
+from windag_desktop.ui.dialogs.form_dialog import Sheet
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values
-from windag_desktop.ui.forms.pieces import scrolled
+from windag_desktop.ui.widgets.pieces import scrolled
 
 
 class InputsDialog(Sheet):

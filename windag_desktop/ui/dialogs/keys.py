@@ -11,11 +11,11 @@ from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.models import keys
 from windag_desktop.models.embedded import CATALOGUE
 from windag_desktop.models.providers import HOSTED, Provider
-from windag_desktop.plan.credentials import without_credentials
+from windag_desktop.plan.formats.credentials import without_credentials
 from windag_desktop.plan.model import Plan
-from windag_desktop.ui.dialogs.waiting import later, spawn
-from windag_desktop.ui.forms.pieces import ENTER, Note, caption
-from windag_desktop.ui.parts import alive, button, column, row
+from windag_desktop.ui.widgets.parts import alive, button, column, row
+from windag_desktop.ui.widgets.pieces import ENTER, Note, caption
+from windag_desktop.ui.widgets.waiting import later, spawn
 
 
 def model_names() -> list[str]:

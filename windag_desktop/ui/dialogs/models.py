@@ -13,17 +13,17 @@ from windag_desktop.models.calls import Model, Tier
 from windag_desktop.models.client import Models
 from windag_desktop.models.embedded import is_embedded
 from windag_desktop.models.providers import HOSTED
-from windag_desktop.models.redaction import redact
 from windag_desktop.models.settings import Endpoint, ModelSettings
-from windag_desktop.ui import theme
+from windag_desktop.secrets.redaction import redact
+from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet, Tabs
 from windag_desktop.ui.dialogs.keys import KeyEntry, model_names
-from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
-from windag_desktop.ui.dialogs.waiting import later, spawn
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, blamed_on, given
-from windag_desktop.ui.forms.pieces import listing, paragraph, scrolled
-from windag_desktop.ui.forms.roster import Kind, Roster
-from windag_desktop.ui.parts import alive, row
+from windag_desktop.ui.forms.list_editor import Kind, Roster
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import alive, row
+from windag_desktop.ui.widgets.pieces import listing, paragraph, scrolled
+from windag_desktop.ui.widgets.waiting import later, spawn
 
 _TIERS: tuple[Tier, ...] = get_args(Tier)
 Served = tuple[str, Endpoint]

@@ -5,11 +5,11 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.terms import Need, Topic, Verdict
-from windag_desktop.ui.canvas.faces import line
-from windag_desktop.ui.forms.pieces import Note, paragraph
-from windag_desktop.ui.panels.texts import LongText
-from windag_desktop.ui.parts import STRETCH, Elided, button, column, row
+from windag_desktop.engine.enums import Need, Topic, Verdict
+from windag_desktop.ui.canvas.card_content import line
+from windag_desktop.ui.displays.texts import LongText
+from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, row
+from windag_desktop.ui.widgets.pieces import Note, paragraph
 
 _LONGEST_LABEL = 300
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from windag_desktop.errors import Refusal, WindagError
-from windag_desktop.plan.files import read_any
+from windag_desktop.plan.formats.files import read_any
 from windag_desktop.plan.model import McpServer, Plan
 from windag_desktop.tools import mcp
+from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet
 from windag_desktop.ui.dialogs.keys import refuse_keys
-from windag_desktop.ui.dialogs.sheet import Errand, Sheet
-from windag_desktop.ui.dialogs.waiting import choose_file, confirm, later, tell_warnings
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, given
-from windag_desktop.ui.forms.roster import Kind, Roster
-from windag_desktop.ui.parts import button
+from windag_desktop.ui.forms.list_editor import Kind, Roster
+from windag_desktop.ui.widgets.parts import button
+from windag_desktop.ui.widgets.waiting import choose_file, confirm, later, tell_warnings
 
 Named = tuple[str, McpServer]
 

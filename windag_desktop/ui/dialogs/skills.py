@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from windag_desktop.skills import embedding, library
 from windag_desktop.skills.library import Library, Skill
-from windag_desktop.ui import theme
-from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
-from windag_desktop.ui.dialogs.waiting import choose_file, later, spawn
-from windag_desktop.ui.forms.pieces import Note, boxed, listing, paragraph
-from windag_desktop.ui.parts import STRETCH, alive, button, column, row
+from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet, Tabs
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import STRETCH, alive, button, column, row
+from windag_desktop.ui.widgets.pieces import Note, boxed, listing, paragraph
+from windag_desktop.ui.widgets.waiting import choose_file, later, spawn
 
 _BEST = 30
 

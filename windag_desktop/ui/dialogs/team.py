@@ -11,19 +11,19 @@ from PySide6.QtWidgets import QMenu, QWidget
 from windag_desktop import storage
 from windag_desktop.errors import Refusal
 from windag_desktop.models import urls
-from windag_desktop.plan.files import read_team, save_team
+from windag_desktop.plan.formats.files import read_team, save_team
 from windag_desktop.plan.model import Agent, Backend, BackendKind, Plan, PromptInput, Task, Thinking
 from windag_desktop.plan.references import title_key
 from windag_desktop.plan.team import BUILT_IN_TEAM
-from windag_desktop.ui import theme
+from windag_desktop.ui.dialogs.form_dialog import Sheet
 from windag_desktop.ui.dialogs.keys import model_names, refuse_keys
-from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.dialogs.waiting import choose_file, later, tell_warnings
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Misfit, Values, blamed_on, given
-from windag_desktop.ui.forms.roster import Kind, Roster
-from windag_desktop.ui.parts import button, literal
+from windag_desktop.ui.forms.list_editor import Kind, Roster
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import button, literal
+from windag_desktop.ui.widgets.waiting import choose_file, later, tell_warnings
 
 _OUR_TOOLS = (
     *("file_read", "file_write", "file_edit", "file_move", "file_delete", "glob", "grep"),

@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QWidget
 from windag_desktop.errors import Refusal
 from windag_desktop.models import search, urls
 from windag_desktop.models.client import Models
-from windag_desktop.plan.spelling import quote
+from windag_desktop.records.spelling import quote
 from windag_desktop.tools.settings import ToolSettings, load_settings, save_settings
+from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet, Tabs
 from windag_desktop.ui.dialogs.keys import KeyEntry
 from windag_desktop.ui.dialogs.servers import ServerRoster
-from windag_desktop.ui.dialogs.sheet import Errand, Sheet, Tabs
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, given
-from windag_desktop.ui.forms.pieces import heading, paragraph, scrolled
+from windag_desktop.ui.widgets.pieces import heading, paragraph, scrolled
 
 _PROVIDERS = {None: "None"} | {name: each.label for name, each in search.PROVIDERS.items()}
 

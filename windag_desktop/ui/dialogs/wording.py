@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from windag_desktop.ui.dialogs.sheet import Sheet
-from windag_desktop.ui.dialogs.waiting import answer_of
+from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.widgets.waiting import answer_of
 
 
 async def ask_sentence(

@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from windag_desktop.ui import theme
-from windag_desktop.ui.forms.pieces import ENTER, listing
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import column
+from windag_desktop.ui.widgets.pieces import ENTER, listing
 
 _MOST_LINES = 12
 _MOST_PICKS_SHOWN = 5

@@ -10,9 +10,9 @@ from PySide6.QtCore import SignalInstance
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.spelling import quote
-from windag_desktop.ui import theme
+from windag_desktop.records.spelling import quote
 from windag_desktop.ui.forms.controls import Line, Menu, Picks, Prose
+from windag_desktop.ui.widgets import theme
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,11 +12,11 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.spelling import fold
-from windag_desktop.ui import theme
+from windag_desktop.records.spelling import fold
 from windag_desktop.ui.forms.editors import Maker
-from windag_desktop.ui.forms.pieces import Note, boxed, caption, restyle
-from windag_desktop.ui.parts import button, column, row
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import button, column, row
+from windag_desktop.ui.widgets.pieces import Note, boxed, caption, restyle
 
 Values = Mapping[str, Any]
 T = TypeVar("T")

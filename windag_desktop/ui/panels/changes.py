@@ -9,16 +9,16 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.runtime import history, undo
-from windag_desktop.ui.canvas.faces import counted, line
+from windag_desktop.ui.canvas.card_content import counted, line
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.control.newest import Newest
-from windag_desktop.ui.dialogs.waiting import confirm, later
-from windag_desktop.ui.forms.pieces import paragraph
+from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
+from windag_desktop.ui.displays.texts import DiffText
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
-from windag_desktop.ui.panels.texts import DiffText
-from windag_desktop.ui.parts import STRETCH, Elided, button, column, row
-from windag_desktop.ui.theme import Look
+from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, row
+from windag_desktop.ui.widgets.pieces import paragraph
+from windag_desktop.ui.widgets.theme import Look
+from windag_desktop.ui.widgets.waiting import confirm, later
 from windag_desktop.workspace.changes import Change, FileDiff
 
 _TONES = {"added": "green", "modified": "blue", "deleted": "red", "renamed": "amber"}

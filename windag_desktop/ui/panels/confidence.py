@@ -2,16 +2,16 @@
 
 from collections import Counter
 
+from windag_desktop.engine.enums import Confidence
 from windag_desktop.engine.outputs import is_doubtful
 from windag_desktop.engine.state import Node, is_gate
-from windag_desktop.engine.terms import Confidence
-from windag_desktop.ui import theme
-from windag_desktop.ui.canvas.faces import CHECKED, joined
+from windag_desktop.ui.canvas.card_content import CHECKED, joined
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.forms.pieces import paragraph
+from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import column
+from windag_desktop.ui.widgets.pieces import paragraph
 
 _LEAST_SURE_FIRST = (Confidence.LOW, Confidence.MEDIUM, None, Confidence.HIGH)
 

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QFrame
 
+from windag_desktop.engine.enums import SETTLED
 from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import SETTLED
-from windag_desktop.plan import edits
 from windag_desktop.plan.conflicts import Conflict, conflicts, overlap
+from windag_desktop.plan.editing import edits
 from windag_desktop.plan.model import Plan, walk
-from windag_desktop.ui.background import Latest
-from windag_desktop.ui.canvas.faces import line
+from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.forms.pieces import paragraph
+from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
-from windag_desktop.ui.parts import STRETCH, Elided, button, column, row
-from windag_desktop.ui.theme import Look
+from windag_desktop.ui.qt.background import Latest
+from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, row
+from windag_desktop.ui.widgets.pieces import paragraph
+from windag_desktop.ui.widgets.theme import Look
 
 _MOST_CONFLICTS = 5000
 _MOST_IN_VIEW = 4

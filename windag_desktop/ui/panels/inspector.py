@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QWidget
 
 from windag_desktop.engine.state import Node
 from windag_desktop.ui.document import WHOLE_PLAN, Document
-from windag_desktop.ui.forms.pieces import Note, paragraph, scrolled
 from windag_desktop.ui.panels.plan_page import PlanPage
 from windag_desktop.ui.panels.task_page import TaskPage
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.widgets.parts import column
+from windag_desktop.ui.widgets.pieces import Note, paragraph, scrolled
 
 
 class Inspector(QWidget):

@@ -3,13 +3,13 @@
 import time
 
 from windag_desktop.engine.state import Entry
-from windag_desktop.ui import theme
-from windag_desktop.ui.canvas.faces import joined
+from windag_desktop.ui.canvas.card_content import joined
 from windag_desktop.ui.control.controller import Controller
+from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
+from windag_desktop.ui.displays.texts import LongText
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.rows import TWO_LINES, Row, Rows
-from windag_desktop.ui.panels.texts import LongText
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import column
 
 
 class MemoryPanel(Panel):

@@ -7,9 +7,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.forms.pieces import paragraph
-from windag_desktop.ui.parts import column
-from windag_desktop.ui.turns import timer_for
+from windag_desktop.ui.qt.time_slices import timer_for
+from windag_desktop.ui.widgets.parts import column
+from windag_desktop.ui.widgets.pieces import paragraph
 
 _LEAST_REST = 0.1
 _REST_PER_WORK = 10

@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QWidget
 
 from windag_desktop.plan.inputs import names_used, wanted
 from windag_desktop.plan.model import OnLowConfidence, OnSkillGap, Settings, Strategy
-from windag_desktop.ui.dialogs.waiting import answer_of, later
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Form
-from windag_desktop.ui.forms.pieces import Note, heading, tab_after
-from windag_desktop.ui.parts import button, column
+from windag_desktop.ui.widgets.parts import button, column
+from windag_desktop.ui.widgets.pieces import Note, heading, tab_after
+from windag_desktop.ui.widgets.waiting import answer_of, later
 
 _STRATEGIES = {
     Strategy.DEPENDENCY_FIRST: "Tasks that unblock most choose first",

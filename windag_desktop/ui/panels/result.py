@@ -7,15 +7,15 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from windag_desktop import storage
+from windag_desktop.engine.enums import Job, RunStatus
 from windag_desktop.engine.receipt import receipt
-from windag_desktop.engine.terms import Job, RunStatus
 from windag_desktop.runtime.result import final_output
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.dialogs.waiting import choose_file, later
-from windag_desktop.ui.forms.pieces import glyph
+from windag_desktop.ui.displays.texts import LongText, MarkdownText
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.texts import LongText, MarkdownText
-from windag_desktop.ui.parts import STRETCH, column, icon_button, row
+from windag_desktop.ui.widgets.parts import STRETCH, column, icon_button, row
+from windag_desktop.ui.widgets.pieces import glyph
+from windag_desktop.ui.widgets.waiting import choose_file, later
 
 _MOST_LINES_IN_VIEW = 3
 

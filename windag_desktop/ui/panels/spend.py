@@ -2,11 +2,11 @@
 
 from windag_desktop.engine.state import Node, Spend
 from windag_desktop.runtime import figures
-from windag_desktop.ui import theme
 from windag_desktop.ui.control.controller import Controller
+from windag_desktop.ui.displays.rows import Row, Rows
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.rows import Row, Rows
-from windag_desktop.ui.parts import row
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import row
 
 
 class SpendPanel(Panel):

@@ -6,19 +6,19 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat
 from PySide6.QtWidgets import QComboBox, QLineEdit, QMenu, QStackedWidget, QTabBar, QWidget
 
-from windag_desktop.agents.closing import read_closing
+from windag_desktop.agents.status_lines import read_closing
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Job
 from windag_desktop.engine.state import Attempt, Node
-from windag_desktop.engine.terms import Job
-from windag_desktop.ui import theme
-from windag_desktop.ui.canvas.faces import is_being_judged, joined, line
+from windag_desktop.ui.canvas.card_content import is_being_judged, joined, line
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.forms.pieces import paragraph, restyle
+from windag_desktop.ui.displays.texts import LongText, MarkdownText
 from windag_desktop.ui.panels import transcript
 from windag_desktop.ui.panels.inspector import Inspector
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.texts import LongText, MarkdownText
-from windag_desktop.ui.parts import STRETCH, Elided, button, column, icon_button, row
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, icon_button, row
+from windag_desktop.ui.widgets.pieces import paragraph, restyle
 
 FIELDS, OUTPUT, ATTEMPTS = range(3)
 

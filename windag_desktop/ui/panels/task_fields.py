@@ -7,12 +7,12 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from windag_desktop.plan.editing.outline import map_source
 from windag_desktop.plan.model import Logic, MemoryScope, Source, Task, TaskType, Thinking, Tier
-from windag_desktop.plan.outline import map_source
-from windag_desktop.ui import theme
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Values
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import column
 
 T = TaskType
 _BY_AGENT = {T.ATOMIC, T.COMPOSITE, T.PHASE, T.MAP}

@@ -7,15 +7,15 @@ from PySide6.QtWidgets import QWidget
 
 from windag_desktop.engine.live_edits import is_editable
 from windag_desktop.errors import Refusal
-from windag_desktop.plan import edits
+from windag_desktop.plan.editing import edits
+from windag_desktop.plan.editing.outline import Outline
 from windag_desktop.plan.model import Plan, Task
-from windag_desktop.plan.outline import Outline
-from windag_desktop.ui import theme
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms.form import Form
-from windag_desktop.ui.forms.pieces import Note, boxed
 from windag_desktop.ui.panels import task_fields
-from windag_desktop.ui.parts import STRETCH, button, column, row
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import STRETCH, button, column, row
+from windag_desktop.ui.widgets.pieces import Note, boxed
 
 
 class TaskPage(QWidget):

@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QSlider
 
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.runtime import figures, history, timeline
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import drawing
-from windag_desktop.ui.canvas.faces import joined, short_title
+from windag_desktop.ui.canvas.card_content import joined, short_title
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.control.newest import Newest
+from windag_desktop.ui.displays.rows import Row, Rows
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.panels.rows import Row, Rows
-from windag_desktop.ui.parts import Elided, column, row
+from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import Elided, column, row
 
 _TITLES = 200
 _STEPS = 1000

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Job
 from windag_desktop.engine.state import Attempt, Node
-from windag_desktop.engine.terms import Job
 from windag_desktop.runtime import figures
-from windag_desktop.ui.canvas.faces import joined
+from windag_desktop.ui.canvas.card_content import joined
 
 MARK = "── "
 """Begins a heading."""

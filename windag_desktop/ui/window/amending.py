@@ -4,12 +4,12 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from windag_desktop.plan import edits
+from windag_desktop.plan.editing import edits
 from windag_desktop.plan.model import Plan, Task
 from windag_desktop.runtime import proposals
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.proposals import Proposal
-from windag_desktop.ui.canvas.faces import counted, joined
+from windag_desktop.ui.canvas.card_content import counted, joined
 from windag_desktop.ui.canvas.view import Canvas
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.setup import Setup

@@ -6,17 +6,11 @@ from pathlib import Path
 from windag_desktop.agents.goals import headline
 from windag_desktop.runtime.options import is_too_wide, own_workspace
 from windag_desktop.tools import grants
-from windag_desktop.ui import theme
 from windag_desktop.ui.control.controller import Controller, Recorded
 from windag_desktop.ui.control.setup import Setup
-from windag_desktop.ui.dialogs.waiting import (
-    answer_of,
-    choose_file,
-    confirm,
-    later,
-    show_file,
-)
-from windag_desktop.ui.parts import literal
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import literal
+from windag_desktop.ui.widgets.waiting import answer_of, choose_file, confirm, later, show_file
 from windag_desktop.ui.window.notices import Notices, Topic
 from windag_desktop.ui.window.top_bar import TopBar, say
 

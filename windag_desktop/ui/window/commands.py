@@ -1,19 +1,17 @@
 """The window's own actions, and the menus that are made of them."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from windag_desktop.engine.terms import Status
-from windag_desktop.ui import file_menu
-from windag_desktop.ui.actions import SEPARATOR, Action
+from windag_desktop.engine.enums import Status
 from windag_desktop.ui.canvas.commands import EDIT_MENU, VIEW_MENU
-from windag_desktop.ui.dialogs.waiting import later
-
-if TYPE_CHECKING:
-    from windag_desktop.ui.window.workbench import Workbench
+from windag_desktop.ui.files import file_menu
+from windag_desktop.ui.widgets.actions import SEPARATOR, Action, ActionSet
+from windag_desktop.ui.widgets.palette import CommandPalette
+from windag_desktop.ui.widgets.waiting import later
+from windag_desktop.ui.window.parts import WindowParts
 
 TASK_MENU = (
     *("answer", "retry", "skip", "cancel", "go-on", "correct", SEPARATOR),
@@ -31,10 +29,48 @@ _RUN_MENU = (
 _SETTINGS = ("models", "tools", "skills", "team", SEPARATOR, *_WORKSPACE)
 
 
-def actions(bench: "Workbench") -> list[Action]:
-    controller, launcher, past = bench.controller, bench.launcher, bench.past
-    choosers, staffing, document = bench.choosers, bench.staffing, bench.document
-    navigator = bench.navigator
+class Commands:
+    """Every action of the window, in its menus and its command palette."""
+
+    def __init__(self, parts: WindowParts) -> None:
+        self._parts, frame = parts, parts.frame
+        self.palette = CommandPalette(frame, self._everything)
+        self.actions = ActionSet(frame, _actions(parts, self.palette))
+        file_actions = file_menu.actions(frame, parts.document, parts.files, parts.exports)
+        self.file_actions = ActionSet(frame, file_actions)
+        self._fill_menus()
+
+    def fill_task_menu(self, menu: QMenu) -> None:
+        """Only what can be done to the selected task now."""
+        self.actions.refresh()
+        usable = (each for each in TASK_MENU if each == SEPARATOR or self.actions[each].isEnabled())
+        self.actions.fill(menu, *usable)
+
+    def _everything(self) -> list[QAction]:
+        return [*self.actions, *self.file_actions, *self._parts.stage.canvas.commands]
+
+    def _fill_menus(self) -> None:
+        parts = self._parts
+        own, canvas, bar = self.actions, parts.stage.canvas.commands, parts.frame.menuBar()
+        files = bar.addMenu("&File")
+        files.addActions(list(self.file_actions))
+        files.insertMenu(files.actions()[2], file_menu.recent_menu(parts.frame, parts.files))
+        own.fill(files, SEPARATOR, "attach", SEPARATOR, "quit")
+        canvas.fill(bar.addMenu("&Edit"), *EDIT_MENU)
+        view = canvas.fill(bar.addMenu("&View"), *VIEW_MENU, SEPARATOR)
+        panels = (f"show-{name}" for name in parts.panels.by_name)
+        own.fill(view, *panels, "sides", SEPARATOR, "goal", "canvas", "palette")
+        own.fill(bar.addMenu("&Run"), *_RUN_MENU)
+        own.fill(bar.addMenu("&Task"), *TASK_MENU)
+        own.fill(bar.addMenu("&Settings"), *_SETTINGS)
+        own.fill(parts.frame.top_bar.ways.menu(), *_WAYS)
+        own.fill(parts.frame.top_bar.workspace.menu(), *_WORKSPACE)
+
+
+def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
+    controller, launcher, past = parts.controller, parts.launcher, parts.past
+    choosers, staffing, document = parts.choosers, parts.staffing, parts.document
+    navigator = parts.navigator
 
     def idle() -> bool:
         return not controller.activity
@@ -63,7 +99,7 @@ def actions(bench: "Workbench") -> list[Action]:
     # fmt: off
     return [
         Action("plan", "Plan", later(launcher.plan), "Ctrl+Shift+Return", "tree-structure", goal),
-        Action("run", "Run", bench.run, "Ctrl+Return; Ctrl+Enter", "play",
+        Action("run", "Run", parts.run, "Ctrl+Return; Ctrl+Enter", "play",
                lambda: goal() or tasks()),
         Action("run-changed", "Run changed", later(launcher.run_plan, reuse=True), "",
                "arrows-clockwise", lambda: tasks() and controller.latest),
@@ -72,7 +108,7 @@ def actions(bench: "Workbench") -> list[Action]:
                "tree-structure", goal),
         Action("run-direct", "Give the goal to one agent", later(launcher.run_goal, False), "",
                "user", goal),
-        Action("amend", "Change the plan by a sentence…", later(bench.amender.amend), "Ctrl+J",
+        Action("amend", "Change the plan by a sentence…", later(parts.amender.amend), "Ctrl+J",
                "sparkle", tasks),
         Action("pause", "Pause", controller.pause, "Ctrl+Shift+P", "pause", pausable),
         Action("resume", "Resume", later(launcher.resume), "Ctrl+R", "play",
@@ -99,7 +135,7 @@ def actions(bench: "Workbench") -> list[Action]:
         Action("workspace", "Choose the workspace…", later(choosers.choose_workspace), "",
                "folder-open", idle),
         Action("own-workspace", "Use WinDAG's own folder", choosers.use_own_workspace, "", "house",
-               lambda: idle() and not bench.setup.in_own_workspace),
+               lambda: idle() and not parts.setup.in_own_workspace),
         Action("open-workspace", "Show the workspace's files", choosers.open_workspace, "",
                "arrow-square-out"),
         Action("forget-grants", "Forget the workspace's grants", later(choosers.forget_grants), "",
@@ -107,46 +143,18 @@ def actions(bench: "Workbench") -> list[Action]:
         Action("models", "Model settings…", later(choosers.set_up_models), "Ctrl+,", "cpu"),
         Action("tools", "Tools and MCP servers…", later(staffing.set_up_tools), "", "wrench"),
         Action("skills", "Skills…", later(staffing.browse_skills), "", "lightning"),
-        Action("team", "Team…", later(bench.edit_team), "", "users", idle),
-        Action("goal", "Go to the goal", bench.go_to_goal, "Ctrl+L", "sparkle"),
-        Action("canvas", "Go to the canvas", bench.stage.draw, "F6", "share-network"),
+        Action("team", "Team…", later(parts.edit_team), "", "users", idle),
+        Action("goal", "Go to the goal", parts.go_to_goal, "Ctrl+L", "sparkle"),
+        Action("canvas", "Go to the canvas", parts.stage.draw, "F6", "share-network"),
         *(
-            Action(f"show-{name}", f"Show {name}", partial(bench.panels.turn_to, panel, True),
+            Action(f"show-{name}", f"Show {name}", partial(parts.panels.turn_to, panel, True),
                    f"Ctrl+{number}")
-            for number, (name, panel) in enumerate(bench.panels.by_name.items(), 1)
+            for number, (name, panel) in enumerate(parts.panels.by_name.items(), 1)
         ),
-        Action("sides", "Hide or show the side panels", bench.frame.toggle_sides, "Ctrl+\\",
+        Action("sides", "Hide or show the side panels", parts.frame.toggle_sides, "Ctrl+\\",
                "columns"),
-        Action("palette", "Any command…", bench.palette.open, "Ctrl+K", "command"),
-        Action("quit", "Quit", bench.frame.close, "Ctrl+Q", "sign-out"),
-        *bench.steering.actions(),
+        Action("palette", "Any command…", palette.open, "Ctrl+K", "command"),
+        Action("quit", "Quit", parts.frame.close, "Ctrl+Q", "sign-out"),
+        *parts.steering.actions(),
     ]
     # fmt: on
-
-
-def fill_menus(bench: "Workbench") -> None:
-    own, canvas, bar = bench.actions, bench.stage.canvas.commands, bench.frame.menuBar()
-    files = bar.addMenu("&File")
-    files.addActions(list(bench.file_actions))
-    files.insertMenu(files.actions()[2], file_menu.recent_menu(bench.frame, bench.files))
-    own.fill(files, SEPARATOR, "attach", SEPARATOR, "quit")
-    canvas.fill(bar.addMenu("&Edit"), *EDIT_MENU)
-    view = canvas.fill(bar.addMenu("&View"), *VIEW_MENU, SEPARATOR)
-    panels = (f"show-{name}" for name in bench.panels.by_name)
-    own.fill(view, *panels, "sides", SEPARATOR, "goal", "canvas", "palette")
-    own.fill(bar.addMenu("&Run"), *_RUN_MENU)
-    own.fill(bar.addMenu("&Task"), *TASK_MENU)
-    own.fill(bar.addMenu("&Settings"), *_SETTINGS)
-    own.fill(bench.frame.top_bar.ways.menu(), *_WAYS)
-    own.fill(bench.frame.top_bar.workspace.menu(), *_WORKSPACE)
-
-
-def fill_task_menu(bench: "Workbench", menu: QMenu) -> None:
-    """Only what can be done to the selected task now."""
-    bench.actions.refresh()
-    usable = (each for each in TASK_MENU if each == SEPARATOR or bench.actions[each].isEnabled())
-    bench.actions.fill(menu, *usable)
-
-
-def everything(bench: "Workbench") -> list[QAction]:
-    return [*bench.actions, *bench.file_actions, *bench.stage.canvas.commands]

@@ -13,9 +13,9 @@ from typing import Any
 
 from windag_desktop import logbook
 from windag_desktop.errors import WindagError
-from windag_desktop.models.redaction import redact
-from windag_desktop.ui.dialogs.waiting import show_file
-from windag_desktop.ui.plan_files import PlanFiles
+from windag_desktop.secrets.redaction import redact
+from windag_desktop.ui.files.plan_files import PlanFiles
+from windag_desktop.ui.widgets.waiting import show_file
 from windag_desktop.ui.window.notices import Notices, Topic
 
 _SECONDS_BETWEEN_REPEATS = 5.0

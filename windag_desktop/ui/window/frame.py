@@ -8,8 +8,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
 from windag_desktop import storage
-from windag_desktop.ui.parts import column, rule
-from windag_desktop.ui.turns import PaintInTurn
+from windag_desktop.ui.qt.time_slices import PaintInTurn
+from windag_desktop.ui.widgets.parts import column, rule
 from windag_desktop.ui.window.top_bar import TopBar, files_in
 
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtWidgets import QApplication
 
+from windag_desktop.engine.enums import RunStatus
 from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import RunStatus
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import UnacceptedEndpoint
 from windag_desktop.plan.model import Plan
@@ -15,8 +15,8 @@ from windag_desktop.runtime.options import Options
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.dialogs.budget import BudgetDialog
-from windag_desktop.ui.dialogs.waiting import answer_of
-from windag_desktop.ui.plan_files import PlanFiles
+from windag_desktop.ui.files.plan_files import PlanFiles
+from windag_desktop.ui.widgets.waiting import answer_of
 from windag_desktop.ui.window.command_line import command_line
 from windag_desktop.ui.window.frame import Frame
 from windag_desktop.ui.window.notices import Notices, Topic

@@ -1,12 +1,12 @@
 """Takes a person to a task: one that they chose, one that waits for them, or one that failed."""
 
+from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import Status
 from windag_desktop.ui.canvas.view import Canvas
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.dialogs.waiting import spawn
-from windag_desktop.ui.window.attendance import Attendance
+from windag_desktop.ui.widgets.waiting import spawn
 from windag_desktop.ui.window.panels import Panels
+from windag_desktop.ui.window.request_dialogs import Attendance
 
 
 class Navigator:

@@ -8,8 +8,8 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from windag_desktop.ui.forms.pieces import glyph, paragraph, shortened
-from windag_desktop.ui.parts import button, icon_button, row
+from windag_desktop.ui.widgets.parts import button, icon_button, row
+from windag_desktop.ui.widgets.pieces import glyph, paragraph, shortened
 
 Offers = Mapping[str, Callable[[], object]]
 

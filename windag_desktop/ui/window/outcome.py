@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from windag_desktop.engine.enums import Mode, RunStatus
 from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import Mode, RunStatus
-from windag_desktop.ui.actions import ActionSet
-from windag_desktop.ui.canvas.faces import counted, line
+from windag_desktop.ui.canvas.card_content import counted, line
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.dialogs.waiting import show_file
+from windag_desktop.ui.widgets.actions import ActionSet
+from windag_desktop.ui.widgets.waiting import show_file
 from windag_desktop.ui.window.launching import is_out_of_budget
 from windag_desktop.ui.window.navigation import failures
 from windag_desktop.ui.window.notices import Notices, Topic

@@ -11,13 +11,13 @@ from windag_desktop.plan.team import with_team
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.preparation import grants_needed
 from windag_desktop.tools.grants import Grant
-from windag_desktop.ui.canvas.faces import line
+from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.control.setup import Setup, remember_too
 from windag_desktop.ui.dialogs.grant import GrantsDialog
 from windag_desktop.ui.dialogs.inputs import InputsDialog
-from windag_desktop.ui.dialogs.waiting import answer_of, choose, confirm
-from windag_desktop.ui.model_step import ModelStep
-from windag_desktop.ui.parts import column
+from windag_desktop.ui.views.model_step import ModelStep
+from windag_desktop.ui.widgets.parts import column
+from windag_desktop.ui.widgets.waiting import answer_of, choose, confirm
 from windag_desktop.ui.window.choosers import Choosers
 from windag_desktop.workspace.workspace import Workspace
 

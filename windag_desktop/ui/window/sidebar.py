@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QApplication
 
 from windag_desktop.journal.store import Summary
 from windag_desktop.plan.model import Agent, TaskType
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.view import TASK_MIME
 from windag_desktop.ui.dialogs.history import look_of, when
-from windag_desktop.ui.panels.rows import Row, Rows
+from windag_desktop.ui.displays.rows import Row, Rows
+from windag_desktop.ui.widgets import theme
 
 _MOST_SKILLS = 3
 _BUILT_IN = "Built in, and used until you make a team of your own."

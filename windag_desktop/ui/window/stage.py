@@ -3,14 +3,14 @@
 from PySide6.QtGui import QDragEnterEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from windag_desktop.ui import theme
 from windag_desktop.ui.canvas.view import TASK_MIME, Canvas
 from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.document import Document
-from windag_desktop.ui.forms.pieces import boxed
-from windag_desktop.ui.model_step import ModelStep
-from windag_desktop.ui.parts import STRETCH, button, column, row
-from windag_desktop.ui.welcome import Welcome
+from windag_desktop.ui.views.model_step import ModelStep
+from windag_desktop.ui.views.welcome import Welcome
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import STRETCH, button, column, row
+from windag_desktop.ui.widgets.pieces import boxed
 
 
 class Stage(QStackedWidget):

@@ -5,15 +5,15 @@ import time
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
+from windag_desktop.engine.enums import DONE, RunStatus
 from windag_desktop.engine.state import RunState
-from windag_desktop.engine.terms import DONE, RunStatus
 from windag_desktop.models.calls import Progress
 from windag_desktop.runtime import figures
-from windag_desktop.ui.canvas.faces import counted, joined
+from windag_desktop.ui.canvas.card_content import counted, joined
 from windag_desktop.ui.control.controller import Activity, Controller
 from windag_desktop.ui.control.forecast import Forecast
 from windag_desktop.ui.document import WHOLE_PLAN
-from windag_desktop.ui.parts import STRETCH, Elided, row
+from windag_desktop.ui.widgets.parts import STRETCH, Elided, row
 
 _ENDINGS = {
     RunStatus.COMPLETED: "Completed",

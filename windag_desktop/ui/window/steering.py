@@ -6,20 +6,20 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from windag_desktop.engine import enums, outputs
 from windag_desktop.engine import events as ev
-from windag_desktop.engine import outputs, terms
+from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, RunStatus
 from windag_desktop.engine.live_edits import is_editable
 from windag_desktop.engine.state import Node
-from windag_desktop.engine.terms import BROKEN, DONE, SETTLED, RunStatus
-from windag_desktop.plan import edits
+from windag_desktop.plan.editing import edits
 from windag_desktop.plan.model import Task, TaskType
 from windag_desktop.runtime import controls, undo
 from windag_desktop.runtime.fork import fork
-from windag_desktop.ui.actions import Action
-from windag_desktop.ui.canvas.faces import line
+from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.dialogs.correction import CorrectionDialog
-from windag_desktop.ui.dialogs.waiting import answer_of, confirm, spawn
+from windag_desktop.ui.widgets.actions import Action
+from windag_desktop.ui.widgets.waiting import answer_of, confirm, spawn
 from windag_desktop.ui.window.amending import Amender
 from windag_desktop.ui.window.launching import Launcher
 
@@ -35,7 +35,7 @@ class Steering:
         self._launcher, self._amender = launcher, amender
 
     def actions(self) -> list[Action]:
-        steer, do = self._steer, terms.Action
+        steer, do = self._steer, enums.Action
         # fmt: off
         table: list[tuple[str, str, str, Deed, Condition]] = [
             ("run-from", "Run from here", "skip-forward", self._run_from, self._can_rerun),
@@ -95,7 +95,7 @@ class Steering:
         holders = [each.parent for each in node.lineage()] if node else []
         unfolded = any(each and each.task.type is not TaskType.GROUP for each in holders)
         return (
-            self._is_idle and not unfolded and not (node and node.origin is terms.Origin.INSERTED)
+            self._is_idle and not unfolded and not (node and node.origin is enums.Origin.INSERTED)
         )
 
     def _can_rerun(self, task: Task, node: Node | None) -> bool:
@@ -123,12 +123,12 @@ class Steering:
     async def _run_to(self, task: Task) -> None:
         await self._launcher.run_plan(reuse=True, until=task.id)
 
-    async def _steer(self, action: terms.Action, task: Task) -> None:
+    async def _steer(self, action: enums.Action, task: Task) -> None:
         await self._record(ev.Steered(task.id, action))
 
     async def _go_on(self, task: Task) -> None:
         if node := self._document.node(task.id):
-            await self._record(*(ev.Steered(n.id, terms.Action.SKIP) for n in _failed_items(node)))
+            await self._record(*(ev.Steered(n.id, enums.Action.SKIP) for n in _failed_items(node)))
 
     async def _correct(self, task: Task) -> None:
         if node := self._document.node(task.id):

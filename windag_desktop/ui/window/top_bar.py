@@ -7,8 +7,8 @@ from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QLabel, QLineEdit, QMenu, QPushButton, QWidget
 
 from windag_desktop import storage
-from windag_desktop.ui import theme
-from windag_desktop.ui.parts import STRETCH, Elided, button, literal, row
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, literal, row
 
 
 class GoalField(QLineEdit):

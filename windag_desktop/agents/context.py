@@ -1,0 +1,155 @@
+"""One attempt's place of work, and the ways in which it can end early."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from functools import cached_property
+
+from windag_desktop.agents.services import Halted, Resources
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Topic
+from windag_desktop.engine.state import Attempt
+from windag_desktop.secrets import masking
+from windag_desktop.tools.grants import Grant
+from windag_desktop.workspace.transaction import Transaction
+
+
+class Shortfall(Exception):
+    """The task itself has failed. The next attempt, or the planner, is told why."""
+
+    def __init__(self, error: str, output: str = "", replan: str = "") -> None:
+        self.failure = ev.Failure(error, output=output, replan=replan)
+
+
+class Question(Exception):
+    """The task lacks something that it cannot get by itself."""
+
+    def __init__(
+        self,
+        text: str,
+        topic: Topic | None = None,
+        draft: str = "",
+        *,
+        call: str = "",
+        personal: bool = False,
+    ) -> None:
+        self.text, self.topic, self.draft = text, topic, draft
+        self.call, self.personal = call, personal
+
+
+def lacking(grants: set[Grant], why: str) -> Question:
+    names = ",".join(sorted(grants))
+    return Question(f'{why} That needs the "{names}" grant.', Topic.GRANT, names)
+
+
+class Desk:
+    def __init__(self, run: Resources, attempt: Attempt) -> None:
+        self.run = run
+        self.attempt = attempt
+        self.node = attempt.node
+        self.task = attempt.node.task
+        self.state = run.state
+        self.returned = {s.call: s for s in attempt.steps if isinstance(s, ev.Returned)}
+        self.recalled: dict[str, str] = {}
+        """Digests of what it has read from shared memory."""
+        self.deadline: asyncio.Timeout | None = None
+        self.replies_used: dict[str, int] = {}
+        """By role. Those that the attempt has on record are not asked for again."""
+        self._calls: Counter[str] = Counter()
+
+    @cached_property
+    def closing(self) -> AsyncExitStack:
+        """Ends what runs in the background."""
+        return AsyncExitStack()
+
+    async def close(self) -> None:
+        try:
+            if "closing" in vars(self):
+                await self.closing.aclose()
+        finally:
+            if "files" in vars(self):
+                self.files.close()
+
+    def next_call(self, kind: str) -> str:
+        """A name for a step, which is the same each time that the attempt is gone through."""
+        self._calls[kind] += 1
+        return f"{kind}:{self._calls[kind]}"
+
+    def answer_to(self, question: str, call: str, *, personal: bool = False) -> str:
+        """Until there is one, the attempt is suspended, with its conversation and its files."""
+        if call not in self.returned:
+            raise Question(question, call=call, personal=personal)
+        return self.returned[call].output
+
+    @property
+    def key(self) -> str:
+        """Names this attempt to the workspace, across interruptions."""
+        return f"{self.run.run_id}/{self.attempt.first}"
+
+    @cached_property
+    def files(self) -> Transaction:
+        checkpoints = (step.checkpoint for step in reversed(self.returned.values()))
+        return self.run.workspace.begin(next(filter(None, checkpoints), None), key=self.key)
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        return self.files.changed if self.returned else ()
+
+    def warn(self, text: str) -> None:
+        """The warning stays with the task's result, if that is reused."""
+        if text not in self.node.warnings:
+            self.run.record(ev.Warned(text, self.node.id))
+
+    def stream(self, text: str) -> None:
+        self.run.watcher.streamed(self.attempt, text)
+
+    async def allow(self, grant: Grant, detail: str) -> bool:
+        with self.off_the_clock():
+            return await self.run.allow(grant, detail, self.node.title)
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """The time spent waiting for a person, or for room in the budget, is not the task's."""
+        deadline, now = self.deadline, asyncio.get_running_loop().time
+        if not deadline or deadline.expired() or (when := deadline.when()) is None:
+            yield
+            return
+        left = when - now()
+        deadline.reschedule(None)
+        yield
+        deadline.reschedule(now() + left)
+
+    def proceed(self) -> None:
+        if self.state.halt:
+            raise Halted
+
+    async def once(
+        self, call: str, act: Callable[[], Awaitable[ev.Returned]], launches: str = ""
+    ) -> ev.Returned:
+        """Do something and record its result, unless that is on record already.
+
+        `launches` describes an act that may reach outside the workspace. Its start is recorded
+        too, so that after a crash it is not repeated unasked.
+        """
+        if call in self.returned:
+            return self.returned[call]
+        if launches:
+            await self.run.validated()
+            self.proceed()
+            self.run.record(ev.Launched(self.attempt.id, call, launches))
+            await self.run.sync()
+        files = self.files.state if launches else ""
+        step = await act()
+        step.output, step.command = masking.mask(step.output), masking.mask(step.command)
+        if launches and step.ok and files == self.files.state:
+            step.files = files
+        step.checkpoint = await self.files.checkpoint()
+        known = {question for earlier in self.returned.values() for question in earlier.reads}
+        step.reads = {q: a for q, a in (self.files.reads | self.recalled).items() if q not in known}
+        self.run.record(step)
+        self.returned[call] = step
+        return step
+
+    def result(self, call: str, output: str, *, ok: bool = True) -> ev.Returned:
+        return ev.Returned(self.attempt.id, call, output, ok)

@@ -1,0 +1,1 @@
+"""The coordinator's jobs: planning, re-planning, choosing and the final answer."""

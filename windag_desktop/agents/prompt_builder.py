@@ -1,0 +1,257 @@
+"""Gathers what a task is told, and fits that to the model's window without cutting in silence."""
+
+import hashlib
+import textwrap
+from collections.abc import Iterable
+
+from windag_desktop.agents.context import Desk, Shortfall
+from windag_desktop.agents.conversation import Conversation, tokens
+from windag_desktop.agents.prompting import paragraphs, prompt, sections, system, user
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import Cause, Job, Origin
+from windag_desktop.engine.outputs import is_doubtful, output
+from windag_desktop.engine.state import Node, RunState
+from windag_desktop.errors import WindagError
+from windag_desktop.plan.editing.outline import map_source
+from windag_desktop.plan.inputs import ITEM
+from windag_desktop.plan.model import MemoryScope, Source, TaskType
+from windag_desktop.plan.references import title_key
+from windag_desktop.tools.builtin.files import read_text
+from windag_desktop.tools.tool import ends, page
+
+Titled = list[tuple[str, str]]
+
+ALL_MEMORY = "memory:*"
+_MOST_PARTS = 12
+_MOST_PARTS_WITHOUT_TOOLS = 1_000
+_SMALLEST_SUMMARY = 96
+_LONGEST_ITEM_FILE = 2_000_000
+_ACTS_NAMED = 20
+_SIBLINGS_NAMED = 12
+_FILES_NAMED = 50
+_EARLIER_OUTPUT = 2_000
+
+
+def inputs_by_title(node: Node) -> dict[str, str]:
+    inputs: dict[str, str] = {}
+    for need in node.inputs:
+        inputs[f"{need.title} ({need.id})" if need.title in inputs else need.title] = output(need)
+    return inputs
+
+
+def results(nodes: Iterable[Node]) -> Titled:
+    """Outputs under their titles, each with a warning if it is doubtful."""
+    warning = " (LOW confidence: check this before you rely on it)"
+    return [
+        (node.title + warning * is_doubtful(node.result), node.result.output or "(empty)")
+        for node in nodes
+        if node.result
+    ]
+
+
+def material(desk: Desk) -> Titled:
+    """What came with the goal, then the task's inputs."""
+    state, node = desk.state, desk.node
+    listed_by = map_source(node.parent.task) if node.parent and node.origin is Origin.ITEM else None
+    inputs = (need for need in node.inputs if need.id != listed_by)  # An item sees no other item.
+    titled = [*state.background.items(), *results(inputs)]
+    if desk.task.memory_scope is MemoryScope.ALL:
+        shown = {need.id for need in node.inputs}
+        titled += ((e.key, e.value) for key, e in state.memory.items() if key not in shown)
+        desk.recalled[ALL_MEMORY] = memory_digest(state, ALL_MEMORY)
+    return titled
+
+
+async def item_file(desk: Desk) -> Titled:
+    """The text of its item, if that is a file. One that cannot be read fails the task."""
+    over = desk.node.parent.task.over if desk.node.parent else None
+    if not (isinstance(over, Source) and over.files):
+        return []
+    path, call = desk.node.values[ITEM], "0.0"
+
+    async def read() -> ev.Returned:
+        try:
+            text = await read_text(desk.files, path)
+        except WindagError as error:
+            raise Shortfall(str(error)) from None
+        return desk.result(call, page(text, 0, _LONGEST_ITEM_FILE) or "[The file is empty.]")
+
+    return [(f"The file {path}", (await desk.once(call, read)).output)]
+
+
+def feeds_a_map(node: Node) -> bool:
+    return any(map_source(feed.task) == node.id for feed in node.feeds)
+
+
+def recall(state: RunState, key: str) -> str | None:
+    """A note by its key, an output by its task's id or title, or an attached file by its name."""
+    entry = state.memory.get(f"key:{key}") or state.memory.get(key)
+    wanted = title_key(key)
+    entry = entry or next((e for e in state.memory.values() if title_key(e.key) == wanted), None)
+    return entry.value if entry else state.background.get(key)
+
+
+def memory_digest(state: RunState, question: str) -> str:
+    if question == ALL_MEMORY:
+        return digest(repr(sorted((e.key, e.value) for e in state.memory.values())))
+    return digest(repr(recall(state, question.removeprefix("memory:"))))
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def surroundings(desk: Desk) -> Titled:
+    """What the others do, and what they have changed since the outline was taken."""
+    node, parent = desk.node, desk.node.parent
+    if parent is None or node.origin is Origin.ITEM:
+        return []
+    first = max(0, node.index - _SIBLINGS_NAMED // 2)
+    near = parent.children[first : first + _SIBLINGS_NAMED + 1]
+    others = (other.title for other in near if other is not node and other.task.over is None)
+    files = (path for landed in desk.state.changes[-_FILES_NAMED:] for path in landed.files)
+    return [
+        ("Tasks beside yours, which others do", "; ".join(others)),
+        ("Files that this run has changed", ", ".join(list(dict.fromkeys(files))[-_FILES_NAMED:])),
+    ]
+
+
+def wanted(node: Node) -> str:
+    """The task's own words, and its item if they do not hold that."""
+    task = node.task
+    lines = [task.title, task.description] if task.brief != task.title else [task.title]
+    if task.description.startswith(task.title.removesuffix("…")):
+        lines = [task.description]
+    if (item := node.values.get(ITEM)) is not None and item not in task.brief:
+        lines.append(f"The item: {item}")
+    return "\n".join(lines)
+
+
+def assignment(desk: Desk) -> Titled:
+    """The task itself: what it is part of, what it asks, and how earlier attempts went."""
+    node, task, parent = desk.node, desk.node.task, desk.node.parent
+    part_of = parent.task if parent and parent.parent else None
+    lines = [wanted(node)]
+    if task.produces:
+        lines.append(f"These files must exist when you finish: {', '.join(task.produces)}")
+    if task.writes:
+        lines.append(f"You are expected to change: {', '.join(task.writes)}")
+    if task.save_as:
+        lines.append(f"Your output is saved as {task.save_as} for you, so give its content alone.")
+    if task.check:
+        lines.append(f"When you finish, this is run for you, and must succeed: {task.check}")
+    return [
+        ("Part of", part_of.brief if part_of and part_of.type is not TaskType.MAP else ""),
+        ("Your task", "\n".join(lines)),
+        ("Earlier attempts", "\n\n".join(_earlier_attempts(node))),
+    ]
+
+
+def answers(node: Node) -> list[str]:
+    """What a person has answered to its questions."""
+    orders = (attempt.order for attempt in node.attempts if attempt.order.answer is not None)
+    return list(dict.fromkeys(f"You asked: {o.why}\nThe answer: {o.answer}" for o in orders))
+
+
+def _earlier_attempts(node: Node) -> Iterable[str]:
+    yield from answers(node)
+    ended = (attempt for above in node.lineage() for attempt in above.round if attempt.outcome)
+    given_up = (attempt for attempt in ended if isinstance(attempt.outcome, ev.FellShort))
+    if acts := dict.fromkeys(ends(act.what, 200) for each in given_up for act in each.acts):
+        listed = "\n".join(list(acts)[-_ACTS_NAMED:])
+        yield f"These were run already. What they did outside the files still stands:\n{listed}"
+    for attempt in node.round:
+        match attempt.outcome if attempt.job is Job.WORK else None:
+            case ev.FellShort(failure=failure) if failure.cause is Cause.COLLISION:
+                yield f"One attempt's files were discarded. {failure.error} Read them again."
+            case ev.FellShort(failure=failure):
+                yield f"One attempt failed, and its files were discarded: {failure.error}"
+            case ev.Succeeded(result=result):
+                yield (
+                    f"One attempt had LOW confidence, and its files were discarded. {result.doubt} "
+                    f"Take a different approach. It said:\n{ends(result.output, _EARLIER_OUTPUT)}"
+                )
+
+
+async def compose(
+    talk: Conversation, instructions: str, inputs: Titled, after: Titled, reserve: int = 0
+) -> list[str]:
+    """Open a conversation, and give the titles of the inputs that had to be shortened.
+
+    What changes least comes first, for the provider's cache.
+    """
+    before = [("Goal", talk.desk.state.goal)]
+    if any(text == talk.desk.state.goal for _, text in after):
+        before = []
+    whole = inputs
+    if (room := talk.room) is not None:
+        room -= reserve + tokens(instructions + sections([*before, *after]))
+        inputs = await fit(talk, inputs, room - sum(tokens(title) + 4 for title, _ in inputs))
+    if talk.traits.small:  # Shown a document with headings, a small model copies it out.
+        body = paragraphs(
+            *(f"{title}: {text}" for title, text in (*before, *inputs, *after) if text)
+        )
+    else:
+        body = sections([*before, ("Inputs", sections(inputs, 2)), *after])
+    talk.say(system(instructions), user(body))
+    return [now[0] for now, then in zip(inputs, whole, strict=True) if now != then]
+
+
+async def fit(talk: Conversation, inputs: Titled, room: int) -> Titled:
+    """Short inputs stay whole; the long ones share what is left."""
+    sizes = sorted(tokens(text) for _, text in inputs)
+    if sum(sizes) <= room:
+        return inputs
+    share = 0
+    for count, size in enumerate(sizes):
+        if size > (share := max(room, 0) // (len(sizes) - count)):
+            break
+        room -= size
+    fitted = []
+    for title, text in inputs:
+        if tokens(text) > share:
+            text = await _shorten(talk, title, text, share)
+        fitted.append((title, text))
+    return fitted
+
+
+async def _shorten(talk: Conversation, title: str, text: str, share: int) -> str:
+    """Read in parts, all of them, and the notes on those again until they fit."""
+    desk = talk.desk
+    reader = f'"{desk.node.title}"' if desk.node.parent else "The coordinator"
+    notice = f"{reader} was given inputs that do not fit the window of {talk.model.name}."
+    is_file = title.startswith("The file ")
+    whole = "" if is_file or talk.traits.small else f' The whole is in shared memory, as "{title}".'
+    most = _MOST_PARTS if whole else _MOST_PARTS_WITHOUT_TOOLS
+    if share < _SMALLEST_SUMMARY or len(_parts(talk, text)) > most:
+        desk.warn(f"{notice} It saw only the start of the longest.")
+        length = max(share - 32, 0) * len(text) // tokens(text)
+        return f"[Only the start fits.{whole}]\n{text[:length]}"
+    desk.warn(f"{notice} The longest were read in parts, and summarised for it.")
+    task = textwrap.shorten(wanted(desk.node), 1_000)
+    while tokens(text) > share - 32:
+        parts, notes = _parts(talk, text), []
+        allowed = max((share - 48) // len(parts), min(share - 48, _SMALLEST_SUMMARY * 2))
+        allowed = min(allowed, tokens(text) // (2 * len(parts)))
+        for part in parts:
+            summary = Conversation(desk, "summarize", talk.model, talk.traits, None)
+            summary.max_tokens = allowed
+            summary.say(system(prompt("summarize", words=allowed // 2, task=task)), user(part))
+            answer = (await summary.reply()).text
+            # Not every server honours a limit on tokens, and each round must come out shorter.
+            notes.append(answer[: allowed * len(answer) // tokens(answer) + 1])
+        text = "\n".join(notes)
+    return f"[Summarised to fit.{whole}]\n{text}"
+
+
+def _parts(talk: Conversation, text: str) -> list[str]:
+    """Each fits the window, and ends with a line where it can."""
+    width = max(1, int((talk.room or 0) * 0.8 * len(text) / tokens(text)))
+    parts, start = [], 0
+    while start < len(text):
+        end = start + width
+        if end < len(text):
+            end = text.rfind("\n", start + width * 3 // 4, end) + 1 or end
+        parts.append(text[start:end])
+        start = end
+    return parts

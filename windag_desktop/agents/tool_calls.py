@@ -1,0 +1,216 @@
+"""Puts together an attempt's tools, and calls them with each result on record."""
+
+import asyncio
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+
+from windag_desktop.agents import prompt_builder
+from windag_desktop.agents.context import Desk
+from windag_desktop.agents.conversation import Conversation
+from windag_desktop.engine import events as ev
+from windag_desktop.plan.model import Agent
+from windag_desktop.skills.skill import Skill
+from windag_desktop.tools.builtin.rewriting import Seen
+from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolResult, page
+from windag_desktop.tools.toolbox import ASKED, Toolbox
+from windag_desktop.workspace.reads import UNREPEATABLE, digest
+
+_ASK = "ask"
+_READING = ("file_read", "glob", "grep", "table_query")
+_SKILL_FILES_LISTED = 40
+_NOT_REPEATED = (
+    "[An earlier attempt has done this, so it was not done again. Repeat the call only if it must "
+    "happen twice. Its result then:]"
+)
+
+
+class SkillFile(Arguments):
+    path: str
+    offset: int = 0
+
+
+class Ask(Arguments):
+    question: str
+
+
+class _Asks(Exception):
+    def __init__(self, question: str) -> None:
+        self.question = question
+
+
+async def toolbox_for(desk: Desk, agent: Agent, skill: Skill | None, room: int | None) -> Toolbox:
+    async def ask(call: Ask) -> str:
+        raise _Asks(call.question)
+
+    does = "Ask the person you work for what only they can know, and wait for the answer."
+    extra = [Tool(_ASK, does, Ask, ask), *await desk.run.mcp_tools()]
+    extra += await _skill_reader(skill, _limit(room)) if skill else ()
+    return toolbox_of(desk, agent.tools and (*agent.tools, "skill_read"), _limit(room), extra)
+
+
+def reading_tools(desk: Desk, talk: Conversation) -> Toolbox:
+    """For a planner or a judge. A small model is shown what it needs, and gets none."""
+    return toolbox_of(desk, () if talk.traits.small else _READING, _limit(talk.room))
+
+
+def _limit(room: int | None) -> int:
+    """One result may take about a third of the window, at three characters a token."""
+    return min(MAX_OUTPUT, room or MAX_OUTPUT)
+
+
+def toolbox_of(
+    desk: Desk, names: Collection[str] | None, limit: int, extra: Sequence[Tool] = ()
+) -> Toolbox:
+    run, settings = desk.run, desk.run.tool_settings
+
+    async def memory_read(key: str) -> str | None:
+        await run.validated()
+        question = f"memory:{key}"
+        desk.recalled[question] = prompt_builder.memory_digest(run.state, question)
+        return prompt_builder.recall(run.state, key)
+
+    async def memory_write(key: str, value: str) -> None:
+        await run.validated()
+        run.record(ev.Remembered(desk.attempt.id, key, value))
+
+    async def search(query: str) -> list[dict[str, str]]:
+        return await run.models.search(query, settings.search_provider or "", settings.search_url)
+
+    started = run.state.attempts[desk.attempt.first].started_at
+    return Toolbox(
+        desk.files,
+        allow=desk.allow,
+        offered=run.obtainable,
+        memory_read=memory_read,
+        memory_write=memory_write,
+        tools=names,
+        on_output=desk.stream,
+        search=search if settings.search_provider else None,
+        allowed_hosts=settings.allowed_hosts,
+        extra=extra,
+        max_output=limit,
+        closing=desk.closing,
+        seen=Seen(lambda: _texts(desk), started, desk.task.produces),
+    )
+
+
+def _texts(desk: Desk) -> Iterator[str]:
+    """All that was said to the attempt's model, or by it."""
+    for step in list(desk.attempt.steps):
+        match step:
+            case ev.Prompted(messages=messages):
+                yield from (message["content"] for message in messages)
+            case ev.Returned(output=output):
+                yield output
+            case ev.Replied(text=text, tool_calls=calls):
+                for said in (text, *(arguments for _, _, arguments in calls)):
+                    yield said
+                    with suppress(ValueError, RecursionError):
+                        yield from _strings(json.loads(said, strict=False))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _strings(part)
+
+
+async def answers_the_same(desk: Desk, asked: str, answer: str) -> bool:
+    """Whether a page, a search or an MCP tool that only reads still gives what it gave."""
+    name, arguments, limit = json.loads(asked.removeprefix(ASKED))
+    toolbox = toolbox_of(desk, [name], limit, await desk.run.mcp_tools())
+    if toolbox.reaches_outside(name):
+        return False
+    return digest([(await toolbox.call(name, arguments)).text]) == answer
+
+
+async def _skill_reader(skill: Skill, limit: int) -> list[Tool]:
+    async def skill_read(call: SkillFile) -> str:
+        return page(await asyncio.to_thread(skill.read, call.path), call.offset, limit)
+
+    names = await asyncio.to_thread(skill.files)
+    if not names and len(skill.body) <= limit:
+        return []
+    listed = ", ".join(["SKILL.md", *names[:_SKILL_FILES_LISTED]])
+    does = f"Read one of your skill's files: {listed}. To run one, find it in {skill.folder}"
+    return [Tool("skill_read", does, SkillFile, skill_read, only_reads=True)]
+
+
+async def call_tools(
+    desk: Desk, toolbox: Toolbox, turn: str, calls: Sequence[tuple[str, str, str]]
+) -> list[ev.Returned]:
+    """Reads go in parallel. Once anything may change, the model's order is kept."""
+
+    async def call(number: int, name: str, arguments: str) -> ev.Returned:
+        key = f"{turn}.{number}"
+
+        async def act() -> ev.Returned:
+            desk.stream(f"\n{name} {arguments[:200]}\n")
+            known = set(toolbox.retrieved)
+            try:
+                step = step_of(desk, key, await toolbox.call(name, arguments))
+            except _Asks as asks:
+                return desk.result(key, desk.answer_to(asks.question, key, personal=True))
+            step.urls = tuple(sorted(toolbox.retrieved - known))
+            step.refused = tuple(sorted(toolbox.refused))
+            return step
+
+        launches = f"{name} {arguments}" if toolbox.reaches_outside(name) else ""
+        if launches and key not in desk.returned and (done := _done_before(desk, launches)):
+
+            async def recall() -> ev.Returned:
+                desk.recalled[UNREPEATABLE] = ""
+                return desk.result(key, f"{_NOT_REPEATED}\n{done.output}")
+
+            return await desk.once(key, recall)
+        return await desk.once(key, act, launches)
+
+    numbered = [(number, name, arguments) for number, (_, name, arguments) in enumerate(calls)]
+    if all(toolbox.only_reads(name) for _, name, _ in numbered):
+        return await asyncio.gather(*(call(*each) for each in numbered))
+    return [await call(*each) for each in numbered]
+
+
+def _done_before(desk: Desk, what: str) -> ev.Returned | None:
+    """The same act's result in a failed attempt at this task, or at one that it was split from.
+
+    A command counts only if it changed no file and had the same ones, since then all that doing it
+    again could add is its effect on the world. A model that is told so and insists has its way.
+    """
+    failed = (
+        a for node in desk.node.lineage() for a in node.round if a.first != desk.attempt.first
+    )
+    for attempt in failed:
+        calls = {act.call for act in attempt.acts if _is_same_call(act.what, what)}
+        for step in attempt.steps if calls else ():
+            if isinstance(step, ev.Returned) and step.call in calls and step.files:
+                told = f"{_NOT_REPEATED}\n{step.output}"
+                is_news = all(own.output != told for own in desk.returned.values())
+                if is_news and (not step.command or step.files == desk.files.state):
+                    return step
+    return None
+
+
+def _is_same_call(one: str, other: str) -> bool:
+    (name, _, arguments), (other_name, _, others) = one.partition(" "), other.partition(" ")
+    with suppress(ValueError, RecursionError):
+        return name == other_name and json.loads(arguments) == json.loads(others)
+    return one == other
+
+
+async def use(desk: Desk, toolbox: Toolbox, name: str, **arguments: object) -> ev.Returned:
+    """Call a tool on a model's behalf."""
+    call = ("", name, json.dumps(arguments, ensure_ascii=False))
+    (step,) = await call_tools(desk, toolbox, desk.next_call(name), [call])
+    return step
+
+
+def step_of(desk: Desk, call: str, result: ToolResult) -> ev.Returned:
+    if result.warning:
+        desk.warn(result.warning)
+    step = desk.result(call, result.text, ok=result.ok)
+    step.command, step.exit_code = result.command, result.exit_code
+    return step

@@ -1,0 +1,277 @@
+"""Finds what in the workspace bears on a task, so that a small model need not search."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from pydantic import TypeAdapter
+
+from windag_desktop.agents import markdown
+from windag_desktop.agents.context import Desk
+from windag_desktop.agents.worker.claims import files_named
+from windag_desktop.documents.tables import DELIMITED, JSON_LINES, suffix_of
+from windag_desktop.engine import events as ev
+from windag_desktop.errors import WindagError
+from windag_desktop.skills.matching import Matcher, terms
+from windag_desktop.tools.builtin.files import text_of
+
+# Sizes are in characters. A small model reads slowly, and is misled by what does not matter.
+ALL_SHOWN = 2_400
+WHOLE_FILE = 6_000
+_PASSAGE = 900
+_MATCHES_SHOWN = 2_600
+_LINKS_SHOWN = 1_000
+_LARGE_TABLE = 2_000
+_MOST_ROWS_READ = 20
+_ROWS_SHOWN = 4
+_TABLE_INDEXED = 20_000
+_MOST_INDEXED = 8_000_000
+_MOST_DOCUMENTS = 300
+_SHARE_OF_BEST = 0.4
+_MOST_SOURCES = 12
+_TABLES = (*DELIMITED, *JSON_LINES, ".log")
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    path: str
+    text: str
+    start: int = 0
+    """Its first line, counted from 0."""
+    is_whole: bool = False
+    is_table: bool = False
+    """It is a few rows of a table or a log that is too long to read, and has to be queried."""
+
+    @property
+    def shown(self) -> str:
+        part = "" if self.is_whole else " (a few of its rows)" if self.is_table else " (a part)"
+        return f"{self.path}{part}:\n{markdown.fenced(self.text)}"
+
+
+@dataclass(slots=True)
+class Survey:
+    excerpts: list[Excerpt] = field(default_factory=list)
+    """The best match first."""
+    named: list[str] = field(default_factory=list)
+    """The files that the task names, and that exist."""
+    missing: list[str] = field(default_factory=list)
+    """Those that it names, and that do not."""
+    groups: dict[str, int] = field(default_factory=dict)
+    """Globs for files that belong together, and how many each has."""
+    tests: list[str] = field(default_factory=list)
+    matched: list[str] = field(default_factory=list)
+    """Those of the excerpts' files that share a word with the task."""
+    is_all: bool = True
+    """The excerpts are all that there is to read."""
+    unread: int = 0
+    """Files that are too many, too large or not text."""
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(excerpt.path for excerpt in self.excerpts))
+
+    def shown(self, only: Collection[str] | None = None) -> str:
+        order = {path: number for number, path in enumerate(self.paths)}
+        chosen = (each for each in self.excerpts if only is None or each.path in only)
+        return "\n\n".join(e.shown for e in sorted(chosen, key=lambda e: (order[e.path], e.start)))
+
+
+_SURVEY = TypeAdapter(Survey)
+
+
+async def survey(desk: Desk, query: str, seen: Collection[Excerpt] = ()) -> Survey:
+    """What matches the query best, apart from what has been seen already."""
+    call = desk.next_call("look")
+
+    async def look() -> ev.Returned:
+        names = files_named(query)
+        first = []
+        for name in names[:_MOST_SOURCES]:
+            with suppress(WindagError):
+                found = await desk.files.glob(name) or await desk.files.glob(f"**/{name}")
+                first += found[:_MOST_SOURCES]
+        contents = await desk.files.contents(first)
+        found_out = await asyncio.to_thread(_survey, contents, query, first, seen)
+        found_out.missing = [
+            name for name in names if not any(f"/{p}".endswith(f"/{name}") for p in first)
+        ]
+        return desk.result(call, _SURVEY.dump_json(found_out, exclude_defaults=True).decode())
+
+    return _SURVEY.validate_json((await desk.once(call, look)).output)
+
+
+def is_test(path: str) -> bool:
+    return re.search(r"(^|/)tests?(_\w*)?\.\w+$|[._](test|spec)\.\w+$", path) is not None
+
+
+def _survey(
+    contents: Mapping[str, bytes | None], query: str, first: list[str], seen: Collection[Excerpt]
+) -> Survey:
+    texts = dict(_texts(contents))
+    places = {(excerpt.path, excerpt.start) for excerpt in seen}
+    named = [path for path in dict.fromkeys(first) if path in contents]
+    every = [part for path, text in texts.items() for part in _excerpts(path, text, path in named)]
+    every = [excerpt for excerpt in every if (excerpt.path, excerpt.start) not in places]
+    indexed = [f"{e.path}\n{texts[e.path] if e.is_table else e.text}" for e in every]
+    matcher = Matcher([text.replace("_", " ") for text in indexed])
+    scores = dict(zip(every, matcher.by_words(query), strict=True))
+    ranked = sorted(every, key=lambda each: (each.path not in named, -scores[each]))
+    if sum(len(each.text) + len(each.path) for each in every) <= ALL_SHOWN:
+        chosen = ranked
+    else:
+        chosen = _best(ranked, scores, named)
+        chosen += _neighbours(chosen, every)
+        chosen += _linked(chosen, every, matcher, query)
+    wanted = f"{query} {_leads(chosen, query)}"
+    return Survey(
+        [_with_rows(e, texts[e.path], wanted) if e.is_table else e for e in chosen],
+        named,
+        groups=_groups(texts, chosen, query),
+        tests=[path for path in texts if is_test(path)][:200],
+        matched=[each.path for each in chosen if scores[each] or each.path in named],
+        is_all=len(chosen) == len(every),
+        unread=len(contents) - len(texts),
+    )
+
+
+def _texts(contents: Mapping[str, bytes | None]) -> Iterator[tuple[str, str]]:
+    room, documents = _MOST_INDEXED, 0
+    for path, data in contents.items():
+        documents += (is_document := suffix_of(path) in (".pdf", ".docx"))
+        if data is None or room <= 0 or (is_document and documents > _MOST_DOCUMENTS):
+            continue
+        with suppress(WindagError):
+            text = text_of(path.encode(errors="replace").decode(), data)
+            text = text[:_TABLE_INDEXED] if _is_table(path, text) else text
+            room -= len(text)
+            yield path.encode(errors="replace").decode(), text.encode(errors="replace").decode()
+
+
+def _is_table(path: str, text: str) -> bool:
+    if len(text) <= _LARGE_TABLE and (
+        suffix_of(path) not in _TABLES or text.count("\n") <= _MOST_ROWS_READ
+    ):
+        return False
+    if suffix_of(path) == ".json":
+        return re.match(r'\s*(\{\s*"[^"]*":\s*)?\[\s*\{', text) is not None
+    lines = text[:_TABLE_INDEXED].split("\n")[:-1]
+    stamped = sum(re.match(r"\[?\d{4}-\d\d-\d\d[ T]\d", line) is not None for line in lines)
+    return suffix_of(path) in _TABLES or stamped > max(20, len(lines) * 0.8)
+
+
+def _excerpts(path: str, text: str, is_named: bool) -> Iterator[Excerpt]:
+    if _is_table(path, text):
+        yield Excerpt(path, "\n".join(text.split("\n")[:3])[:300], is_table=True)
+    elif len(text) <= (WHOLE_FILE if is_named else 2 * _PASSAGE):
+        yield from [Excerpt(path, text, is_whole=True)] if text.strip() or is_named else ()
+    else:
+        yield from _passages(path, text)
+
+
+def _passages(path: str, text: str) -> Iterator[Excerpt]:
+    """They end before a line that starts something new, where there is one."""
+    lines, start, size = text.split("\n"), 0, 0
+    for number, line in enumerate([*lines, ""]):
+        is_fresh = line[:1].strip() and not lines[number - 1].strip()
+        if number == len(lines) or size > _PASSAGE or (size > _PASSAGE // 2 and is_fresh):
+            passage = "\n".join(lines[start:number])
+            for at in range(0, len(passage), 2 * _PASSAGE) if passage.strip() else ():
+                yield Excerpt(path, passage[at : at + 2 * _PASSAGE], start)
+            start, size = number, 0
+        size += len(line) + 1
+
+
+def _best(ranked: list[Excerpt], scores: dict[Excerpt, float], named: list[str]) -> list[Excerpt]:
+    least, size = max(scores.values()) * _SHARE_OF_BEST, 0
+    chosen: list[Excerpt] = []
+    for excerpt in ranked:
+        is_asked_for = excerpt.path in named and (excerpt.is_whole or excerpt.is_table)
+        size += len(excerpt.text) + len(excerpt.path)
+        if chosen and size > (2 * WHOLE_FILE if is_asked_for else _MATCHES_SHOWN):
+            break
+        if is_asked_for or not chosen or scores[excerpt] >= least:
+            chosen.append(excerpt)
+        else:
+            size -= len(excerpt.text) + len(excerpt.path)
+    return chosen
+
+
+def _neighbours(chosen: list[Excerpt], every: list[Excerpt]) -> list[Excerpt]:
+    """The rest of the best match's folder, if that is short: offers and modules lie together."""
+    folder = PurePosixPath(chosen[0].path).parent
+    beside = [each for each in every if PurePosixPath(each.path).parent == folder]
+    is_short = sum(len(each.text) for each in beside) <= ALL_SHOWN
+    return [each for each in beside if each not in chosen] if is_short else []
+
+
+def _leads(chosen: list[Excerpt], query: str) -> str:
+    """The other words of the lines that match best, since an answer may be a hop away."""
+    asked = set(terms(query))
+    lines = [line for each in chosen[:3] if not each.is_table for line in each.text.split("\n")]
+    lines.sort(key=lambda line: -len(asked.intersection(terms(line))))
+    words = re.findall(r"\w+", " ".join(line[:400] for line in lines[:2]))
+    return " ".join(word for word in words if not asked.issuperset(terms(word)))
+
+
+def _with_rows(table: Excerpt, text: str, wanted: str) -> Excerpt:
+    head, *rows = text.split("\n")
+    scored = zip(Matcher(rows).by_words(wanted), rows, strict=True)
+    best = [row for _, row in sorted(scored, key=lambda pair: -pair[0])[:_ROWS_SHOWN]]
+    return replace(table, text="\n".join(line[:200] for line in (head, *best)))
+
+
+def _linked(
+    chosen: list[Excerpt], every: list[Excerpt], matcher: Matcher, query: str
+) -> list[Excerpt]:
+    scores = matcher.by_words(_leads(chosen, query))
+    scored = sorted(zip(scores, every, strict=True), key=lambda pair: -pair[0])
+    linked, size = [], 0
+    for score, excerpt in scored[: len(chosen) + 2]:
+        if score and excerpt not in chosen and (size := size + len(excerpt.text)) <= _LINKS_SHOWN:
+            linked.append(excerpt)
+    return linked[:2]
+
+
+def _groups(paths: Collection[str], chosen: list[Excerpt], query: str) -> dict[str, int]:
+    """A folder's files; and among others, those that are named alike. The likeliest come first."""
+
+    def folder(path: str) -> str:
+        return path.rpartition("/")[0]
+
+    members: dict[str, list[str]] = {}
+    for name, inside in groupby(sorted(paths, key=folder), folder):
+        files, prefix = list(inside), f"{_escaped(name)}/" if name else ""
+        starts = Counter(_start(path) for path in files)
+        kinds = Counter(suffix_of(path) for path in files)
+        for path in files:
+            patterns = {f"{prefix}*"} if name else set()
+            if 1 < kinds[suffix_of(path)] < len(files) + (not name):
+                patterns.add(f"{prefix}*{PurePosixPath(path).suffix}")
+            if _start(path) and 2 < starts[_start(path)] < len(files):
+                patterns.add(f"{prefix}{_start(path)}*")
+            for pattern in sorted(patterns):
+                members.setdefault(pattern, []).append(path)
+    asked, hits = set(terms(query)), {excerpt.path for excerpt in chosen[:5]}
+    distinct = {tuple(files): pattern for pattern, files in members.items() if len(files) > 1}
+    ranked = sorted(
+        distinct.values(),
+        key=lambda pattern: (
+            -len(asked.intersection(terms(pattern.partition("*")[0]))),
+            -len(hits.intersection(members[pattern])),
+            -len(members[pattern]),
+        ),
+    )
+    return {pattern: len(members[pattern]) for pattern in ranked[:_MOST_SOURCES]}
+
+
+def _start(path: str) -> str:
+    return re.split(r"[\W\d_]", PurePosixPath(path).name)[0]
+
+
+def _escaped(path: str) -> str:
+    return re.sub(r"[*?\[\]{}]", r"\\\g<0>", path)

@@ -1,0 +1,74 @@
+"""Writes a task's output to its `saveAs` file, with no model."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from windag_desktop.agents.answers import find_json
+from windag_desktop.agents.context import Desk, Shortfall, lacking
+from windag_desktop.documents.tables import Row, Table, suffix_of, write_table
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.state import Node
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.inputs import ITEM
+from windag_desktop.plan.model import Source, TaskType
+from windag_desktop.secrets.masking import unmask_data
+from windag_desktop.tools.grants import Grant
+
+FILE_COLUMN = "file"
+
+
+async def save(desk: Desk, output: str) -> None:
+    if not (path := desk.task.save_as):
+        return
+    call = desk.next_call("save")
+    if call not in desk.returned and not await desk.allow(Grant.WRITE, path):
+        raise lacking({Grant.WRITE}, f"It is saved as {path}.")
+
+    async def write() -> ev.Returned:
+        content = unmask_data(_content(desk.node, path, output))
+        await desk.files.write(path, content.encode(errors="replace"))
+        return desk.result(call, f"Saved {path}.")
+
+    await desk.once(call, write)
+
+
+def _content(node: Node, path: str, output: str) -> str:
+    wanted = node.task.columns
+    if node.task.type is TaskType.MAP:
+        rows = [_row(node, item) for item in node.children]
+    elif suffix_of(path) in (".md", ".txt"):
+        return output.rstrip("\n") + "\n"
+    else:
+        try:
+            value = find_json(output)
+        except Refusal as refusal:
+            raise Shortfall(f"Only JSON can be saved as {path}. {refusal}", output) from None
+        if suffix_of(path) == ".json" and not wanted:
+            return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+        rows = [_fields(each, "value") for each in (value if isinstance(value, list) else [value])]
+    columns = Table.of(rows).columns
+    if rows and (unknown := [name for name in wanted if name not in columns]):
+        raise Shortfall(f'There is no column "{unknown[0]}". There are: {", ".join(columns)}.')
+    return write_table(path, rows, wanted or columns)
+
+
+def _row(parent: Node, item: Node) -> Row:
+    """The item's columns, then its output's fields or its text under the map's title."""
+    over, given = parent.task.over, item.values[ITEM]
+    name = FILE_COLUMN if isinstance(over, Source) and over.files else ITEM
+    row = _fields(_parsed(given), name) if given.startswith("{") else {name: given}
+    if item.result is None:
+        return row
+    said = item.result.output
+    return row | _fields(_parsed(said) if item.task.output_schema else said, parent.title)
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text
+
+
+def _fields(value: Any, name: str) -> Row:
+    return value if isinstance(value, dict) else {name: value}

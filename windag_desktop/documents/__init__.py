@@ -1,0 +1,1 @@
+"""Reads and writes people's files: text, tables, PDF and Word."""

@@ -1,0 +1,1 @@
+"""Edits to a plan, each of which gives a new plan."""

@@ -1,0 +1,1 @@
+"""Plan and team files: our own, other tools', and exports."""

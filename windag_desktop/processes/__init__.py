@@ -1,0 +1,1 @@
+"""Other processes: the user's programs, and WinDAG's own children."""

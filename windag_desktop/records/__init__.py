@@ -1,0 +1,1 @@
+"""Validated records, and the settings files and databases that hold them."""

@@ -1,0 +1,193 @@
+"""The tools that read, write and search an attempt's files."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+from pydantic import Field
+
+from windag_desktop.documents.readers import document_text
+from windag_desktop.documents.text import Text
+from windag_desktop.secrets import masking
+from windag_desktop.tools.builtin import rewriting
+from windag_desktop.tools.grants import Grant
+from windag_desktop.tools.tool import Arguments, Tool, ToolError, page
+from windag_desktop.workspace.disk import MAX_TRACKED_BYTES
+from windag_desktop.workspace.transaction import Replaced, Transaction
+from windag_desktop.workspace.view import MAX_LINE, MAX_MATCHES, Match
+
+_MOST_FILES_WITH_CONTEXT = 50
+
+
+class Path(Arguments):
+    path: str
+
+
+class Read(Path):
+    start_line: int = Field(default=0, ge=0)
+    end_line: int = Field(default=0, ge=0)
+    offset: int = Field(default=0, ge=0)
+
+
+class Move(Path):
+    new_path: str
+
+
+class Write(Path):
+    content: str
+
+
+class Replace(Path):
+    old_string: str = Field(min_length=1)
+    new_string: str
+    replace_all: bool = False
+
+
+class Glob(Arguments):
+    pattern: str
+    offset: int = Field(default=0, ge=0)
+
+
+class Grep(Arguments):
+    pattern: str
+    path: str = Field(default="**", description="A file, folder or glob.")
+    context: int = Field(default=0, ge=0, le=50, description="Lines before and after.")
+    offset: int = Field(default=0, ge=0)
+
+
+def file_tools(tx: Transaction, limit: int, seen: rewriting.Seen) -> list[Tool]:
+    async def file_read(call: Read) -> str:
+        text, note = await asyncio.to_thread(_shown, call.path, await tx.read(call.path))
+        if call.start_line or call.end_line:
+            text = _numbered(text, call.start_line or 1, call.end_line)
+        return page(text, call.offset, limit) + note or "[The file is empty.]"
+
+    async def file_write(call: Write) -> str:
+        unread = ""
+
+        def content(old: Replaced) -> bytes:
+            nonlocal unread
+            data, unread = rewriting.rewritten(call.path, old, call.content, seen)
+            return data
+
+        await tx.rewrite(call.path, content)
+        warning = "\nYou had not read it. Put back whatever is still needed of what it held:\n"
+        return f"Wrote {call.path}.{unread and warning}{unread}"
+
+    async def file_edit(call: Replace) -> str:
+        await tx.write(call.path, lambda old: _edited(old, call))
+        return f"Edited {call.path}."
+
+    async def file_move(call: Move) -> str:
+        await tx.move(call.path, call.new_path)
+        return f"Moved {call.path} to {call.new_path}."
+
+    async def file_delete(call: Path) -> str:
+        await tx.move(call.path, None)
+        return f"Deleted {call.path}."
+
+    async def glob(call: Glob) -> str:
+        return page("\n".join(await tx.glob(call.pattern)), call.offset, limit) or "No files match."
+
+    async def grep(call: Grep) -> str:
+        matches = await tx.grep(call.pattern, call.path)
+        lines = [f"{path}:{line}: {text}" for path, line, text in matches]
+        if call.context:
+            lines = await _with_context(tx, matches, call.context)
+        if len(matches) == MAX_MATCHES:
+            lines.append(f"[Stopped at {MAX_MATCHES} matches. Narrow the pattern or the path.]")
+        return page("\n".join(lines), call.offset, limit) or "No matches."
+
+    def writer(name: str, does: str, takes: type[Path], run: Callable[[Any], Any]) -> Tool:
+        return Tool(name, does, takes, run, Grant.WRITE, _paths_in)
+
+    def reader(name: str, does: str, takes: type[Arguments], run: Callable[[Any], Any]) -> Tool:
+        return Tool(name, does, takes, run, only_reads=True)
+
+    read = "Read a text, PDF or Word file. Give start_line and end_line for numbered lines."
+    edit = "Replace old_string, which must occur exactly once in the file, with new_string."
+    return [
+        reader("file_read", read, Read, file_read),
+        writer("file_write", "Create or replace a file.", Write, file_write),
+        writer("file_edit", edit, Replace, file_edit),
+        writer("file_move", "Move or rename a file.", Move, file_move),
+        writer("file_delete", "Delete a file.", Path, file_delete),
+        reader("glob", "List the files that match a pattern, such as src/**/*.py.", Glob, glob),
+        reader("grep", "Find the lines that match a regular expression.", Grep, grep),
+    ]
+
+
+async def read_text(tx: Transaction, path: str) -> str:
+    return await asyncio.to_thread(text_of, path, await tx.read(path))
+
+
+def text_of(path: str, data: bytes) -> str:
+    """What a file says. It is not for the event loop."""
+    return _text_and_note(path, data)[0]
+
+
+def _shown(path: str, data: bytes) -> tuple[str, str]:
+    """Keys are masked before the text is cut into pages, which could leave half of one."""
+    text, note = _text_and_note(path, data)
+    return masking.mask(text), note
+
+
+def _text_and_note(path: str, data: bytes) -> tuple[str, str]:
+    if (text := document_text(path, data)) is not None:
+        return text, ""
+    if (found := Text.of(data)) is None:
+        raise ToolError(f"{path} is a binary file of {len(data):,} bytes, with no text to read.")
+    return found.plain, rewriting.encoding_note(found) if found.is_guessed else ""
+
+
+def _paths_in(call: Path) -> str:
+    return f"{call.path} → {call.new_path}" if isinstance(call, Move) else call.path
+
+
+def _numbered(text: str, first: int, last: int) -> str:
+    lines = text.removesuffix("\n").split("\n")
+    if first > len(lines):
+        raise ToolError(f"start_line is past the end: there are {len(lines)} lines.")
+    if last and last < first:
+        raise ToolError("end_line is before start_line.")
+    chosen = enumerate(lines[first - 1 : last or None], first)
+    return "\n".join(f"{number}\t{line}" for number, line in chosen)
+
+
+async def _with_context(tx: Transaction, matches: list[Match], context: int) -> list[str]:
+    """As grep prints it: a colon after the number of a line that matches, else a dash."""
+    shown: list[str] = []
+    for count, (path, group) in enumerate(groupby(matches, lambda match: match.path)):
+        hits = {match.line: match.text for match in group}
+        has_context = count < _MOST_FILES_WITH_CONTEXT and 0 not in hits
+        lines = (await read_text(tx, path)).removesuffix("\n").split("\n") if has_context else []
+        near = {n for hit in hits for n in range(hit - context, hit + context + 1)}
+        for number in sorted({n for n in near if 0 < n <= len(lines)} | hits.keys()):
+            if shown and (number == 1 or number - 1 not in near):
+                shown.append("--")
+            text = f": {hits[number]}" if number in hits else f"- {lines[number - 1][:MAX_LINE]}"
+            shown.append(f"{path}:{number}{text}")
+    return shown
+
+
+def _edited(old: bytes | None, call: Replace) -> bytes:
+    if old is None:
+        raise ToolError(f"There is no file {call.path}. Create it with file_write.")
+    text = rewriting.editable(call.path, old)
+    found, put = (masking.unmask(each, text.plain) for each in (call.old_string, call.new_string))
+    # The model was shown plain line feeds, whatever each line really ends in.
+    wanted = re.compile(r"\r?\n".join(map(re.escape, re.split(r"\r?\n", found))))
+    count = len(wanted.findall(text.exact))
+    if count == 0:
+        raise ToolError(f"old_string is not in {call.path}. Read the file and copy it exactly.")
+    if count > 1 and not call.replace_all:
+        raise ToolError(
+            f"old_string occurs {count} times in {call.path}. "
+            "Include more of the text around it, or set replace_all."
+        )
+    new = text.with_endings(put)
+    if count * (len(new) - len(found)) > MAX_TRACKED_BYTES:
+        raise ToolError(f"{call.path} would be over {MAX_TRACKED_BYTES // 2**20} MB.")
+    return text.encode(wanted.sub(lambda _: new, text.exact))

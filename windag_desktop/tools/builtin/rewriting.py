@@ -1,0 +1,73 @@
+"""Decides whether a whole file may be written: it must not destroy what its writer has not seen."""
+
+import re
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+
+from windag_desktop.documents.tables import suffix_of
+from windag_desktop.documents.text import Text
+from windag_desktop.secrets import masking
+from windag_desktop.tools.tool import PAGE_NOTE, ToolError
+from windag_desktop.workspace.transaction import Replaced
+
+LONGEST_SHOWN = 2_000
+"""A file this short may be replaced unread, since its writer is then shown all that it held."""
+
+NOT_TEXT = (
+    *(".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp", ".pdf", ".epub"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".zip", ".gz", ".sqlite", ".sqlite3", ".parquet"),
+)
+_SHORTEST_TELLING_LINE = 4
+_ENCODING_NOTE = re.compile(
+    r"\n\[The file is not UTF-8\. Its encoding is taken to be [^]\n]+\]\s*\Z"
+)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What an agent has been shown or has itself written, and when it began."""
+
+    texts: Callable[[], Iterable[str]] = tuple
+    since: float = field(default_factory=time.time)
+    outputs: Collection[str] = ()
+    """The files that its task is there to produce, and so to replace."""
+
+
+def encoding_note(text: Text) -> str:
+    return f"\n[The file is not UTF-8. Its encoding is taken to be {text.codec}.]"
+
+
+def editable(path: str, old: bytes | None) -> Text:
+    """A file's text, if text is what it holds."""
+    text = Text.of(old or b"")
+    if text is None or (old or b"").startswith(b"%PDF-") or suffix_of(path) in NOT_TEXT:
+        raise ToolError(
+            f"{path} is not a text file, and text would ruin it. "
+            "Write a text file, such as Markdown or CSV, or make this one with a program."
+        )
+    return text
+
+
+def rewritten(path: str, old: Replaced, content: str, seen: Seen) -> tuple[bytes, str]:
+    """The file's next bytes, and its old text if the writer has yet to see that."""
+    text = editable(path, old.content)
+    content, before = _ENCODING_NOTE.sub("", content), masking.mask(text.plain)
+    if (note := PAGE_NOTE.search(content)) and note[0] not in before:
+        raise ToolError(f"That is only a page of {path}, with its note. Use file_edit.")
+    lines = [line.strip() for line in before.split("\n")]
+    kept = {"", *(line.strip() for line in masking.mask(content).split("\n"))}
+    shown = "" if kept.issuperset(lines) else "\n".join(seen.texts())
+    dropped = (n for n, line in enumerate(lines, 1) if line not in kept and line not in shown)
+    unseen, is_short = next(dropped, 0), len(before) <= LONGEST_SHOWN
+    if unseen:
+        telling = (line for line in lines if len(line) >= _SHORTEST_TELLING_LINE)
+        is_mistaken = old.was_opened and any(line in shown for line in telling)
+        if is_mistaken or old.changed_at > seen.since or not (is_short or path in seen.outputs):
+            raise ToolError(
+                f"That would drop line {unseen} of {path}, which you have not seen. "
+                "Read the file first, or change a part with file_edit."
+            )
+    return text.rewritten(
+        masking.unmask(content, text.plain)
+    ), before if unseen and is_short else ""

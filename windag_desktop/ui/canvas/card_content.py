@@ -1,0 +1,238 @@
+"""What a card says about its task."""
+
+from dataclasses import dataclass, replace
+
+from windag_desktop.engine import events as ev
+from windag_desktop.engine.enums import BROKEN, DONE, Job, Need, Origin, Status
+from windag_desktop.engine.state import Attempt, Node
+from windag_desktop.plan.model import Logic, Source, Task, TaskType
+from windag_desktop.runtime import figures
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.theme import Look
+
+_LONGEST_LINE = 160
+_TINTED = (Status.RUNNING, Status.WAITING, Status.COMPLETED, Status.FAILED)
+_LOGIC = {
+    Logic.AND: "all must complete",
+    Logic.OR: "first that succeeds",
+    Logic.CHOOSE: "a model picks one",
+}
+_ASKS = {
+    Need.REVIEW: "Click to review",
+    Need.ANSWER: "Click to answer",
+    Need.GO_AHEAD: "Click to go on",
+}
+_JOBS = {
+    Job.WORK: "Working…",
+    Job.PLAN: "Planning…",
+    Job.EXPAND: "Planning its steps…",
+    Job.REPAIR: "Re-planning…",
+    Job.RECALIBRATE: "Revising what is left…",
+    Job.UNBLOCK: "Adding what is missing…",
+    Job.CHOOSE: "Choosing…",
+    Job.LIST: "Listing the items…",
+    Job.CHECK: "Checking…",
+    Job.TAKE_BACK: "Taking back files…",
+    Job.SYNTHESIZE: "Writing the answer…",
+}
+
+CHECKED = Look("green", "shield-check-fill", "Checked")
+REUSED = Look("muted", "recycle", "Reused from an earlier run")
+FROZEN = Look("blue", "snowflake", "Its output is frozen")
+BREAKPOINT = Look("red", "pause-circle-fill", "Stops here before running")
+PAUSED = Look("muted", "pause-circle-fill", "Paused")
+STALE = Look("amber", "arrows-clockwise", "changed")
+ADDED = Look("green", "plus", "new")
+CHANGED = Look("amber", "pencil-simple", "edited")
+REMOVED = Look("red", "minus", "removed")
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    title: str
+    who: str
+    detail: str
+    state: Look
+    """Its status in a run, and otherwise its type."""
+    tint: str = ""
+    detail_tone: str = "soft"
+    streaming: bool = False
+    """The end of the detail matters more than its start."""
+    pill: Look | None = None
+    marks: tuple[Look, ...] = ()
+    why: str = ""
+    """Why it has children, and how they combine."""
+    progress: tuple[int, int, int] | None = None
+    """Its children: done, broken and all."""
+    dimmed: bool = False
+
+    def __str__(self) -> str:
+        looks = (self.state, self.pill, *self.marks)
+        words = joined(*(look.word for look in looks if look))
+        return "\n".join(filter(None, (self.title, joined(self.who, self.why), self.detail, words)))
+
+
+def line(text: str) -> str:
+    """The start of somebody's text, on one line and without control characters."""
+    start = " ".join(text[: 4 * _LONGEST_LINE].split())
+    start = start if len(start) <= _LONGEST_LINE else f"{start[: _LONGEST_LINE - 1]}…"
+    return start if start.isprintable() else "".join(filter(str.isprintable, start))
+
+
+def joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def planned_face(task: Task, after: str = "") -> Face:
+    """`after` is the title of the task that it takes turns with."""
+    marks = (FROZEN,) * (task.frozen is not None) + (BREAKPOINT,) * task.breakpoint
+    about = line(f"after {after}" if after else _about(task))
+    return Face(
+        line(task.title),
+        _who(task, task.assignee, task.skill),
+        about or "No description",
+        theme.TASK_TYPE[task.type],
+        detail_tone="soft" if about else "faint",
+        marks=marks,
+        why=_LOGIC[task.logic] if task.tasks else "",
+    )
+
+
+def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool = False) -> Face:
+    face = planned_face(node.task, after if node.untouched else "")
+    result, status = node.result, node.status
+    steps = node.attempts[-1].steps if node.attempts else ()
+    skill = next((step.skill for step in steps if isinstance(step, ev.Equipped)), None)
+    who = _who(node.task, node.agent or node.task.assignee, skill or node.task.skill)
+    detail = _news(node, stream)
+    rated = result and (result.confidence or (node.task.needs_agent and not node.family))
+    earned = (CHECKED,) * result.checked + (REUSED,) * result.reused if result else ()
+    return replace(
+        face,
+        title=short_title(node),
+        who="gate · low confidence" if node.origin is Origin.INSERTED else who,
+        detail=line(detail) or (face.detail if face.detail_tone == "soft" else _inputs(node)),
+        detail_tone="red" if status is Status.FAILED else "soft",
+        streaming=bool(stream) and detail == stream,
+        state=PAUSED if paused and status is Status.RUNNING else theme.STATUS[status],
+        tint=tint(node, paused=paused),
+        pill=theme.CONFIDENCE[result.confidence] if result and rated else None,
+        marks=earned + face.marks,
+        why=_why(node),
+        progress=_progress(node),
+        dimmed=node.replaced or status is Status.SKIPPED,
+    )
+
+
+def short_title(node: Node) -> str:
+    """An item goes without the title of its map, which is shown around it or above it."""
+    if node.parent and node.origin is Origin.ITEM:
+        return line(node.title.removeprefix(f"{node.parent.title}: "))
+    return line(node.title)
+
+
+def tint(node: Node, *, paused: bool) -> str:
+    is_tinted = node.status in _TINTED and not (paused and node.status is Status.RUNNING)
+    return theme.STATUS[node.status].tone if is_tinted else ""
+
+
+def is_being_judged(attempt: Attempt) -> bool:
+    """What streams is then the judge's verdict, and not the task's answer."""
+    step = attempt.steps[-1] if attempt.steps else None
+    return isinstance(step, ev.Prompted) and step.role == "verify"
+
+
+def _who(task: Task, agent: str | None, skill: str | None) -> str:
+    alone = "runs alone" if task.runs_alone else None
+    if task.type is TaskType.GATE:
+        return "gate · a person decides"
+    if task.type is TaskType.GROUP:
+        return joined("group", _LOGIC[task.logic])
+    if task.type is TaskType.PHASE:
+        return "phase · planned when ready"
+    kind = "map" if task.type is TaskType.MAP else None
+    if not task.needs_agent or task.type is TaskType.COMMAND:
+        return joined(kind, "command", alone)
+    return line(joined(kind, agent or "any agent", skill, alone))
+
+
+def _about(task: Task) -> str:
+    if isinstance(task.over, Source):
+        if task.over.rows:
+            return f"for each row of {task.over.rows}"
+        return f"for each of {task.over.files}" if task.over.files else "for each item of its input"
+    if task.over is not None:
+        return f"for each of {counted(len(task.over), 'item')}"
+    if task.tasks:
+        return counted(len(task.tasks), "task")
+    return task.command or task.description
+
+
+def _inputs(node: Node) -> str:
+    return f"needs {counted(node.needs_unmet, 'input')}" if node.needs_unmet else ""
+
+
+def _news(node: Node, stream: str) -> str:
+    if node.replaced:
+        return "Replaced by a new plan"
+    if node.held and not node.failure:
+        return f"Waits for its own {'command' if node.task.command else 'description'}"
+    if node.request:
+        return _ASKS[node.request.need]
+    if node.active and is_being_judged(node.active):
+        return "A judge is reviewing it…"
+    if node.active:
+        return stream or _JOBS[node.active.job]
+    if node.status is Status.FAILED and node.failure:
+        return node.failure.error
+    if node.status is Status.BLOCKED:
+        broken = next((need for need in node.needs if need.status in BROKEN), None)
+        return f"needs {broken.title}" if broken else ""
+    if node.status is Status.COMPLETED:
+        return "reused" if node.result and node.result.reused else _spent(node)
+    return ""
+
+
+def _spent(node: Node) -> str:
+    nodes = [node, *node.descendants(replaced=True)]
+    times = [
+        (a.started_at, a.ended_at) for n in nodes for a in n.attempts if a.ended_at is not None
+    ]
+    if not times:
+        return ""
+    elapsed = max(end for _, end in times) - min(start for start, _ in times)
+    seconds = elapsed if node.family else sum(end - start for start, end in times)
+    costs = [each.spend.cost for each in nodes if each.spend and each.spend.calls]
+    cost = figures.cost(None if None in costs else sum(filter(None, costs))) if costs else None
+    tries = sum(attempt.job is Job.WORK and attempt.first == attempt.id for attempt in node.round)
+    return joined(counted(tries, "attempt") if tries > 1 else None, figures.duration(seconds), cost)
+
+
+def _why(node: Node) -> str:
+    family = node.family
+    if not family:
+        return ""
+    if node.task.type is TaskType.MAP:
+        return counted(len(family.children), "item")
+    if not family.planned:
+        return _LOGIC[family.logic]
+    if family.replaced:
+        reason = "re-planned"
+    elif node.task.type is TaskType.PHASE:
+        reason = "planned from its inputs"
+    elif any(isinstance(attempt.outcome, ev.FellShort) for attempt in node.attempts):
+        reason = "split after a failed attempt"
+    else:
+        reason = "split"
+    return joined(reason, None if family.logic is Logic.AND else _LOGIC[family.logic])
+
+
+def _progress(node: Node) -> tuple[int, int, int] | None:
+    if not node.family or not node.children:
+        return None
+    done, total = sum(child.status in DONE for child in node.children), len(node.children)
+    return done, total - node.family.unsettled - done, total

@@ -1,0 +1,1 @@
+"""Lists and texts of any length, for panels and dialogs."""

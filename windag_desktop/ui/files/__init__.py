@@ -1,0 +1,1 @@
+"""The window's plan as a file: opening, saving, recovering and exporting."""

@@ -1,0 +1,1 @@
+"""Runs asyncio and slow work beside Qt without stalling the window."""

@@ -1,0 +1,1 @@
+"""What the middle of the window shows in place of the canvas."""

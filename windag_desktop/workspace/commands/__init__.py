@@ -1,0 +1,1 @@
+"""Runs commands in private checkouts of the workspace."""
