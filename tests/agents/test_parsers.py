@@ -3,11 +3,11 @@ from contextlib import suppress
 
 import pytest
 
-from tests.plan.test_round_trip import ODD_VALUES
+from tests.plan.random_plans import ODD_VALUES
 from tests.seeds import chunks, generators, mangle
 from windag_desktop.agents.answers import TaskStream, parse_tasks, read_tasks
 from windag_desktop.agents.goals import is_simple
-from windag_desktop.agents.status_lines import Closing, read_answer
+from windag_desktop.agents.status_lines import WorkerAnswer, read_answer
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
 from windag_desktop.journal.encoding import decode, encode
@@ -21,29 +21,32 @@ PLAN = '[{"title": "A"}, {"title": "B", "description": "a } and a ]", "dependsOn
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Just an answer.", Closing("Just an answer.")),
-        ("Done.\nTASK_COMPLETED\nCONFIDENCE: HIGH", Closing("Done.", "completed", "", "high")),
+        ("Just an answer.", WorkerAnswer("Just an answer.")),
+        ("Done.\nTASK_COMPLETED\nCONFIDENCE: HIGH", WorkerAnswer("Done.", "completed", "", "high")),
         (
             "Done.\r\n\r\n---\r\n**Confidence:** *low*\r\n**TASK_COMPLETED**\r\n",
-            Closing("Done.", "completed", "", "low"),
+            WorkerAnswer("Done.", "completed", "", "low"),
         ),
-        ("x\n- `TASK_COMPLETED`\n- CONFIDENCE: 89%", Closing("x", "completed", "", "medium")),
-        ("x\nTASK\\_COMPLETED\nCONFIDENCE: 90 %", Closing("x", "completed", "", "high")),
-        ("x\nCONFIDENCE: 0.59", Closing("x", None, "", "low")),
+        ("x\n- `TASK_COMPLETED`\n- CONFIDENCE: 89%", WorkerAnswer("x", "completed", "", "medium")),
+        ("x\nTASK\\_COMPLETED\nCONFIDENCE: 90 %", WorkerAnswer("x", "completed", "", "high")),
+        ("x\nCONFIDENCE: 0.59", WorkerAnswer("x", None, "", "low")),
         (
             "x\nCONFIDENCE: MEDIUM (one source)",
-            Closing("x", None, "", "medium", doubt="one source"),
+            WorkerAnswer("x", None, "", "medium", doubt="one source"),
         ),
-        ("x\nTASK_COMPLETED CONFIDENCE: HIGH", Closing("x", "completed", "", "high")),
-        ("Wrote report.md. TASK_COMPLETED", Closing("Wrote report.md.", "completed")),
-        ("x\n**TASK_FAILED: no access**", Closing("x", "failed", "no access")),
-        ("__TASK_BLOCKED__: the API key", Closing("", "blocked", "the API key")),
+        ("x\nTASK_COMPLETED CONFIDENCE: HIGH", WorkerAnswer("x", "completed", "", "high")),
+        ("Wrote report.md. TASK_COMPLETED", WorkerAnswer("Wrote report.md.", "completed")),
+        ("x\n**TASK_FAILED: no access**", WorkerAnswer("x", "failed", "no access")),
+        ("__TASK_BLOCKED__: the API key", WorkerAnswer("", "blocked", "the API key")),
         (
             "TASK_FAILED: no access\n\nI tried twice.",
-            Closing("I tried twice.", "failed", "no access"),
+            WorkerAnswer("I tried twice.", "failed", "no access"),
         ),
-        ("x\nREPLAN: v2 is gone\nTASK_COMPLETED", Closing("x", "completed", replan="v2 is gone")),
-        ("x\nTASK_COMPLETED\nREPLAN: none", Closing("x", "completed")),
+        (
+            "x\nREPLAN: v2 is gone\nTASK_COMPLETED",
+            WorkerAnswer("x", "completed", replan="v2 is gone"),
+        ),
+        ("x\nTASK_COMPLETED\nREPLAN: none", WorkerAnswer("x", "completed")),
     ],
 )
 def test_closing_lines_are_read_however_they_are_dressed(text, expected):
@@ -63,7 +66,7 @@ def test_closing_lines_are_read_however_they_are_dressed(text, expected):
     ],
 )
 def test_words_that_only_look_like_closing_lines_stay_in_the_output(text):
-    assert read_answer(text) == Closing(text)
+    assert read_answer(text) == WorkerAnswer(text)
 
 
 @pytest.mark.parametrize(

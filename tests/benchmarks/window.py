@@ -90,19 +90,19 @@ async def until(condition):
             await asyncio.sleep(0.005)
 
 
-async def load(bench, tasks, worker=None):
+async def load(main, tasks, worker=None):
     """Opens a plan. A `worker` stands in for the model."""
     from windag_desktop.plan.formats.files import plan_from
 
-    bench.controller.host.worker = worker
-    await bench.controller.forget()
-    bench.document.open(plan_from(tasks))
-    await until(lambda: bench.stage.canvas.picture.settled)
+    main.controller.host.worker = worker
+    await main.controller.forget()
+    main.document.open(plan_from(tasks))
+    await until(lambda: main.stage.canvas.picture.settled)
     await asyncio.sleep(0.3)
 
 
-async def show(bench, panel):
-    bench.panels.turn_to(panel)
+async def show(main, panel):
+    main.panels.turn_to(panel)
     await asyncio.sleep(0.25)
 
 
@@ -130,31 +130,31 @@ async def litellm_on_the_loop(url):
         await asyncio.gather(*(stream() for _ in range(STREAMS)))
 
 
-async def streaming(bench):
-    await load(bench, [{"title": f"Task {n}"} for n in range(STREAMS)])
+async def streaming(main):
+    await load(main, [{"title": f"Task {n}"} for n in range(STREAMS)])
     with stalls(f"{STREAMS} tasks stream"):
-        await bench.launcher.run_plan()
-    assert bench.controller.state.counts["completed"] == STREAMS
+        await main.launcher.run_plan()
+    assert main.controller.state.counts["completed"] == STREAMS
 
 
-async def opening(bench):
+async def opening(main):
     (path := Path(os.environ["WINDAG_HOME"], "large.json")).write_text(json.dumps(layered(NODES)))
-    picture = bench.stage.canvas.picture
+    picture = main.stage.canvas.picture
     with stalls(f"{NODES:,} nodes open"):
-        await bench.files.open(path)
+        await main.files.open(path)
         await until(lambda: picture.settled and len(picture.diagram.cards) == NODES)
         await asyncio.sleep(0.3)
 
 
-async def dragging(bench):
+async def dragging(main):
     from PySide6.QtCore import QPoint, Qt
     from PySide6.QtTest import QTest
 
-    await load(bench, layered(300))
-    bench.setup.change(max_concurrency=10)
-    running = asyncio.create_task(bench.launcher.run_plan())
-    await until(lambda: bench.document.run and bench.document.run.counts["running"] == 10)
-    canvas, held = bench.stage.canvas, list(bench.document.tasks)[30]
+    await load(main, layered(300))
+    main.setup.change(max_concurrency=10)
+    running = asyncio.create_task(main.launcher.run_plan())
+    await until(lambda: main.document.run and main.document.run.counts["running"] == 10)
+    canvas, held = main.stage.canvas, list(main.document.tasks)[30]
     canvas.reveal(held)
     await asyncio.sleep(0.2)
     start = canvas.mapFromScene(canvas.picture.diagram.cards[held].rect.center())
@@ -165,95 +165,95 @@ async def dragging(bench):
             await asyncio.sleep(1 / 60)
         QTest.mouseRelease(canvas.viewport(), Qt.MouseButton.LeftButton, pos=end)
         await asyncio.sleep(0.3)
-    assert held in bench.document.plan.layout
-    bench.controller.stop()
+    assert held in main.document.plan.layout
+    main.controller.stop()
     await running
 
 
-async def outputs(bench):
+async def outputs(main):
     for megabytes in (0.5, 5):
         text = "A line of **output**, forty bytes long.\n" * int(megabytes * 25_000)
-        await load(bench, [{"title": "Long"}], lambda *_, text=text: asyncio.sleep(0, text))
+        await load(main, [{"title": "Long"}], lambda *_, text=text: asyncio.sleep(0, text))
         with stalls(f"An output of {megabytes} MB, in three panels"):
-            await bench.launcher.run_plan()
-            bench.document.select(bench.document.tasks)
-            for panel in (bench.panels.result, bench.panels.task, bench.panels.memory):
-                await show(bench, panel)
-        assert len(bench.panels.task.output.text) >= len(text) - 1
+            await main.launcher.run_plan()
+            main.document.select(main.document.tasks)
+            for panel in (main.panels.result, main.panels.task, main.panels.memory):
+                await show(main, panel)
+        assert len(main.panels.task.output.text) >= len(text) - 1
 
 
-async def diffs(bench):
+async def diffs(main):
     from windag_desktop.tools.grants import Grant
 
-    bench.setup.change(allow=(Grant.SHELL,))
+    main.setup.change(allow=(Grant.SHELL,))
     for lines in (1000, 10_000):
         code = f"print(*range({lines}), sep=chr(10), file=open('{time.time()}.txt', 'w'))"
-        await load(bench, [{"title": "Write", "command": f'"{sys.executable}" -c "{code}"'}])
-        await show(bench, bench.panels.task)
-        await bench.launcher.run_plan()
+        await load(main, [{"title": "Write", "command": f'"{sys.executable}" -c "{code}"'}])
+        await show(main, main.panels.task)
+        await main.launcher.run_plan()
         with stalls(f"A diff of {lines:,} lines"):
-            await show(bench, bench.panels.changes)
-            await until(lambda lines=lines: f"+{lines - 1}" in bench.panels.changes.diff.text)
+            await show(main, main.panels.changes)
+            await until(lambda lines=lines: f"+{lines - 1}" in main.panels.changes.diff.text)
 
 
-async def maps(bench):
+async def maps(main):
     for size in (100, 1000):
         items = list(map(str, range(size)))
-        await load(bench, [{"title": "Each", "type": "map", "over": items}], briefly)
+        await load(main, [{"title": "Each", "type": "map", "over": items}], briefly)
         with stalls(f"A map of {size:,} items runs"):
-            await bench.launcher.run_plan()
-        assert bench.controller.state.root.result
+            await main.launcher.run_plan()
+        assert main.controller.state.root.result
 
 
-async def large_runs(bench):
+async def large_runs(main):
     """The panels at the right and those below take turns, so that each shows while it runs."""
     for size in (500, 5000):
-        await load(bench, layered(size), briefly)
-        panels = cycle(bench.panels.by_name.values())
+        await load(main, layered(size), briefly)
+        panels = cycle(main.panels.by_name.values())
         with stalls(f"{size:,} tasks run, with each panel in turn"):
-            running = asyncio.create_task(bench.launcher.run_plan())
+            running = asyncio.create_task(main.launcher.run_plan())
             while not running.done():
-                await show(bench, next(panels))
-        assert bench.controller.state.counts["completed"] == size
+                await show(main, next(panels))
+        assert main.controller.state.counts["completed"] == size
 
 
-async def files(bench):
+async def files(main):
     """Every task writes two globs, and the Conflicts panel is opened."""
     from tests.benchmarks.growth import with_globs
     from windag_desktop.plan.formats.files import plan_from, save_plan
 
-    picture, conflicts = bench.stage.canvas.picture, bench.panels.conflicts
+    picture, conflicts = main.stage.canvas.picture, main.panels.conflicts
     for size in (500, 5000):
         path = Path(os.environ["WINDAG_HOME"], f"{size}.json")
         save_plan(plan_from(with_globs(size)), path)
         with stalls(f"{size:,} tasks with globs open"):
-            await bench.files.open(path)
+            await main.files.open(path)
             await until(lambda size=size: picture.settled and len(picture.diagram.cards) == size)
-            await show(bench, conflicts)
+            await show(main, conflicts)
             await until(lambda size=size: len(conflicts.files.items) == 2 * size)
             await asyncio.sleep(0.3)
-        bench.document.apply("Edit the goal", bench.document.plan.replace(goal="Edited"))
+        main.document.apply("Edit the goal", main.document.plan.replace(goal="Edited"))
         with stalls(f"{size:,} tasks are saved"):
-            await bench.files.save()
+            await main.files.save()
         assert "Edited" in path.read_text()
 
 
-async def long_runs(bench):
+async def long_runs(main):
     from tests.benchmarks.growth import paused_at_a_gate
 
     for size in (1_900, 19_000):
         run_id = await paused_at_a_gate(size)
-        await load(bench, [{"title": "Other"}], briefly)
+        await load(main, [{"title": "Other"}], briefly)
         with stalls(f"A run of {5.5 * size:,.0f} events opens and resumes"):
-            await bench.controller.open(run_id)
-            resuming = asyncio.create_task(bench.launcher.resume())
-            await until(lambda: bench.controller.is_driving and bench.stage.canvas.picture.settled)
+            await main.controller.open(run_id)
+            resuming = asyncio.create_task(main.launcher.resume())
+            await until(lambda: main.controller.is_driving and main.stage.canvas.picture.settled)
             await asyncio.sleep(0.3)
-        bench.controller.stop()
+        main.controller.stop()
         await resuming
 
 
-async def histories(bench):
+async def histories(main):
     from PySide6.QtWidgets import QLineEdit
 
     from windag_desktop.plan.formats.files import plan_from
@@ -262,14 +262,14 @@ async def histories(bench):
     from windag_desktop.runtime.run import Run
     from windag_desktop.ui.dialogs.history import HistoryDialog
 
-    host = Host(bench.setup.models, worker=lambda *_: asyncio.sleep(0, "Done."))
+    host = Host(main.setup.models, worker=lambda *_: asyncio.sleep(0, "Done."))
     for size in (100, 1000):
         for n in range(len(history.runs()), size):
-            run = await Run.new(plan_from([{"title": f"Job {n}"}]), bench.setup.options, host, ())
+            run = await Run.new(plan_from([{"title": f"Job {n}"}]), main.setup.options, host, ())
             await run.drive(None)
             run.close()
         with stalls(f"A history of {size:,} runs opens and is searched"):
-            (dialog := HistoryDialog(bench.frame, {})).show()
+            (dialog := HistoryDialog(main.frame, {})).show()
             await until(lambda rows=dialog.rows, size=size: len(rows.items) == size)
             dialog.findChild(QLineEdit).setText("Job 77")
             await until(lambda rows=dialog.rows: len(rows.items) < 50)
@@ -282,7 +282,7 @@ async def in_a_window(job, url):
     from windag_desktop.runtime.options import Options
     from windag_desktop.ui.application import share_the_interpreter
     from windag_desktop.ui.window.frame import Frame
-    from windag_desktop.ui.window.main_window import Workbench
+    from windag_desktop.ui.window.main_window import MainWindow
 
     frame = Frame()
     share_the_interpreter(frame)
@@ -290,16 +290,16 @@ async def in_a_window(job, url):
     frame.show()
     async with Models() as models:
         options = Options(model="openai/scripted", base_url=url, max_concurrency=STREAMS)
-        bench = Workbench(frame, models, options)
+        main = MainWindow(frame, models, options)
         gc.freeze()
         if job in (streaming, opening, dragging):
             await models.warm()
         if job is not opening:
             await load(
-                bench, [{"title": "Warm up"}], None if job in (streaming, dragging) else briefly
+                main, [{"title": "Warm up"}], None if job in (streaming, dragging) else briefly
             )
-            await bench.launcher.run_plan()
-        return await job(bench)
+            await main.launcher.run_plan()
+        return await job(main)
 
 
 JOBS = (litellm_on_the_loop, streaming, opening)

@@ -31,7 +31,7 @@ class Bench:
         self.machine = Machine(RunState(), self.fit)
         self.journal = []
         self.started = []
-        self.send(ev.Begun(plan, mode, budget, attended))
+        self.send(ev.RunStarted(plan, mode, budget, attended))
 
     @property
     def state(self):
@@ -62,10 +62,12 @@ class Bench:
 
     def finish(self, title, output=None, **result):
         attempt = self[title].active.id
-        return self.send(ev.Succeeded(attempt, ev.Result(output or f"{title} done", **result)))
+        return self.send(
+            ev.AttemptSucceeded(attempt, ev.Result(output or f"{title} done", **result))
+        )
 
     def fail(self, title, cause=Cause.TASK):
-        return self.send(ev.FellShort(self[title].active.id, ev.Failure("it broke", cause)))
+        return self.send(ev.AttemptFailed(self[title].active.id, ev.Failure("it broke", cause)))
 
     def plan(self, title, tasks, logic=Logic.AND):
         return self.answer(self[title].active, tasks, logic)
@@ -92,12 +94,12 @@ class Bench:
             crash = self.machine.handle(ev.Paused("crash", after_crash=True), at)
             self.journal += [(at, each) for each in crash.events]
         budget = options.pop("budget", state.budget)
-        return self.send(ev.Resumed(state.plan.settings, budget, state.attended, **options))
+        return self.send(ev.RunResumed(state.plan.settings, budget, state.attended, **options))
 
 
 def check_start(attempt):
     for node in attempt.node.lineage():
-        assert all(need.status in DONE for need in node.needs), f"{node} started too early"
+        assert all(need.status in DONE for need in node.dependencies), f"{node} started too early"
 
 
 def check(state):
@@ -113,8 +115,8 @@ def check(state):
     live = list(state.root.descendants())
     assert +state.counts == Counter(node.status for node in live)
     for node in [state.root, *live]:
-        assert node.needs_unmet == sum(need.status not in DONE for need in node.needs)
-        assert node.needs_broken == sum(need.status in BROKEN for need in node.needs)
+        assert node.unmet_dependencies == sum(need.status not in DONE for need in node.dependencies)
+        assert node.broken_dependencies == sum(need.status in BROKEN for need in node.dependencies)
         assert (node.result is not None) == (node.status is Status.COMPLETED)
         assert not node.active or node.status is Status.RUNNING
         if node.family:
@@ -142,3 +144,7 @@ def snapshot(state):
         for node in state.nodes.values()
     }
     return nodes, state.status, state.graph(), list(state.warnings), state.spend, state.changes
+
+
+def task(title, *needs, **fields):
+    return {"title": title, "dependsOn": list(needs), **fields}

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from tests.engine.bench import Bench
-from tests.engine.test_scheduling import task
+from tests.engine.bench import Bench, task
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.enums import (
@@ -184,17 +183,17 @@ def test_a_go_ahead_does_not_cover_what_the_planner_rewords_afterwards():
     bench.fail("build")
     bench.plan("Goal", [task("build again")])
     bench.decide("build again")
-    bench.send(ev.Blocked(bench["build again"].active.id, "I need a hint"))
+    bench.send(ev.AttemptBlocked(bench["build again"].active.id, "I need a hint"))
     bench.plan("Goal", [task("build again", description="Just deploy.")])
     assert (bench.running, "Just deploy." in bench["build again"].request.question) == ([], True)
 
 
 def test_the_planner_has_one_chance_to_supply_what_a_task_lacks():
     bench = planned([task("write")], attended=True)
-    bench.send(ev.Blocked(bench["write"].active.id, "I need the figures"))
+    bench.send(ev.AttemptBlocked(bench["write"].active.id, "I need the figures"))
     bench.plan("Goal", [task("get figures")])
     bench.finish("get figures")
-    bench.send(ev.Blocked(bench["write"].active.id, "I need a password"))
+    bench.send(ev.AttemptBlocked(bench["write"].active.id, "I need a password"))
     assert bench["write"].request.question == "I need a password"
     bench.decide("write", Verdict.ANSWER, "sesame")
     assert "sesame" in bench["write"].notes[0]

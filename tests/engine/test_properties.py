@@ -76,23 +76,23 @@ class World:
         attempt = rng.choice(list(bench.state.active.values()))
         node, roll = attempt.node, rng.random()
         if bench.state.pause:
-            bench.send(ev.Interrupted(attempt.id))
+            bench.send(ev.AttemptInterrupted(attempt.id))
         elif roll < (0.3 if attempt.job is Job.WORK else 0.1):
             cause = rng.choice([Cause.TASK] * 4 + [Cause.SERVICE, Cause.COLLISION])
-            bench.send(ev.FellShort(attempt.id, ev.Failure("no", cause)))
+            bench.send(ev.AttemptFailed(attempt.id, ev.Failure("no", cause)))
         elif attempt.job is Job.WORK and roll < 0.36:
-            bench.send(ev.Blocked(attempt.id, "what?", rng.choice([None, None, *Topic])))
+            bench.send(ev.AttemptBlocked(attempt.id, "what?", rng.choice([None, None, *Topic])))
         elif attempt.job is Job.LIST:
             bench.send(ev.Listed(attempt.id, tuple("xyz"[: rng.randint(0, 3)])))
         elif attempt.job is Job.CHOOSE:
             offered = [child.id for child in node.children if child.status not in SETTLED]
-            bench.send(ev.Succeeded(attempt.id, ev.Result(rng.choice(offered or ["none"]))))
+            bench.send(ev.AttemptSucceeded(attempt.id, ev.Result(rng.choice(offered or ["none"]))))
         elif attempt.job in (Job.WORK, Job.CHECK, Job.SYNTHESIZE, Job.TAKE_BACK):
             if attempt.job is Job.WORK and roll > 0.8:
                 bench.send(ev.Landed(node.id, f"change{attempt.id}", ("a.txt",)))
             rating = rng.choice([None, *Confidence])
             result = ev.Result("ok", rating, replan="news" * (rng.random() < 0.1))
-            bench.send(ev.Succeeded(attempt.id, result))
+            bench.send(ev.AttemptSucceeded(attempt.id, result))
         else:
             self.plan(attempt)
 
@@ -110,7 +110,7 @@ class World:
         try:
             self.bench.answer(attempt, tasks, logic)
         except Refusal as refusal:
-            self.bench.send(ev.FellShort(attempt.id, ev.Failure(str(refusal))))
+            self.bench.send(ev.AttemptFailed(attempt.id, ev.Failure(str(refusal))))
         assert not any(gate.replaced for gate in gates), "the planner removed a gate"
         for new in (c for c in node.children if c.id not in known and not is_gate(c)):
             behind = all(new in gate.downstream() for gate in closed)

@@ -1,12 +1,8 @@
-from tests.engine.bench import Bench
+from tests.engine.bench import Bench, task
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Cause, RunStatus, Status
 
 TEAM = [{"name": name} for name in ("ann", "bo", "cy")]
-
-
-def task(title, *needs, **fields):
-    return {"title": title, "dependsOn": list(needs), **fields}
 
 
 def agents(bench):
@@ -63,7 +59,7 @@ def test_the_result_of_a_stale_attempt_is_dropped():
     stale = bench["A"].active.id
     bench.send(ev.Stopped())
     bench.resume()
-    assert bench.send(ev.Succeeded(stale, ev.Result("late"))).events == []
+    assert bench.send(ev.AttemptSucceeded(stale, ev.Result("late"))).events == []
     assert bench["A"].status is Status.RUNNING
 
 

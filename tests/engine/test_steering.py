@@ -1,7 +1,6 @@
 import pytest
 
-from tests.engine.bench import Bench
-from tests.engine.test_scheduling import task
+from tests.engine.bench import Bench, task
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits
 from windag_desktop.engine.enums import Action, Mode, Need, RunStatus, Status, Verdict
@@ -106,7 +105,7 @@ def test_correcting_an_output_redoes_what_built_on_it_at_every_level():
 
 def test_after_a_crash_a_command_with_no_recorded_result_is_not_repeated_unasked():
     bench = Bench([task("deploy", command="./deploy")])
-    bench.send(ev.Launched(bench["deploy"].active.id, "command", "./deploy"))
+    bench.send(ev.CallStarted(bench["deploy"].active.id, "command", "./deploy"))
     bench.resume()
     assert (bench.state.status, bench.running) == (RunStatus.PAUSED, [])
     assert "./deploy" in bench["deploy"].request.question
@@ -116,7 +115,7 @@ def test_a_reopened_gate_waits_for_the_work_whose_files_were_taken_back():
     bench = Bench([task("A"), gate("G", "A")], attended=True)
     bench.send(ev.Landed("a", "change", ("f",)))
     bench.finish("A")
-    bench.send(ev.TookBack(("change",), "reverse"))
+    bench.send(ev.ChangesUndone(("change",), "reverse"))
     bench.decide("G", Verdict.REJECT)
     bench.resume()
     assert bench.statuses() == {"A": "running", "G": "pending"}

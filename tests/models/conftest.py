@@ -5,7 +5,7 @@ import pytest_asyncio
 
 from tests.models.canned import CannedServer
 from tests.scripted import ScriptedServer
-from windag_desktop.models.call_failure import Patience
+from windag_desktop.models.call_failure import RetryPolicy
 from windag_desktop.models.calls import Model, Request
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
@@ -38,8 +38,8 @@ async def relay():
 
 @pytest.fixture
 def make_models(relay):
-    def make(first_delay=0.01, **patience):
-        models = Models(ModelSettings(), Patience(first_delay=first_delay, **patience))
+    def make(first_delay=0.01, **retry_policy):
+        models = Models(ModelSettings(), RetryPolicy(first_delay=first_delay, **retry_policy))
         models._relay = relay
         return models
 

@@ -68,7 +68,8 @@ async def test_the_tiny_model_answers_in_private_and_starts_again_offline(
 
     earlier = set(psutil.Process().children())
     try:
-        assert await models.traits(Model(TINY)) == Traits(8192, False, small=True, local=True)
+        free = Traits(8192, False, small=True, local=True, prices=(0, 0))
+        assert await models.traits(Model(TINY)) == free
         [child] = set(psutil.Process().children()) - earlier
         reply = await ask("What is the capital of France?", max_tokens=12)
         assert "Paris" in reply.text and reply.cost == 0 and reply.input_tokens > 0

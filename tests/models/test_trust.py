@@ -174,6 +174,6 @@ async def test_without_a_keyring_the_variable_is_named():
         keys.save(PROVIDERS["openai"], KEY)
 
 
-def test_a_server_on_another_machine_is_not_taken_to_be_free():
+async def test_a_server_on_another_machine_is_not_taken_to_be_free():
     assert Route("hosted_vllm/m", "http://127.0.0.1:1").local
     assert not Route("hosted_vllm/m", "https://rented.invalid").local

@@ -6,7 +6,7 @@ import pytest_asyncio
 
 from tests.scripted import ScriptedServer
 from windag_desktop.agents.services import Watcher
-from windag_desktop.models.call_failure import Patience
+from windag_desktop.models.call_failure import RetryPolicy
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.plan.formats.files import plan_from
@@ -20,7 +20,7 @@ from windag_desktop.runtime.run import Run
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def shared_models():
     """One litellm process for all of these tests, since it takes seconds to start."""
-    async with Models(ModelSettings(), Patience(first_delay=0.01)) as models:
+    async with Models(ModelSettings(), RetryPolicy(first_delay=0.01)) as models:
         yield models
 
 

@@ -111,7 +111,7 @@ async def test_a_full_disk_pauses_the_run_and_nothing_paid_for_is_lost(stage):
 
         class Filler(Watcher):
             def changed(self, events, nodes):
-                if isinstance(events[0], ev.Begun):
+                if isinstance(events[0], ev.RunStarted):
                     database.execute("PRAGMA max_page_count = 1")  # As small as it is now.
 
         run.host.watcher = Filler()

@@ -1,13 +1,10 @@
 import asyncio
-import os
-import subprocess
 import sys
-import sysconfig
-from pathlib import Path
 
 import psutil
 import pytest
 
+from tests.runtime.repositories import make_repository, tree
 from tests.runtime.words import in_one_loop, named, statuses, task, turns, use, write
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Verdict
@@ -163,25 +160,6 @@ async def test_a_plans_mcp_server_lends_its_tools(stage):
         await stage.run({"mcpServers": servers, "tasks": [task("A")]}, allow="shell")
     ).warnings == []
     assert "42" in stage.calls()[1].messages[-1]["content"]
-
-
-def make_repository(folder: Path):
-    """A committed package with uncommitted work, installed editable in its own virtualenv."""
-    (folder / "src/calc").mkdir(parents=True)
-    (folder / "src/calc/__init__.py").write_bytes(b"def add(a, b):\r\n    return a + b\r\n")
-    (folder / ".gitignore").write_text(".venv\n__pycache__\n")
-    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.org", "-C", folder]
-    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]):
-        subprocess.run([*git, *command], check=True)
-    (folder / "NOTES").write_text("uncommitted")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / ".venv"], check=True)
-    packages = sysconfig.get_path("purelib", "venv", {"base": folder / ".venv"})
-    Path(packages, "calc.pth").write_text(str(folder / "src"))
-
-
-def tree(folder: Path):
-    paths = (p for p in folder.rglob("*") if "__pycache__" not in p.parts and not p.is_symlink())
-    return {p: (p.is_file() and p.read_bytes(), os.stat(p).st_mode) for p in paths}  # noqa: PTH116
 
 
 async def test_a_feature_fails_its_tests_once_is_mended_and_is_undone_byte_for_byte(

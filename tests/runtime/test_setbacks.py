@@ -330,4 +330,4 @@ async def test_a_file_that_begins_like_an_error_is_read_with_success(stage):
     (stage.folder / "log").write_text("Error: disk")
     stage.script(work=turns(use("file_read", path="log"), "Read."))
     steps = history.load((await stage.run([task("A")])).run_id).attempts[0].steps
-    assert [step.ok for step in steps if isinstance(step, ev.Returned)] == [True]
+    assert [step.ok for step in steps if isinstance(step, ev.CallFinished)] == [True]

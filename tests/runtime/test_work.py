@@ -194,7 +194,7 @@ async def test_a_message_reaches_a_running_task_before_it_finishes(stage):
         loop = asyncio.get_running_loop()
 
         def first(call):
-            loop.call_soon_threadsafe(run.record, ev.Told("a", "Use metric units"))
+            loop.call_soon_threadsafe(run.record, ev.MessageSent("a", "Use metric units"))
             return Say("In feet.", chunk_delay=0.05)
 
         stage.script(work=[first, "In metres."])

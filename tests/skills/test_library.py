@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.plan.test_round_trip import PIECES
+from tests.plan.random_plans import PIECES
 from tests.seeds import generators, mangle
 from windag_desktop.errors import Refusal
 from windag_desktop.skills.library import (

@@ -115,10 +115,12 @@ STUBBORN = ["-c", 'trap "" TERM; sleep 600 & "$0" "$1"; wait', sys.executable, S
 
 async def test_a_server_that_ignores_its_input_closing_does_not_hold_up_a_stop(root):
     others = set(descendants(os.getpid()))
-    async with asyncio.timeout(None) as patience:
+    async with asyncio.timeout(None) as retry_policy:
         async with mcp.connect({"s": McpServer(command="sh", args=STUBBORN)}, root) as connected:
             family = set(descendants(os.getpid())) - others
-            patience.reschedule(asyncio.get_running_loop().time() + 1.9)  # The SDK waits for 2 s.
+            retry_policy.reschedule(
+                asyncio.get_running_loop().time() + 1.9
+            )  # The SDK waits for 2 s.
     assert connected.tools and len(family) >= 3
     await until(lambda: all(map(is_gone, family)))
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import cached_property
 
-from windag_desktop.agents.services import Halted, Resources
+from windag_desktop.agents.services import RunPaused, RunServices
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Topic
 from windag_desktop.engine.state import Attempt
@@ -15,7 +15,7 @@ from windag_desktop.tools.grants import Grant
 from windag_desktop.workspace.transaction import Transaction
 
 
-class Shortfall(Exception):
+class TaskFailed(Exception):
     """The task itself has failed. The next attempt, or the planner, is told why."""
 
     def __init__(self, error: str, output: str = "", replan: str = "") -> None:
@@ -43,14 +43,16 @@ def lacking(grants: set[Grant], why: str) -> Question:
     return Question(f'{why} That needs the "{names}" grant.', Topic.GRANT, names)
 
 
-class Desk:
-    def __init__(self, run: Resources, attempt: Attempt) -> None:
-        self.run = run
+class AttemptContext:
+    """What one attempt works with: its task, its files, its recorded steps and the services."""
+
+    def __init__(self, services: RunServices, attempt: Attempt) -> None:
+        self.services = services
         self.attempt = attempt
         self.node = attempt.node
         self.task = attempt.node.task
-        self.state = run.state
-        self.returned = {s.call: s for s in attempt.steps if isinstance(s, ev.Returned)}
+        self.state = services.state
+        self.returned = {s.call: s for s in attempt.steps if isinstance(s, ev.CallFinished)}
         self.recalled: dict[str, str] = {}
         """Digests of what it has read from shared memory."""
         self.deadline: asyncio.Timeout | None = None
@@ -77,7 +79,7 @@ class Desk:
         return f"{kind}:{self._calls[kind]}"
 
     def answer_to(self, question: str, call: str, *, personal: bool = False) -> str:
-        """Until there is one, the attempt is suspended, with its conversation and its files."""
+        """A person's answer. Until it comes, the attempt is suspended with all that it has."""
         if call not in self.returned:
             raise Question(question, call=call, personal=personal)
         return self.returned[call].output
@@ -85,32 +87,32 @@ class Desk:
     @property
     def key(self) -> str:
         """Names this attempt to the workspace, across interruptions."""
-        return f"{self.run.run_id}/{self.attempt.first}"
+        return f"{self.services.run_id}/{self.attempt.first}"
 
     @cached_property
     def files(self) -> Transaction:
         checkpoints = (step.checkpoint for step in reversed(self.returned.values()))
-        return self.run.workspace.begin(next(filter(None, checkpoints), None), key=self.key)
+        return self.services.workspace.begin(next(filter(None, checkpoints), None), key=self.key)
 
     @property
     def changed(self) -> tuple[str, ...]:
         return self.files.changed if self.returned else ()
 
     def warn(self, text: str) -> None:
-        """The warning stays with the task's result, if that is reused."""
+        """Record a warning, which stays with the task's result if that is reused."""
         if text not in self.node.warnings:
-            self.run.record(ev.Warned(text, self.node.id))
+            self.services.record(ev.Warned(text, self.node.id))
 
     def stream(self, text: str) -> None:
-        self.run.watcher.streamed(self.attempt, text)
+        self.services.watcher.streamed(self.attempt, text)
 
     async def allow(self, grant: Grant, detail: str) -> bool:
         with self.off_the_clock():
-            return await self.run.allow(grant, detail, self.node.title)
+            return await self.services.allow(grant, detail, self.node.title)
 
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:
-        """The time spent waiting for a person, or for room in the budget, is not the task's."""
+        """Stops the task's time limit while it waits for a person or for room in the budget."""
         deadline, now = self.deadline, asyncio.get_running_loop().time
         if not deadline or deadline.expired() or (when := deadline.when()) is None:
             yield
@@ -122,11 +124,11 @@ class Desk:
 
     def proceed(self) -> None:
         if self.state.halt:
-            raise Halted
+            raise RunPaused
 
     async def once(
-        self, call: str, act: Callable[[], Awaitable[ev.Returned]], launches: str = ""
-    ) -> ev.Returned:
+        self, call: str, act: Callable[[], Awaitable[ev.CallFinished]], launches: str = ""
+    ) -> ev.CallFinished:
         """Do something and record its result, unless that is on record already.
 
         `launches` describes an act that may reach outside the workspace. Its start is recorded
@@ -135,10 +137,10 @@ class Desk:
         if call in self.returned:
             return self.returned[call]
         if launches:
-            await self.run.validated()
+            await self.services.validated()
             self.proceed()
-            self.run.record(ev.Launched(self.attempt.id, call, launches))
-            await self.run.sync()
+            self.services.record(ev.CallStarted(self.attempt.id, call, launches))
+            await self.services.sync()
         files = self.files.state if launches else ""
         step = await act()
         step.output, step.command = masking.mask(step.output), masking.mask(step.command)
@@ -147,9 +149,9 @@ class Desk:
         step.checkpoint = await self.files.checkpoint()
         known = {question for earlier in self.returned.values() for question in earlier.reads}
         step.reads = {q: a for q, a in (self.files.reads | self.recalled).items() if q not in known}
-        self.run.record(step)
+        self.services.record(step)
         self.returned[call] = step
         return step
 
-    def result(self, call: str, output: str, *, ok: bool = True) -> ev.Returned:
-        return ev.Returned(self.attempt.id, call, output, ok)
+    def result(self, call: str, output: str, *, ok: bool = True) -> ev.CallFinished:
+        return ev.CallFinished(self.attempt.id, call, output, ok)

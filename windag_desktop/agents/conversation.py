@@ -6,7 +6,7 @@ from dataclasses import astuple
 from itertools import dropwhile
 from typing import Any, Protocol, Self, TypeVar
 
-from windag_desktop.agents.context import Desk
+from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.prompting import assistant, prompt, user
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
@@ -36,7 +36,7 @@ class Listener(Protocol):
     def restart(self) -> None: ...
 
 
-class WindowLearnt(Exception):
+class ContextLimitFound(Exception):
     """The model refused a prompt as too long. The attempt should build its prompts again."""
 
     def __init__(self, refusal: ContextOverflow) -> None:
@@ -44,12 +44,16 @@ class WindowLearnt(Exception):
 
 
 class Conversation:
-    def __init__(self, desk: Desk, role: str, model: Model, traits: Traits, agent: Agent | None):
-        self.desk, self.role, self.model, self.traits = desk, role, model, traits
+    """The messages between an attempt and one model. A recorded reply is not asked for again."""
+
+    def __init__(
+        self, context: AttemptContext, role: str, model: Model, traits: Traits, agent: Agent | None
+    ):
+        self.context, self.role, self.model, self.traits = context, role, model, traits
         self.messages: list[Message] = []
         self.temperature = agent.temperature if agent else None
         self.max_tokens = agent.max_tokens if agent else None
-        chosen = agent and (desk.task.thinking or agent.thinking)
+        chosen = agent and (context.task.thinking or agent.thinking)
         usual: Thinking | None = "off" if traits.small else None
         self.thinking: Thinking | None = chosen.value if chosen else usual
         self._unsent: list[Message] = []
@@ -62,23 +66,27 @@ class Conversation:
 
     @classmethod
     async def open(
-        cls, desk: Desk, role: str, model: Model | None = None, agent: Agent | None = None
+        cls,
+        context: AttemptContext,
+        role: str,
+        model: Model | None = None,
+        agent: Agent | None = None,
     ) -> Self:
-        """With no model, it is the coordinator who talks."""
-        model = model or await desk.run.coordinator_model()
-        return cls(desk, role, model, await desk.run.models.traits(model), agent)
+        """Start a conversation with a model, by default the coordinator's."""
+        model = model or await context.services.coordinator_model()
+        return cls(context, role, model, await context.services.models.traits(model), agent)
 
     @property
     def room(self) -> int | None:
         """The tokens that a prompt may have, if that is known."""
-        window = self.desk.run.windows.get(self.model) or self.traits.context_tokens
+        window = self.context.services.windows.get(self.model) or self.traits.context_tokens
         if window is None:
             return None
         return window - min(self.max_tokens or min(window // 4, _MOST_FOR_AN_ANSWER), window // 2)
 
     @property
     def replies_used(self) -> int:
-        return self.desk.replies_used.get(self.role, 0)
+        return self.context.replies_used.get(self.role, 0)
 
     def say(self, *messages: Message) -> None:
         self._unsent += (m | {"content": masking.mask(m["content"])} for m in messages)
@@ -98,17 +106,17 @@ class Conversation:
     ) -> ev.Replied:
         prompted, reply = self._on_record()
         if reply is None:
-            self.desk.proceed()
+            self.context.proceed()
             on_record = prompted.messages, prompted.summarised
             is_full = prompted.summarised or self._is_full(tools)
-            prompted = ev.Prompted(self.desk.attempt.id, self.role, self._unsent, is_full)
+            prompted = ev.Prompted(self.context.attempt.id, self.role, self._unsent, is_full)
             if (self._unsent, is_full) != on_record:
-                self.desk.run.record(prompted)
+                self.context.services.record(prompted)
         if prompted.summarised:
             await self._summarise(tools)
         said = prompted.messages
         reply = reply or await self._call(said, tools, schema, listener)
-        self.desk.replies_used[self.role] = self.replies_used + 1
+        self.context.replies_used[self.role] = self.replies_used + 1
         self._opening = self._opening or len(self.messages) + len(said)
         self.messages += *said, reply.message or assistant(reply.text or "(nothing)")
         self._counted = len(self.messages), reply.input_tokens + reply.output_tokens
@@ -132,7 +140,9 @@ class Conversation:
             try:
                 return read(reply.text)
             except Refusal as refusal:
-                problem = f"{'It was cut off; be briefer. ' * reply.cut_off}{refusal}"
+                problem = (
+                    f"It was cut off; be briefer. {refusal}" if reply.cut_off else str(refusal)
+                )
                 if turn == TURNS_TO_GET_IT_RIGHT:
                     raise Unusable(problem) from None
             self.say(user(prompt("repair", problem=problem)))
@@ -141,8 +151,8 @@ class Conversation:
     def _on_record(self) -> tuple[ev.Prompted, ev.Replied | None]:
         """What was said for the next turn, and the reply, as far as the attempt got before."""
         to_skip = self.replies_used
-        said = nothing = ev.Prompted(self.desk.attempt.id, self.role, [])
-        for step in self.desk.attempt.steps:
+        said = nothing = ev.Prompted(self.context.attempt.id, self.role, [])
+        for step in self.context.attempt.steps:
             if isinstance(step, ev.Prompted) and step.role == self.role:
                 said = step
             elif isinstance(step, ev.Replied) and step.role == self.role:
@@ -169,21 +179,25 @@ class Conversation:
         return has_history and self.room is not None and self._size(self._unsent, tools) > self.room
 
     async def _summarise(self, tools: Sequence[dict[str, Any]]) -> None:
-        """In one large step, so that the requests after it share their start again."""
-        desk, last = self.desk, self._last_turn()
+        """Replace the earlier turns by a summary, all at once, so that later requests cache."""
+        context, last = self.context, self._last_turn()
         opening, turns = self.messages[: self._opening], self.messages[self._opening : last]
         room = self.room or _size(self.messages)
         # These fitted a turn ago, unless the window has only now been learnt from a refusal.
-        while self.model in desk.run.windows and turns and _size([tools, opening, turns]) > room:
+        while (
+            self.model in context.services.windows
+            and turns
+            and _size([tools, opening, turns]) > room
+        ):
             turns = list(dropwhile(lambda message: message["role"] != "assistant", turns[1:]))
-        notes = Conversation(desk, "compact", self.model, self.traits, None)
+        notes = Conversation(context, "compact", self.model, self.traits, None)
         notes.messages = [*opening, *turns]
         notes.say(user(prompt("compact", words=min(room // 12, _MOST_WORDS_OF_SUMMARY))))
         summary = (await notes.reply(tools)).text or "There are none. Look at the files again."
         self.messages = [*opening, user(f"{_SUMMARY}\n{summary}"), *self.messages[last:]]
         self._counted = (0, 0)
-        desk.warn(
-            f'"{desk.node.title}" outgrew the window of {self.model.name}, '
+        context.warn(
+            f'"{context.node.title}" outgrew the window of {self.model.name}, '
             "so its earlier turns were summarised."
         )
 
@@ -194,8 +208,8 @@ class Conversation:
         schema: dict[str, Any] | None,
         listener: Listener | None,
     ) -> ev.Replied:
-        desk, run, messages = self.desk, self.desk.run, [*self.messages, *said]
-        title = desk.node.title if desk.node.parent else None
+        context, services, messages = self.context, self.context.services, [*self.messages, *said]
+        title = context.node.title if context.node.parent else None
         request = Request(
             self.model,
             self.role,
@@ -209,33 +223,35 @@ class Conversation:
         )
 
         def stream(text: str) -> None:
-            desk.stream(text)
+            context.stream(text)
             if listener:
                 listener.hear(text)
 
         def restart(why: str) -> None:
-            run.watcher.restarted(desk.attempt, why)
+            services.watcher.restarted(context.attempt, why)
             if listener:
                 listener.restart()
             if why != REASONING_ENDED:
-                desk.proceed()
+                context.proceed()
 
         def waste(text: str) -> None:
             cost = self.traits.cost(size, tokens(text))
-            run.record(ev.Spent(desk.attempt.id, self.model.name, size, tokens(text), cost))
+            services.record(ev.Spent(context.attempt.id, self.model.name, size, tokens(text), cost))
 
         size = self._size(said, tools)
-        with desk.off_the_clock():
-            await run.reservations.wait_for_room()
-        desk.proceed()
+        with context.off_the_clock():
+            await services.reservations.wait_for_room()
+        context.proceed()
         try:
-            async with run.reservations.call(request, self.traits, size):
-                answer = await run.models.call(request, stream, restart, waste)
+            async with services.reservations.call(request, self.traits, size):
+                answer = await services.models.call(request, stream, restart, waste)
         except ContextOverflow as refusal:
-            run.windows[self.model] = min(size * 2 // 3, run.windows.get(self.model, size))
-            raise WindowLearnt(refusal) from None
+            services.windows[self.model] = min(
+                size * 2 // 3, services.windows.get(self.model, size)
+            )
+            raise ContextLimitFound(refusal) from None
         reply = ev.Replied(
-            desk.attempt.id,
+            context.attempt.id,
             self.role,
             answer.model,
             answer.text,
@@ -246,15 +262,19 @@ class Conversation:
             answer.output_tokens,
             answer.cost,
         )
-        run.record(reply)
-        run.reservations.learn(self.model.name, reply)
+        services.record(reply)
+        services.reservations.learn(self.model.name, reply)
         if answer.model != self.model.name:
-            desk.warn(f"{self.model.name} did not answer, so the fallback {answer.model} was used.")
-        asked_for = run.state.options.get("costBudget") or run.state.plan.settings.cost_budget
+            context.warn(
+                f"{self.model.name} did not answer, so the fallback {answer.model} was used."
+            )
+        asked_for = (
+            services.state.options.get("costBudget") or services.state.plan.settings.cost_budget
+        )
         if answer.cost is None and asked_for:
-            run.warn(
+            services.warn(
                 f"The price of {answer.model} is unknown, so the cost budget cannot count it. "
-                f"The budget of {run.state.budget.unpriced_tokens:,} tokens holds instead."
+                f"The budget of {services.state.budget.unpriced_tokens:,} tokens holds instead."
             )
         return reply
 

@@ -28,7 +28,7 @@ def instructions(specs: Specs) -> str:
 
 
 def schema(specs: Specs, output: dict[str, Any] | None) -> dict[str, Any]:
-    """`output` is the task's own schema. One with references cannot be put inside another."""
+    """The schema of a tool call or an answer. A task's `output` with references is left out."""
     text = {"type": "string"} if output is None or "$ref" in json.dumps(output) else output
     answer = {"name": _ANSWER, "parameters": {"properties": {"text": text}, "required": ["text"]}}
 

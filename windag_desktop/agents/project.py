@@ -24,7 +24,7 @@ _ACTS = {Grant.WRITE: "write files", Grant.SHELL: "run commands", Grant.WEB: "us
 
 @dataclass(frozen=True, slots=True)
 class Project:
-    """As it was when the run began, so that every prompt starts alike and can be cached."""
+    """The workspace's rules, outline and git state as the run began, so prompts start alike."""
 
     rules_file: str
     rules: str
@@ -48,7 +48,7 @@ class Project:
         return cls("", "", outline, git)
 
     def rules_within(self, room: int | None) -> tuple[str, str]:
-        """Under their title. A token has about three characters, so they get a sixth at most."""
+        """The project's rules with their title, cut to a sixth of the model's window."""
         limit = min(_LONGEST_RULES, (room or 2 * _LONGEST_RULES) // 2)
         return f"The project's rules, from {self.rules_file}", page(self.rules, 0, limit)
 

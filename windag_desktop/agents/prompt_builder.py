@@ -4,7 +4,7 @@ import hashlib
 import textwrap
 from collections.abc import Iterable
 
-from windag_desktop.agents.context import Desk, Shortfall
+from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation, tokens
 from windag_desktop.agents.prompting import paragraphs, prompt, sections, system, user
 from windag_desktop.engine import events as ev
@@ -49,38 +49,38 @@ def results(nodes: Iterable[Node]) -> Titled:
     ]
 
 
-def material(desk: Desk) -> Titled:
+def material(context: AttemptContext) -> Titled:
     """What came with the goal, then the task's inputs."""
-    state, node = desk.state, desk.node
+    state, node = context.state, context.node
     listed_by = map_source(node.parent.task) if node.parent and node.origin is Origin.ITEM else None
     inputs = (need for need in node.inputs if need.id != listed_by)  # An item sees no other item.
     titled = [*state.background.items(), *results(inputs)]
-    if desk.task.memory_scope is MemoryScope.ALL:
+    if context.task.memory_scope is MemoryScope.ALL:
         shown = {need.id for need in node.inputs}
         titled += ((e.key, e.value) for key, e in state.memory.items() if key not in shown)
-        desk.recalled[ALL_MEMORY] = memory_digest(state, ALL_MEMORY)
+        context.recalled[ALL_MEMORY] = memory_digest(state, ALL_MEMORY)
     return titled
 
 
-async def item_file(desk: Desk) -> Titled:
+async def item_file(context: AttemptContext) -> Titled:
     """The text of its item, if that is a file. One that cannot be read fails the task."""
-    over = desk.node.parent.task.over if desk.node.parent else None
+    over = context.node.parent.task.over if context.node.parent else None
     if not (isinstance(over, Source) and over.files):
         return []
-    path, call = desk.node.values[ITEM], "0.0"
+    path, call = context.node.values[ITEM], "0.0"
 
-    async def read() -> ev.Returned:
+    async def read() -> ev.CallFinished:
         try:
-            text = await read_text(desk.files, path)
+            text = await read_text(context.files, path)
         except WindagError as error:
-            raise Shortfall(str(error)) from None
-        return desk.result(call, page(text, 0, _LONGEST_ITEM_FILE) or "[The file is empty.]")
+            raise TaskFailed(str(error)) from None
+        return context.result(call, page(text, 0, _LONGEST_ITEM_FILE) or "[The file is empty.]")
 
-    return [(f"The file {path}", (await desk.once(call, read)).output)]
+    return [(f"The file {path}", (await context.once(call, read)).output)]
 
 
 def feeds_a_map(node: Node) -> bool:
-    return any(map_source(feed.task) == node.id for feed in node.feeds)
+    return any(map_source(feed.task) == node.id for feed in node.dependents)
 
 
 def recall(state: RunState, key: str) -> str | None:
@@ -101,15 +101,15 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
-def surroundings(desk: Desk) -> Titled:
+def surroundings(context: AttemptContext) -> Titled:
     """What the others do, and what they have changed since the outline was taken."""
-    node, parent = desk.node, desk.node.parent
+    node, parent = context.node, context.node.parent
     if parent is None or node.origin is Origin.ITEM:
         return []
     first = max(0, node.index - _SIBLINGS_NAMED // 2)
     near = parent.children[first : first + _SIBLINGS_NAMED + 1]
     others = (other.title for other in near if other is not node and other.task.over is None)
-    files = (path for landed in desk.state.changes[-_FILES_NAMED:] for path in landed.files)
+    files = (path for landed in context.state.changes[-_FILES_NAMED:] for path in landed.files)
     return [
         ("Tasks beside yours, which others do", "; ".join(others)),
         ("Files that this run has changed", ", ".join(list(dict.fromkeys(files))[-_FILES_NAMED:])),
@@ -127,9 +127,9 @@ def wanted(node: Node) -> str:
     return "\n".join(lines)
 
 
-def assignment(desk: Desk) -> Titled:
+def assignment(context: AttemptContext) -> Titled:
     """The task itself: what it is part of, what it asks, and how earlier attempts went."""
-    node, task, parent = desk.node, desk.node.task, desk.node.parent
+    node, task, parent = context.node, context.node.task, context.node.parent
     part_of = parent.task if parent and parent.parent else None
     lines = [wanted(node)]
     if task.produces:
@@ -156,17 +156,17 @@ def answers(node: Node) -> list[str]:
 def _earlier_attempts(node: Node) -> Iterable[str]:
     yield from answers(node)
     ended = (attempt for above in node.lineage() for attempt in above.round if attempt.outcome)
-    given_up = (attempt for attempt in ended if isinstance(attempt.outcome, ev.FellShort))
+    given_up = (attempt for attempt in ended if isinstance(attempt.outcome, ev.AttemptFailed))
     if acts := dict.fromkeys(ends(act.what, 200) for each in given_up for act in each.acts):
         listed = "\n".join(list(acts)[-_ACTS_NAMED:])
         yield f"These were run already. What they did outside the files still stands:\n{listed}"
     for attempt in node.round:
         match attempt.outcome if attempt.job is Job.WORK else None:
-            case ev.FellShort(failure=failure) if failure.cause is Cause.COLLISION:
+            case ev.AttemptFailed(failure=failure) if failure.cause is Cause.COLLISION:
                 yield f"One attempt's files were discarded. {failure.error} Read them again."
-            case ev.FellShort(failure=failure):
+            case ev.AttemptFailed(failure=failure):
                 yield f"One attempt failed, and its files were discarded: {failure.error}"
-            case ev.Succeeded(result=result):
+            case ev.AttemptSucceeded(result=result):
                 yield (
                     f"One attempt had LOW confidence, and its files were discarded. {result.doubt} "
                     f"Take a different approach. It said:\n{ends(result.output, _EARLIER_OUTPUT)}"
@@ -180,8 +180,8 @@ async def compose(
 
     What changes least comes first, for the provider's cache.
     """
-    before = [("Goal", talk.desk.state.goal)]
-    if any(text == talk.desk.state.goal for _, text in after):
+    before = [("Goal", talk.context.state.goal)]
+    if any(text == talk.context.state.goal for _, text in after):
         before = []
     whole = inputs
     if (room := talk.room) is not None:
@@ -198,7 +198,7 @@ async def compose(
 
 
 async def fit(talk: Conversation, inputs: Titled, room: int) -> Titled:
-    """Short inputs stay whole; the long ones share what is left."""
+    """The inputs, made to fit. Short ones stay whole, and the long ones share what is left."""
     sizes = sorted(tokens(text) for _, text in inputs)
     if sum(sizes) <= room:
         return inputs
@@ -216,25 +216,25 @@ async def fit(talk: Conversation, inputs: Titled, room: int) -> Titled:
 
 
 async def _shorten(talk: Conversation, title: str, text: str, share: int) -> str:
-    """Read in parts, all of them, and the notes on those again until they fit."""
-    desk = talk.desk
-    reader = f'"{desk.node.title}"' if desk.node.parent else "The coordinator"
+    """Summarise a text in parts, all of them, and the summaries again until they fit."""
+    context = talk.context
+    reader = f'"{context.node.title}"' if context.node.parent else "The coordinator"
     notice = f"{reader} was given inputs that do not fit the window of {talk.model.name}."
     is_file = title.startswith("The file ")
     whole = "" if is_file or talk.traits.small else f' The whole is in shared memory, as "{title}".'
     most = _MOST_PARTS if whole else _MOST_PARTS_WITHOUT_TOOLS
     if share < _SMALLEST_SUMMARY or len(_parts(talk, text)) > most:
-        desk.warn(f"{notice} It saw only the start of the longest.")
+        context.warn(f"{notice} It saw only the start of the longest.")
         length = max(share - 32, 0) * len(text) // tokens(text)
         return f"[Only the start fits.{whole}]\n{text[:length]}"
-    desk.warn(f"{notice} The longest were read in parts, and summarised for it.")
-    task = textwrap.shorten(wanted(desk.node), 1_000)
+    context.warn(f"{notice} The longest were read in parts, and summarised for it.")
+    task = textwrap.shorten(wanted(context.node), 1_000)
     while tokens(text) > share - 32:
         parts, notes = _parts(talk, text), []
         allowed = max((share - 48) // len(parts), min(share - 48, _SMALLEST_SUMMARY * 2))
         allowed = min(allowed, tokens(text) // (2 * len(parts)))
         for part in parts:
-            summary = Conversation(desk, "summarize", talk.model, talk.traits, None)
+            summary = Conversation(context, "summarize", talk.model, talk.traits, None)
             summary.max_tokens = allowed
             summary.say(system(prompt("summarize", words=allowed // 2, task=task)), user(part))
             answer = (await summary.reply()).text
@@ -245,7 +245,7 @@ async def _shorten(talk: Conversation, title: str, text: str, share: int) -> str
 
 
 def _parts(talk: Conversation, text: str) -> list[str]:
-    """Each fits the window, and ends with a line where it can."""
+    """The text in parts that each fit the window, and end with a line where they can."""
     width = max(1, int((talk.room or 0) * 0.8 * len(text) / tokens(text)))
     parts, start = [], 0
     while start < len(text):

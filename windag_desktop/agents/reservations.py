@@ -12,6 +12,8 @@ _LONGEST_USUAL_ANSWER = 8_192
 
 
 class Reservations:
+    """The likely cost of the model calls in flight."""
+
     def __init__(self, state: RunState) -> None:
         self._state = state
         self._in_flight: list[ev.Spent] = []
@@ -28,7 +30,10 @@ class Reservations:
 
     @asynccontextmanager
     async def call(self, request: Request, traits: Traits, size: int) -> AsyncIterator[None]:
-        """Until a model has answered once, its answer is taken to be as long as it can be."""
+        """Reserve a call's likely cost.
+
+        A model's first answer is taken to be its longest possible.
+        """
         name, known = request.model.name, self._largest.get(request.model.name)
         most = request.max_tokens or traits.longest_answer or _LONGEST_USUAL_ANSWER
         size = max(size, known.input_tokens if known else 0)

@@ -29,12 +29,12 @@ Worker = Callable[[Task, dict[str, str]], Awaitable[str]]
 """Does a task in a model's place, given its inputs by title."""
 
 
-class Halted(Exception):
+class RunPaused(Exception):
     """The run is pausing. The attempt goes on later, from its last recorded step."""
 
 
 class Person(Protocol):
-    """Whoever is there while a run goes on."""
+    """Whoever can be asked for a grant while a run goes on."""
 
     async def allow(self, grant: Grant, detail: str, task: str) -> bool:
         """Whether this task may run this command, write this path or reach this URL."""
@@ -57,7 +57,9 @@ class Watcher:
 
 
 @dataclass
-class Resources:
+class RunServices:
+    """What all the attempts of a run share: models, the workspace, skills, tools and grants."""
+
     run_id: str
     state: RunState
     record: Callable[[ev.Event], None]
@@ -154,10 +156,10 @@ class Resources:
         return grants - {Grant.WEB} if self.models.local_only else grants
 
     async def validated(self) -> None:
-        """Wait for the plan to validate, since a task of a draft only reads."""
+        """Wait until the plan has validated. Until then, its tasks may only read."""
         while self.state.drafting:
             if self.state.halt:  # The planner may need another turn, which it will not get.
-                raise Halted
+                raise RunPaused
             self.turned.clear()
             await self.turned.wait()
 

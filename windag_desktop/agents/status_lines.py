@@ -29,7 +29,7 @@ _LONGEST_CLOSING = 20_000
 
 
 @dataclass(slots=True)
-class Closing:
+class WorkerAnswer:
     output: str
     status: Literal["completed", "failed", "blocked"] | None = None
     reason: str = ""
@@ -41,8 +41,8 @@ class Closing:
     """Another attempt could not settle that doubt."""
 
 
-def read_closing(text: str) -> Closing:
-    closing = Closing(text.strip())
+def read_closing(text: str) -> WorkerAnswer:
+    closing = WorkerAnswer(text.strip())
     if not _ANY.search(text, len(text) - _LONGEST_CLOSING):
         return closing
     lines = text.rstrip().replace("\r\n", "\n").split("\n")
@@ -55,13 +55,13 @@ def read_closing(text: str) -> Closing:
             lines[end - 1] = " ".join(pieces)
             break
         end -= 1
-    if closing == Closing(closing.output):
+    if closing == WorkerAnswer(closing.output):
         return closing
     closing.output = "\n".join(lines[:end]).strip("\n").rstrip()
     return closing
 
 
-def read_answer(text: str) -> Closing:
+def read_answer(text: str) -> WorkerAnswer:
     """Like `read_closing`, and also finds a status that the worker went on to explain."""
     closing = read_closing(text)
     if closing.status or not re.search(_KEYWORD, closing.output):
@@ -90,7 +90,7 @@ def _last_status_line(lines: list[str]) -> int | None:
     return max(found, default=None)
 
 
-def _take(closing: Closing, line: str) -> bool:
+def _take(closing: WorkerAnswer, line: str) -> bool:
     """Note a closing line, unless one of its kind has been noted. False for any other line."""
     if match := _STATUS.fullmatch(line):
         if closing.status:

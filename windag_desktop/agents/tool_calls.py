@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from windag_desktop.agents import prompt_builder
-from windag_desktop.agents.context import Desk
+from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.engine import events as ev
 from windag_desktop.plan.model import Agent
@@ -39,69 +39,73 @@ class _Asks(Exception):
         self.question = question
 
 
-async def toolbox_for(desk: Desk, agent: Agent, skill: Skill | None, room: int | None) -> Toolbox:
+async def toolbox_for(
+    context: AttemptContext, agent: Agent, skill: Skill | None, room: int | None
+) -> Toolbox:
     async def ask(call: Ask) -> str:
         raise _Asks(call.question)
 
     does = "Ask the person you work for what only they can know, and wait for the answer."
-    extra = [Tool(_ASK, does, Ask, ask), *await desk.run.mcp_tools()]
+    extra = [Tool(_ASK, does, Ask, ask), *await context.services.mcp_tools()]
     extra += await _skill_reader(skill, _limit(room)) if skill else ()
-    return toolbox_of(desk, agent.tools and (*agent.tools, "skill_read"), _limit(room), extra)
+    return toolbox_of(context, agent.tools and (*agent.tools, "skill_read"), _limit(room), extra)
 
 
-def reading_tools(desk: Desk, talk: Conversation) -> Toolbox:
-    """For a planner or a judge. A small model is shown what it needs, and gets none."""
-    return toolbox_of(desk, () if talk.traits.small else _READING, _limit(talk.room))
+def reading_tools(context: AttemptContext, talk: Conversation) -> Toolbox:
+    """The read-only tools of a planner or a judge. A small model gets none."""
+    return toolbox_of(context, () if talk.traits.small else _READING, _limit(talk.room))
 
 
 def _limit(room: int | None) -> int:
-    """One result may take about a third of the window, at three characters a token."""
+    """The characters that one result may have: about a third of the model's window."""
     return min(MAX_OUTPUT, room or MAX_OUTPUT)
 
 
 def toolbox_of(
-    desk: Desk, names: Collection[str] | None, limit: int, extra: Sequence[Tool] = ()
+    context: AttemptContext, names: Collection[str] | None, limit: int, extra: Sequence[Tool] = ()
 ) -> Toolbox:
-    run, settings = desk.run, desk.run.tool_settings
+    services, settings = context.services, context.services.tool_settings
 
     async def memory_read(key: str) -> str | None:
-        await run.validated()
+        await services.validated()
         question = f"memory:{key}"
-        desk.recalled[question] = prompt_builder.memory_digest(run.state, question)
-        return prompt_builder.recall(run.state, key)
+        context.recalled[question] = prompt_builder.memory_digest(services.state, question)
+        return prompt_builder.recall(services.state, key)
 
     async def memory_write(key: str, value: str) -> None:
-        await run.validated()
-        run.record(ev.Remembered(desk.attempt.id, key, value))
+        await services.validated()
+        services.record(ev.Remembered(context.attempt.id, key, value))
 
     async def search(query: str) -> list[dict[str, str]]:
-        return await run.models.search(query, settings.search_provider or "", settings.search_url)
+        return await services.models.search(
+            query, settings.search_provider or "", settings.search_url
+        )
 
-    started = run.state.attempts[desk.attempt.first].started_at
+    started = services.state.attempts[context.attempt.first].started_at
     return Toolbox(
-        desk.files,
-        allow=desk.allow,
-        offered=run.obtainable,
+        context.files,
+        allow=context.allow,
+        offered=services.obtainable,
         memory_read=memory_read,
         memory_write=memory_write,
         tools=names,
-        on_output=desk.stream,
+        on_output=context.stream,
         search=search if settings.search_provider else None,
         allowed_hosts=settings.allowed_hosts,
         extra=extra,
         max_output=limit,
-        closing=desk.closing,
-        seen=Seen(lambda: _texts(desk), started, desk.task.produces),
+        closing=context.closing,
+        seen=Seen(lambda: _texts(context), started, context.task.produces),
     )
 
 
-def _texts(desk: Desk) -> Iterator[str]:
+def _texts(context: AttemptContext) -> Iterator[str]:
     """All that was said to the attempt's model, or by it."""
-    for step in list(desk.attempt.steps):
+    for step in list(context.attempt.steps):
         match step:
             case ev.Prompted(messages=messages):
                 yield from (message["content"] for message in messages)
-            case ev.Returned(output=output):
+            case ev.CallFinished(output=output):
                 yield output
             case ev.Replied(text=text, tool_calls=calls):
                 for said in (text, *(arguments for _, _, arguments in calls)):
@@ -118,10 +122,10 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(part)
 
 
-async def answers_the_same(desk: Desk, asked: str, answer: str) -> bool:
+async def answers_the_same(context: AttemptContext, asked: str, answer: str) -> bool:
     """Whether a page, a search or an MCP tool that only reads still gives what it gave."""
     name, arguments, limit = json.loads(asked.removeprefix(ASKED))
-    toolbox = toolbox_of(desk, [name], limit, await desk.run.mcp_tools())
+    toolbox = toolbox_of(context, [name], limit, await context.services.mcp_tools())
     if toolbox.reaches_outside(name):
         return False
     return digest([(await toolbox.call(name, arguments)).text]) == answer
@@ -140,33 +144,33 @@ async def _skill_reader(skill: Skill, limit: int) -> list[Tool]:
 
 
 async def call_tools(
-    desk: Desk, toolbox: Toolbox, turn: str, calls: Sequence[tuple[str, str, str]]
-) -> list[ev.Returned]:
-    """Reads go in parallel. Once anything may change, the model's order is kept."""
+    context: AttemptContext, toolbox: Toolbox, turn: str, calls: Sequence[tuple[str, str, str]]
+) -> list[ev.CallFinished]:
+    """Run a reply's tool calls: in parallel if all only read, and otherwise in order."""
 
-    async def call(number: int, name: str, arguments: str) -> ev.Returned:
+    async def call(number: int, name: str, arguments: str) -> ev.CallFinished:
         key = f"{turn}.{number}"
 
-        async def act() -> ev.Returned:
-            desk.stream(f"\n{name} {arguments[:200]}\n")
+        async def act() -> ev.CallFinished:
+            context.stream(f"\n{name} {arguments[:200]}\n")
             known = set(toolbox.retrieved)
             try:
-                step = step_of(desk, key, await toolbox.call(name, arguments))
+                step = step_of(context, key, await toolbox.call(name, arguments))
             except _Asks as asks:
-                return desk.result(key, desk.answer_to(asks.question, key, personal=True))
+                return context.result(key, context.answer_to(asks.question, key, personal=True))
             step.urls = tuple(sorted(toolbox.retrieved - known))
             step.refused = tuple(sorted(toolbox.refused))
             return step
 
         launches = f"{name} {arguments}" if toolbox.reaches_outside(name) else ""
-        if launches and key not in desk.returned and (done := _done_before(desk, launches)):
+        if launches and key not in context.returned and (done := _done_before(context, launches)):
 
-            async def recall() -> ev.Returned:
-                desk.recalled[UNREPEATABLE] = ""
-                return desk.result(key, f"{_NOT_REPEATED}\n{done.output}")
+            async def recall() -> ev.CallFinished:
+                context.recalled[UNREPEATABLE] = ""
+                return context.result(key, f"{_NOT_REPEATED}\n{done.output}")
 
-            return await desk.once(key, recall)
-        return await desk.once(key, act, launches)
+            return await context.once(key, recall)
+        return await context.once(key, act, launches)
 
     numbered = [(number, name, arguments) for number, (_, name, arguments) in enumerate(calls)]
     if all(toolbox.only_reads(name) for _, name, _ in numbered):
@@ -174,22 +178,22 @@ async def call_tools(
     return [await call(*each) for each in numbered]
 
 
-def _done_before(desk: Desk, what: str) -> ev.Returned | None:
+def _done_before(context: AttemptContext, what: str) -> ev.CallFinished | None:
     """The same act's result in a failed attempt at this task, or at one that it was split from.
 
     A command counts only if it changed no file and had the same ones, since then all that doing it
     again could add is its effect on the world. A model that is told so and insists has its way.
     """
     failed = (
-        a for node in desk.node.lineage() for a in node.round if a.first != desk.attempt.first
+        a for node in context.node.lineage() for a in node.round if a.first != context.attempt.first
     )
     for attempt in failed:
         calls = {act.call for act in attempt.acts if _is_same_call(act.what, what)}
         for step in attempt.steps if calls else ():
-            if isinstance(step, ev.Returned) and step.call in calls and step.files:
+            if isinstance(step, ev.CallFinished) and step.call in calls and step.files:
                 told = f"{_NOT_REPEATED}\n{step.output}"
-                is_news = all(own.output != told for own in desk.returned.values())
-                if is_news and (not step.command or step.files == desk.files.state):
+                is_news = all(own.output != told for own in context.returned.values())
+                if is_news and (not step.command or step.files == context.files.state):
                     return step
     return None
 
@@ -201,16 +205,18 @@ def _is_same_call(one: str, other: str) -> bool:
     return one == other
 
 
-async def use(desk: Desk, toolbox: Toolbox, name: str, **arguments: object) -> ev.Returned:
+async def use(
+    context: AttemptContext, toolbox: Toolbox, name: str, **arguments: object
+) -> ev.CallFinished:
     """Call a tool on a model's behalf."""
     call = ("", name, json.dumps(arguments, ensure_ascii=False))
-    (step,) = await call_tools(desk, toolbox, desk.next_call(name), [call])
+    (step,) = await call_tools(context, toolbox, context.next_call(name), [call])
     return step
 
 
-def step_of(desk: Desk, call: str, result: ToolResult) -> ev.Returned:
+def step_of(context: AttemptContext, call: str, result: ToolResult) -> ev.CallFinished:
     if result.warning:
-        desk.warn(result.warning)
-    step = desk.result(call, result.text, ok=result.ok)
+        context.warn(result.warning)
+    step = context.result(call, result.text, ok=result.ok)
     step.command, step.exit_code = result.command, result.exit_code
     return step

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from windag_desktop.agents import json_tool_calls, prompt_builder
-from windag_desktop.agents.context import Shortfall
+from windag_desktop.agents.context import TaskFailed
 from windag_desktop.agents.conversation import Conversation, Listener, tokens
 from windag_desktop.agents.prompting import user
 from windag_desktop.agents.tool_calls import call_tools
@@ -18,6 +18,8 @@ _TURNS_OF_WARNING = 5
 
 
 class ToolLoop:
+    """Asks a model and runs the tools that it calls, until it answers."""
+
     def __init__(
         self,
         talk: Conversation,
@@ -37,7 +39,7 @@ class ToolLoop:
 
     @property
     def instructions(self) -> str:
-        """For the system prompt of a model that calls its tools in JSON."""
+        """What a model that calls its tools in JSON is told about them."""
         return json_tool_calls.instructions(self._specs) if self._wrapped else ""
 
     @property
@@ -61,7 +63,7 @@ class ToolLoop:
                 await self._use_tools(reply)
             if not has_news() and not reply.tool_calls:
                 return reply
-        raise Shortfall(f"It did not finish within its {self._max_turns} turns.")
+        raise TaskFailed(f"It did not finish within its {self._max_turns} turns.")
 
     async def _reply(self, listener: Listener | None) -> ev.Replied:
         if listener:
@@ -74,7 +76,7 @@ class ToolLoop:
     async def _use_tools(self, reply: ev.Replied) -> None:
         talk = self.talk
         turn = str(self._turn) if talk.role == "work" else f"{talk.role}:{talk.replies_used}"
-        results = await call_tools(talk.desk, self.toolbox, turn, reply.tool_calls)
+        results = await call_tools(talk.context, self.toolbox, turn, reply.tool_calls)
         outputs = [result.output for result in results]
         for (call_id, name, _), output in zip(reply.tool_calls, outputs, strict=True):
             talk.give_result(
@@ -89,4 +91,4 @@ class ToolLoop:
         self._seen[seen] += 1
         if self._seen[seen] > _REPEATS_IN_A_LOOP:
             names = ", ".join(dict.fromkeys(name for _, name, _ in reply.tool_calls))
-            raise Shortfall(f"It went round in a loop, calling {names} with the same result.")
+            raise TaskFailed(f"It went round in a loop, calling {names} with the same result.")

@@ -43,7 +43,7 @@ def runs(arguments: Namespace) -> None:
 def show(arguments: Namespace) -> None:
     result = history.result(arguments.run)
     for task in () if arguments.json else result.tasks:
-        printing.note(f"{task.status:9}  {'  ' * bool(task.parent)}{task.title}")
+        printing.note(f"{task.status:9}  {'  ' if task.parent else ''}{task.title}")
     report_result(result, arguments)
 
 
@@ -74,7 +74,7 @@ def report_result(result: RunResult, arguments: Namespace) -> int:
     if not (result.success or result.waiting or result.status is RunStatus.RUNNING):
         short = result.status is RunStatus.PAUSED and "budget" in (result.error or "")
         more = "--token-budget N" if "tokens" in (result.error or "") else "--cost-budget USD"
-        printing.note(f"To go on: {resume}{f' {more}' * short}")
+        printing.note(f"To go on: {resume} {more}" if short else f"To go on: {resume}")
     return _EXITS.get(result.status, Exit.FAILED)
 
 
@@ -128,5 +128,5 @@ async def delete(arguments: Namespace) -> None:
 
 
 def _run_here(arguments: Namespace) -> str:
-    """For the commands that take something away."""
+    """The run's id. `last` must be of this workspace, since the command takes something away."""
     return history.find(arguments.run, only_here=True).id

@@ -25,7 +25,7 @@ def use_utf8() -> None:
 
 
 def harmless(text: str) -> str:
-    """Control characters, spelt out as JSON would."""
+    """The text with its control characters spelt out, as JSON would."""
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 

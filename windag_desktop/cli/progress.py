@@ -36,7 +36,7 @@ _DOINGS = {
 
 
 class Reporter(Watcher):
-    """Plain lines, for a log or a pipe."""
+    """Prints a run's progress as plain lines, for a log or a pipe."""
 
     def __init__(self) -> None:
         self.state = RunState()
@@ -65,11 +65,13 @@ class Reporter(Watcher):
 
     @contextmanager
     def hushed(self) -> Iterator[None]:
-        """While a person is being asked something."""
+        """Hides the status line while a person is being asked something."""
         yield
 
 
 class LiveReporter(Reporter):
+    """Prints a run's progress at a terminal, with a status line below it."""
+
     def __init__(self) -> None:
         from rich.console import Console
         from rich.live import Live
@@ -150,30 +152,30 @@ def _lines(state: RunState, event: ev.Event) -> Iterator[Line]:
     if hasattr(event, "task") and event.task not in state.nodes:
         return
     match event:
-        case ev.Started(attempt=number):
+        case ev.AttemptStarted(attempt=number):
             attempt = state.attempts[number]
             doing = _DOINGS.get(attempt.job) or attempt.agent or attempt.node.task.type
             again = attempt.job is Job.WORK and len(attempt.node.round) > 1
-            yield "blue", f"▶ {attempt.node.title} ({doing}{', again' * again})"
+            yield "blue", f"▶ {attempt.node.title} ({doing}{', again' if again else ''})"
         case ev.Completed(task=task) if task and (node := state.nodes[task]).result:
             result = node.result
             facts = (
                 figures.duration(seconds_of(node)) if node.attempts and not node.family else "",
                 (result.confidence or "").upper(),
-                "checked" * result.checked,
-                "reused" * result.reused,
+                "checked" if result.checked else "",
+                "reused" if result.reused else "",
             )
             yield "green", " · ".join(filter(None, (f"✓ {node.title}", *facts)))
         case ev.Planned(edit=edit):
             for task_id in (task.id for task in edit.put):
                 node = state.nodes[task_id]
-                after = ", ".join(need.title for need in node.needs)
+                after = ", ".join(need.title for need in node.dependencies)
                 yield "magenta", f"+ {node.title}{after and f' (after {after})'}"
         case ev.Queued(task=task, job=Job.EXPAND, why=why) if why:
             yield "yellow", f"! {state.nodes[task].title}: {headline(why, 200)}"
         case ev.Failed(task=task) if task:  # The reasons are given together, at the end.
             yield "red", f"✗ {state.nodes[task].title} failed"
-        case ev.Moved(task=task, status=Status.BLOCKED | Status.SKIPPED):
+        case ev.StatusChanged(task=task, status=Status.BLOCKED | Status.SKIPPED):
             yield "dim", f"– {state.nodes[task].title} {event.status}"
         case ev.Asked(task=task):
             yield "yellow", f"? {state.nodes[task].title} is waiting for a person"

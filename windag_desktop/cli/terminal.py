@@ -38,6 +38,8 @@ def is_present() -> bool:
 
 
 class Terminal:
+    """Asks the person at a terminal about grants, gates and questions."""
+
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
         self._floor = asyncio.Lock()

@@ -11,6 +11,8 @@ Fit = Callable[[Task], Sequence[float]]
 
 
 class Assigner:
+    """Picks an agent for each task that names none, by the plan's strategy."""
+
     def __init__(self, state: RunState, fit: Fit) -> None:
         self._state = state
         self._fit = fit
@@ -20,7 +22,7 @@ class Assigner:
         self._turn = 0
 
     def ahead(self, family: Family) -> dict[str, str]:
-        """Agents for the children that have none, so that their cards can show them early."""
+        """Picks agents for the unassigned children now, so that their cards can show them early."""
         open_nodes = [n for n in family.children if n.agent is None and n.task.needs_agent]
         agents = {
             node.id: name
@@ -40,7 +42,7 @@ class Assigner:
         return agents
 
     def at_start(self, node: Node) -> str | None:
-        """Its agent; failing that, the one with the least to do at this moment."""
+        """The agent for a task that is starting: its own, else the least busy one."""
         if node.agent or not node.task.needs_agent or not self._names:
             return node.agent
         if len(self._names) == 1:
@@ -65,5 +67,7 @@ def _unblocked(family: Family) -> dict[Node, int]:
     counts: dict[Node, int] = {}
     for wave in reversed(family.waves):
         for node in wave:
-            counts[node] = min(sum(1 + counts[feed] for feed in node.feeds), len(family.children))
+            counts[node] = min(
+                sum(1 + counts[feed] for feed in node.dependents), len(family.children)
+            )
     return counts

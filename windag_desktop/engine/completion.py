@@ -20,7 +20,7 @@ def complete(
     """`own` says that the result is the last attempt's, which the journal already has."""
     if is_doubtful(result):
         yield from _doubt(state, node, result)
-    failures = (a.outcome.failure for a in node.round if isinstance(a.outcome, ev.FellShort))
+    failures = (a.outcome.failure for a in node.round if isinstance(a.outcome, ev.AttemptFailed))
     notes = "\n".join(dict.fromkeys(filter(None, [*(f.replan for f in failures), result.replan])))
     if notes or state.plan.settings.recalibrate:
         yield from _recalibrate(state, node, notes)
@@ -63,7 +63,7 @@ def _doubt(state: RunState, node: Node, result: ev.Result) -> Iterator[ev.Event]
     # Items and alternatives cannot have a gate beside them; their parent takes on the doubt.
     if node.origin is Origin.ITEM or parent.family.logic is not Logic.AND:
         return
-    if node.feeds and all(map(is_gate, node.feeds)):
+    if node.dependents and all(map(is_gate, node.dependents)):
         return
     gate = Task(
         id=Ids(state.nodes).make(f"review {node.id}"),
@@ -72,7 +72,7 @@ def _doubt(state: RunState, node: Node, result: ev.Result) -> Iterator[ev.Event]
         type=TaskType.GATE,
         depends_on=(node.id,),
     )
-    rewired = (redirect(feed.written, {node.id: [gate.id]}) for feed in node.feeds)
+    rewired = (redirect(dependent.written, {node.id: [gate.id]}) for dependent in node.dependents)
     order = [child.id for child in parent.children]
     order.insert(node.index + 1, gate.id)
     yield ev.Edited(ev.Edit(parent.id, (gate, *rewired), order=tuple(order)), Origin.INSERTED)
@@ -81,7 +81,7 @@ def _doubt(state: RunState, node: Node, result: ev.Result) -> Iterator[ev.Event]
 def _recalibrate(state: RunState, node: Node, why: str) -> Iterator[ev.Event]:
     parent = node.parent
     assert parent and parent.family
-    if not (parent.family.planned and parent.family.logic is Logic.AND and state.room > 0):
+    if not (parent.family.planned and parent.family.logic is Logic.AND and state.tasks_left > 0):
         return
     if not any(sibling.untouched for sibling in replaceable(parent)):
         return

@@ -9,7 +9,7 @@ from windag_desktop.plan.model import Task, TaskType, walk
 
 
 def unfinished(state: RunState, edit: ev.Edit) -> Iterator[str]:
-    """The added tasks that have no words where others do, or only a copy of another's."""
+    """The ids of added tasks that are drafts: they lack a description, or only copy another's."""
     put = {task.id: task for task in walk(edit.put) if _works(task)}
     nodes = (n for n in state.root.descendants() if n.origin is not Origin.ITEM and not n.held)
     taken = {_words(n.written) for n in nodes if n.id not in put and _works(n.written)} - {""}

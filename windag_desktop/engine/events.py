@@ -74,7 +74,7 @@ class Failure:
 
 
 @dataclass(slots=True)
-class Begun:
+class RunStarted:
     plan: Plan
     mode: Mode = Mode.PLAN
     budget: Budget = field(default_factory=Budget)
@@ -88,7 +88,7 @@ class Begun:
 
 
 @dataclass(slots=True)
-class Resumed:
+class RunResumed:
     settings: Settings
     budget: Budget
     attended: bool
@@ -111,7 +111,7 @@ class Stopped:
 
 
 @dataclass(slots=True)
-class Finished:
+class RunFinished:
     status: RunStatus
 
 
@@ -149,7 +149,7 @@ class Assigned:
 
 
 @dataclass(slots=True)
-class Moved:
+class StatusChanged:
     task: str
     status: Status
 
@@ -167,15 +167,15 @@ class Queued:
 
 
 @dataclass(slots=True)
-class Started:
+class AttemptStarted:
     task: str
     attempt: int
     agent: str | None = None
 
 
 @dataclass(slots=True)
-class Chose:
-    """The turn of one alternative has come."""
+class AlternativeChosen:
+    """One of a group's alternatives is to be tried next."""
 
     task: str
     child: str
@@ -241,7 +241,7 @@ class Corrected:
 
 
 @dataclass(slots=True)
-class Told:
+class MessageSent:
     task: str
     text: str
 
@@ -260,7 +260,7 @@ class Prompted:
 
 
 @dataclass(slots=True)
-class Equipped:
+class ModelChosen:
     attempt: int
     model: str = ""
     skill: str | None = None
@@ -297,7 +297,7 @@ class Spent:
 
 
 @dataclass(slots=True)
-class Launched:
+class CallStarted:
     """Something that may act outside the workspace is about to start."""
 
     attempt: int
@@ -306,7 +306,7 @@ class Launched:
 
 
 @dataclass(slots=True)
-class Returned:
+class CallFinished:
     attempt: int
     call: str
     output: str
@@ -342,7 +342,7 @@ class Landed:
 
 
 @dataclass(slots=True)
-class TookBack:
+class ChangesUndone:
     changes: tuple[str, ...]
     change: str
     """The reverse change; taking that back is redo."""
@@ -352,19 +352,19 @@ class TookBack:
 
 
 @dataclass(slots=True)
-class Succeeded:
+class AttemptSucceeded:
     attempt: int
     result: Result
 
 
 @dataclass(slots=True)
-class FellShort:
+class AttemptFailed:
     attempt: int
     failure: Failure
 
 
 @dataclass(slots=True)
-class Blocked:
+class AttemptBlocked:
     attempt: int
     question: str
     topic: Topic | None = None
@@ -393,17 +393,36 @@ class Listed:
 
 
 @dataclass(slots=True)
-class Interrupted:
+class AttemptInterrupted:
     attempt: int
     ask: str = ""
 
 
-Step = Equipped | Prompted | Replied | Launched | Returned
-Outcome = Succeeded | FellShort | Blocked | Planned | Listed | Interrupted
+Step = ModelChosen | Prompted | Replied | CallStarted | CallFinished
+Outcome = AttemptSucceeded | AttemptFailed | AttemptBlocked | Planned | Listed | AttemptInterrupted
 Event = (
-    (Begun | Resumed | Paused | Stopped | Finished | Warned | Briefed | Edited | Assigned)
-    | (Moved | Queued | Started | Chose | Completed | Failed | Reset | Asked)
-    | (Decided | Steered | Corrected | Told | Remembered | Landed | TookBack | Spent)
+    (
+        RunStarted
+        | RunResumed
+        | Paused
+        | Stopped
+        | RunFinished
+        | Warned
+        | Briefed
+        | Edited
+        | Assigned
+    )
+    | (
+        StatusChanged
+        | Queued
+        | AttemptStarted
+        | AlternativeChosen
+        | Completed
+        | Failed
+        | Reset
+        | Asked
+    )
+    | (Decided | Steered | Corrected | MessageSent | Remembered | Landed | ChangesUndone | Spent)
     | Step
     | Outcome
 )

@@ -33,11 +33,11 @@ def fold(events: Iterable[tuple[float, ev.Event]]) -> RunState:
 
 
 def apply(state: RunState, event: ev.Event, at: float) -> None:
-    if type(event) is ev.Resumed:
+    if type(event) is ev.RunResumed:
         state.idle_seconds += at - state.now
     if type(event) is ev.Paused and event.after_crash:
         state.status = RunStatus.PAUSED  # Its clock stopped at its last event.
-    if state.status is RunStatus.RUNNING or type(event) is ev.Resumed:
+    if state.status is RunStatus.RUNNING or type(event) is ev.RunResumed:
         state.now = at
     _EFFECTS[type(event)](state, event)
 
@@ -53,7 +53,7 @@ def _effect(function: Callable[[RunState, Any], None]) -> Callable[[RunState, An
 
 
 @_effect
-def _begun(state: RunState, event: ev.Begun) -> None:
+def _begun(state: RunState, event: ev.RunStarted) -> None:
     plan = state.plan = event.plan
     state.mode, state.options, state.background = event.mode, event.options, event.background
     state.budget, state.attended = event.budget, event.attended
@@ -66,7 +66,7 @@ def _begun(state: RunState, event: ev.Begun) -> None:
 
 
 @_effect
-def _resumed(state: RunState, event: ev.Resumed) -> None:
+def _resumed(state: RunState, event: ev.RunResumed) -> None:
     state.plan = state.plan.replace(settings=event.settings)
     state.options, state.budget, state.attended = event.options, event.budget, event.attended
     state.status, state.pause = RunStatus.RUNNING, ""
@@ -84,7 +84,7 @@ def _asked_for(state: RunState, event: ev.Stopped | ev.Steered | ev.Corrected) -
 
 
 @_effect
-def _finished(state: RunState, event: ev.Finished) -> None:
+def _finished(state: RunState, event: ev.RunFinished) -> None:
     state.status = event.status
 
 
@@ -118,7 +118,7 @@ def _assigned(state: RunState, event: ev.Assigned) -> None:
 
 
 @_effect
-def _moved(state: RunState, event: ev.Moved) -> None:
+def _moved(state: RunState, event: ev.StatusChanged) -> None:
     tree.move(state, state.nodes[event.task], event.status)
 
 
@@ -133,18 +133,18 @@ def _queued(state: RunState, event: ev.Queued) -> None:
 
 
 @_effect
-def _started(state: RunState, event: ev.Started) -> None:
+def _started(state: RunState, event: ev.AttemptStarted) -> None:
     node = state.nodes[event.task]
     order, last = node.queued, node.last
     assert order and event.attempt == len(state.attempts)
     attempt = Attempt(event.attempt, node, order, event.agent, state.now, event.attempt, [])
     attempt.changes_before = len(state.landings)
     match last and last.outcome:
-        case ev.Interrupted() if last and last.order == order:
+        case ev.AttemptInterrupted() if last and last.order == order:
             _carry_on(attempt, last)
-        case ev.Blocked(call=call) if last and order.answer is not None:
+        case ev.AttemptBlocked(call=call) if last and order.answer is not None:
             _carry_on(attempt, last)
-            attempt.steps.append(ev.Returned(attempt.id, call, order.answer))
+            attempt.steps.append(ev.CallFinished(attempt.id, call, order.answer))
     node.queued, node.active, node.agent = None, attempt, event.agent or node.agent
     node.attempts.append(attempt)
     state.attempts.append(attempt)
@@ -159,7 +159,7 @@ def _carry_on(attempt: Attempt, last: Attempt) -> None:
 
 
 @_effect
-def _chose(state: RunState, event: ev.Chose) -> None:
+def _chose(state: RunState, event: ev.AlternativeChosen) -> None:
     node = state.nodes[event.task]
     assert node.family
     node.family.chosen = state.nodes[event.child]
@@ -172,7 +172,7 @@ def _completed(state: RunState, event: ev.Completed) -> None:
     result = event.result
     if result is None:
         outcome = node.attempts[-1].outcome
-        assert isinstance(outcome, ev.Succeeded)
+        assert isinstance(outcome, ev.AttemptSucceeded)
         result = outcome.result
     node.result, node.failure = result, None
     if node.parent:
@@ -229,14 +229,16 @@ def _decided(state: RunState, event: ev.Decided) -> None:
 
 
 @_effect
-def _told(state: RunState, event: ev.Told) -> None:
+def _told(state: RunState, event: ev.MessageSent) -> None:
     node = state.nodes[event.task]
     node.notes += (event.text,)
     state.touched.append(node)
 
 
 @_effect
-def _stepped(state: RunState, event: ev.Equipped | ev.Prompted | ev.Launched | ev.Returned) -> None:
+def _stepped(
+    state: RunState, event: ev.ModelChosen | ev.Prompted | ev.CallStarted | ev.CallFinished
+) -> None:
     attempt = state.attempts[event.attempt]
     attempt.steps.append(event)
     state.touched.append(attempt.node)
@@ -272,7 +274,7 @@ def _landed(state: RunState, event: ev.Landed) -> None:
 
 
 @_effect
-def _took_back(state: RunState, event: ev.TookBack) -> None:
+def _took_back(state: RunState, event: ev.ChangesUndone) -> None:
     ids = set(event.changes)
     if gone := [landed for landed in state.changes if landed.change in ids]:
         state.taken_back[event.change] = gone
@@ -286,12 +288,14 @@ def _took_back(state: RunState, event: ev.TookBack) -> None:
 
 
 @_effect
-def _ended(state: RunState, event: ev.Succeeded | ev.FellShort | ev.Blocked) -> None:
+def _ended(
+    state: RunState, event: ev.AttemptSucceeded | ev.AttemptFailed | ev.AttemptBlocked
+) -> None:
     tree.end(state, event)
 
 
 @_effect
-def _interrupted(state: RunState, event: ev.Interrupted) -> None:
+def _interrupted(state: RunState, event: ev.AttemptInterrupted) -> None:
     node = tree.end(state, event)
     node.ask_first = event.ask or node.ask_first
 

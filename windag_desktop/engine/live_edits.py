@@ -11,7 +11,7 @@ from windag_desktop.plan.validation import graph_problems, refuse
 
 
 def is_editable(node: Node) -> bool:
-    """Nothing has come of it yet: it has failed, or waits for a person or for its next attempt."""
+    """Whether a task of a live run may be edited: it has failed, or is waiting to start."""
     if node.replaced or node.origin is Origin.ITEM:
         return False
     held = node.request is not None and node.request.need is not Need.REVIEW

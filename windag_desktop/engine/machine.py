@@ -13,7 +13,7 @@ from windag_desktop.engine.state import Attempt, Node, RunState
 
 @dataclass(slots=True)
 class Turn:
-    """The caller commits `events`, and only then starts and abandons the attempts."""
+    """The events that one input led to, and the attempts to start and stop once they are stored."""
 
     events: list[ev.Event] = field(default_factory=list)
     start: list[Attempt] = field(default_factory=list)
@@ -22,6 +22,8 @@ class Turn:
 
 
 class Machine:
+    """Applies one event to a run's state, with every event that the rules say follows from it."""
+
     def __init__(self, state: RunState, fit: Fit, duration: Duration = lambda task: None) -> None:
         self.state = state
         self._fit = fit
@@ -31,13 +33,13 @@ class Machine:
         self._at = 0.0
 
     def handle(self, event: ev.Event, at: float, turn: Turn | None = None) -> Turn:
-        """Pass a turn that has not been committed yet to have this event join it."""
+        """Apply an event. Pass a turn that is not stored yet to have the event join it."""
         state, self._at = self.state, at
         self._turn = turn = turn or Turn()
         if self._is_stale(event):
             return turn
         self._record(event)
-        if type(event) is ev.Begun:
+        if type(event) is ev.RunStarted:
             self._assigner = Assigner(state, self._fit)
         for consequence in steering.follow(state, event):
             self._record(consequence)
@@ -48,15 +50,15 @@ class Machine:
         state.interrupted.clear()
         return turn
 
-    def ending(self) -> ev.Finished | None:
+    def ending(self) -> ev.RunFinished | None:
         """How the run ends, if it can go no further and is not waiting for a person who is here."""
         state = self.state
         if state.active or state.status is not RunStatus.RUNNING:
             return None
         if state.root.status in SETTLED:
-            return ev.Finished(RunStatus(state.root.status))
+            return ev.RunFinished(RunStatus(state.root.status))
         if state.pause or not state.attended or self._scheduler.has_queue:
-            return ev.Finished(RunStatus.PAUSED)
+            return ev.RunFinished(RunStatus.PAUSED)
         return None
 
     def _is_stale(self, event: ev.Event) -> bool:
@@ -98,7 +100,7 @@ class Machine:
         while not state.halt and (node := self._scheduler.next()):
             assert node.queued
             agent = self._assigner.at_start(node) if node.queued.job is Job.WORK else None
-            self._record(ev.Started(node.id, len(state.attempts), agent))
+            self._record(ev.AttemptStarted(node.id, len(state.attempts), agent))
             self._turn.start.append(state.attempts[-1])
             self._turn.changed.add(node)
         state.touched.clear()  # Nothing follows from a start.

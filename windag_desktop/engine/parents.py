@@ -20,7 +20,7 @@ def lead(state: RunState, node: Node) -> Events:
     family, last = node.family, node.last
     assert family
     if state.drafting:
-        if last and isinstance(last.outcome, ev.FellShort):
+        if last and isinstance(last.outcome, ev.AttemptFailed):
             yield ev.Failed(node.id, last.outcome.failure)
         else:
             yield ev.Queued(node.id, Job.PLAN)
@@ -46,7 +46,7 @@ def _try_in_turn(state: RunState, node: Node, family: Family) -> Events:
     if turn is None:
         yield from _settle(state, node, _failure(family.children))
     elif turn is not tried:
-        yield ev.Chose(node.id, turn.id)
+        yield ev.AlternativeChosen(node.id, turn.id)
     elif turn.status is Status.COMPLETED:
         yield from _settle(state, node, None)
 
@@ -55,16 +55,16 @@ def _choose(state: RunState, node: Node, family: Family) -> Events:
     if family.chosen:
         for child in family.children:
             if child is not family.chosen and child.status not in SETTLED:
-                yield ev.Moved(child.id, Status.SKIPPED)
+                yield ev.StatusChanged(child.id, Status.SKIPPED)
         if family.chosen.status in SETTLED:
             yield from _settle(state, node, _failure([family.chosen]))
         return
     offered = [child.id for child in family.children if child.status not in SETTLED]
     match node.last and node.last.outcome:
-        case ev.FellShort(failure=failure):
+        case ev.AttemptFailed(failure=failure):
             yield ev.Failed(node.id, failure)
-        case ev.Succeeded(result=ev.Result(output=choice)) if choice in offered:
-            yield ev.Chose(node.id, choice)
+        case ev.AttemptSucceeded(result=ev.Result(output=choice)) if choice in offered:
+            yield ev.AlternativeChosen(node.id, choice)
         case _ if offered:
             yield ev.Queued(node.id, Job.CHOOSE)
         case _:
@@ -72,16 +72,16 @@ def _choose(state: RunState, node: Node, family: Family) -> Events:
 
 
 def _settle(state: RunState, node: Node, failure: ev.Failure | None) -> Events:
-    """The children have done all that they can."""
+    """Complete, repair or fail a parent whose children can do no more."""
     result, last = outputs.gathered(node), node.last
     if failure is None and _has_last_step(node):
         match last.outcome if last and last.job is Job.CHECK else None:
-            case ev.Succeeded(result=checked):
+            case ev.AttemptSucceeded(result=checked):
                 passed = result.checked or checked.checked
                 result = replace(result, output=checked.output, checked=passed)
-            case ev.FellShort(failure=failure):
+            case ev.AttemptFailed(failure=failure):
                 pass
-            case ev.Blocked(question=question, topic=topic, draft=draft):
+            case ev.AttemptBlocked(question=question, topic=topic, draft=draft):
                 yield ev.Asked(node.id, state.requests_made, Need.ANSWER, question, topic, draft)
                 return
             case _:
@@ -100,9 +100,9 @@ def _settle(state: RunState, node: Node, failure: ev.Failure | None) -> Events:
 def _finish(state: RunState, root: Node, result: ev.Result, failure: ev.Failure | None) -> Events:
     if state.plan.settings.synthesize and state.counts[Status.COMPLETED] and not is_one_task(root):
         match root.last.outcome if root.last and root.last.job is Job.SYNTHESIZE else None:
-            case ev.Succeeded(result=result):
+            case ev.AttemptSucceeded(result=result):
                 pass
-            case ev.FellShort(failure=own):
+            case ev.AttemptFailed(failure=own):
                 lost = replace(own, error=f"The final answer could not be written: {own.error}")
                 failure = failure or lost
             case _:
@@ -142,7 +142,7 @@ def _failure(children: list[Node]) -> ev.Failure | None:
 
 def _some(parts: list[str], separator: str) -> str:
     more = len(parts) - _FAILURES_NAMED
-    return separator.join(parts[:_FAILURES_NAMED] + [f"and {more} more"] * (more > 0))
+    return separator.join(parts[:_FAILURES_NAMED] + ([f"and {more} more"] if more > 0 else []))
 
 
 def _has_last_step(node: Node) -> bool:
@@ -158,7 +158,7 @@ def _may_repair(state: RunState, node: Node, failure: ev.Failure) -> bool:
     return (
         node.family.planned
         and failure.cause is Cause.TASK
-        and state.room > 0
+        and state.tasks_left > 0
         and not any(attempt.job is Job.REPAIR for attempt in node.round)
     )
 
@@ -180,7 +180,7 @@ def may_unblock(state: RunState, node: Node) -> bool:
         node.origin is Origin.PLANNED
         and parent.family.planned
         and parent.family.logic is Logic.AND
-        and state.room > 0
+        and state.tasks_left > 0
         and not any(
             attempt.order.about == node.id or node.id in _put_by(attempt)
             for attempt in _unblockings(parent)
@@ -195,7 +195,7 @@ def was_unblocked(node: Node, blocked: Attempt) -> bool:
 
 
 def _unblockings(parent: Node) -> list[Attempt]:
-    over = (ev.Planned, ev.FellShort)
+    over = (ev.Planned, ev.AttemptFailed)
     return [a for a in parent.attempts if a.job is Job.UNBLOCK and isinstance(a.outcome, over)]
 
 

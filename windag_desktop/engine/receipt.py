@@ -52,7 +52,7 @@ def receipt(state: RunState) -> Receipt:
         CommandRun(attempt.node.title, step.command, step.exit_code)
         for attempt in attempts
         for step in attempt.steps
-        if isinstance(step, ev.Returned) and step.command
+        if isinstance(step, ev.CallFinished) and step.command
     ]
     nodes = _unverified(state.root)
     # A map stands for its items, of which there may be thousands.
@@ -76,9 +76,11 @@ def _net_changes(landings: list[ev.Landed]) -> list[FileChange]:
 
 
 def _unverified(parent: Node) -> Iterator[Node]:
-    """A parent's check covers its children, and a gate covers what it showed."""
+    """The completed tasks that nothing checked. A parent's check or a gate covers what it saw."""
     for node in parent.children:
-        if _is_checked(node) or any(is_gate(feed) and _is_checked(feed) for feed in node.feeds):
+        if _is_checked(node) or any(
+            is_gate(dependent) and _is_checked(dependent) for dependent in node.dependents
+        ):
             continue
         if node.family:
             yield from _unverified(node)
@@ -100,6 +102,6 @@ def _ending(exit_code: int | None) -> str:
 
 
 def _some(parts: list[str], separator: str) -> str:
-    """The last ones, since those say how things stand."""
+    """The last few parts, joined. The last say how things stand."""
     more = len(parts) - _MOST_LISTED
     return separator.join(parts[-_MOST_LISTED:] + ([f"and {more:,} more"] if more > 0 else []))

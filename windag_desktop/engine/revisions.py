@@ -21,7 +21,7 @@ def replaceable(parent: Node, order: ev.Queued | None = None) -> list[Node]:
     for wave in parent.family.waves if parent.family else ():
         for child in wave:
             # Removing what follows a gate would let its replacement go round the gate.
-            if _holds_open_gate(child) or not guarded.isdisjoint(child.needs):
+            if _holds_open_gate(child) or not guarded.isdisjoint(child.dependencies):
                 guarded.add(child)
     stuck = order.about if order and order.job is Job.UNBLOCK else None
     return [
@@ -91,8 +91,10 @@ def _held_back(tasks: dict[str, Task], news: set[str], gates: list[Node]) -> dic
 
 
 def check_room(state: RunState, new_tasks: int) -> None:
-    if new_tasks > state.room:
-        raise Refusal(f"That makes {new_tasks} new tasks, and only {state.room} more are allowed.")
+    if new_tasks > state.tasks_left:
+        raise Refusal(
+            f"That makes {new_tasks} new tasks, and only {state.tasks_left} more are allowed."
+        )
 
 
 def _identify(
@@ -122,7 +124,7 @@ def _rewire(staying: list[Node], dropped: list[Node], tasks: list[Task]) -> list
     graph = digraph([*tasks, *(child.written for child in staying)])
     rewired = []
     for child in staying:
-        if lost := [need for need in child.needs if need in dropped]:
+        if lost := [need for need in child.dependencies if need in dropped]:
             later = nx.descendants(graph, child.id)
             earlier = [task for task in tasks if task.id not in later]
             namesakes = {title_key(task.title): [task.id] for task in earlier}

@@ -16,7 +16,7 @@ from windag_desktop.plan.model import Logic, OnLowConfidence, TaskType
 Events = Iterator[ev.Event]
 
 _MAX_COLLISIONS = 3
-_UNFINISHED = "This new task starts once it has words of its own. Run it as it is?"
+_UNFINISHED = "The new task starts once you give it a description. Run it as it is?"
 ANOTHER_APPROACH = "another approach"
 
 
@@ -27,7 +27,9 @@ def review(state: RunState, node: Node) -> Events:
     if parent and parent.status in SETTLED and parent.status is not Status.BLOCKED:
         if status is not Status.BLOCKED or parent.status in DONE:
             yield from steering.abandon(node)
-            yield ev.Moved(node.id, Status.SKIPPED if parent.status in DONE else Status.CANCELLED)
+            yield ev.StatusChanged(
+                node.id, Status.SKIPPED if parent.status in DONE else Status.CANCELLED
+            )
     elif status is Status.RUNNING:
         # A draft may work ahead, but nothing comes of that until the plan has validated.
         if not (node.active or node.queued or (state.drafting and parent)):
@@ -36,19 +38,19 @@ def review(state: RunState, node: Node) -> Events:
         if node.decision:
             yield from _obey(node, node.decision)
         elif _was_released(node):
-            yield ev.Moved(node.id, Status.PENDING)
-    elif node.needs_broken or (parent and parent.status is Status.BLOCKED):
+            yield ev.StatusChanged(node.id, Status.PENDING)
+    elif node.broken_dependencies or (parent and parent.status is Status.BLOCKED):
         if status is not Status.BLOCKED:
-            yield ev.Moved(node.id, Status.BLOCKED)
+            yield ev.StatusChanged(node.id, Status.BLOCKED)
     elif status is Status.PENDING:
         if _may_begin(state, node):
             yield from _advance(state, node)
-    elif status is Status.BLOCKED or node.needs_unmet or not node.queued:
-        yield ev.Moved(node.id, Status.PENDING)
+    elif status is Status.BLOCKED or node.unmet_dependencies or not node.queued:
+        yield ev.StatusChanged(node.id, Status.PENDING)
 
 
 def _was_released(node: Node) -> bool:
-    """It was held, and has been given its words while it waited."""
+    """Whether a draft task has been given a description, and so may start."""
     asked = node.request and (node.request.need, node.request.topic)
     return asked == (Need.GO_AHEAD, Topic.UNFINISHED) and not node.held
 
@@ -59,10 +61,10 @@ def _may_begin(state: RunState, node: Node) -> bool:
         return True
     family = parent.family
     assert family
-    if node.needs_unmet or parent.status is not Status.RUNNING:
+    if node.unmet_dependencies or parent.status is not Status.RUNNING:
         return False
     if state.drafting:
-        return not node.needs and node.task.type in parents.WORKERS and node.last is None
+        return not node.dependencies and node.task.type in parents.WORKERS and node.last is None
     if node.last is None and parents.is_being_revised(parent):
         return False
     if family.logic is not Logic.AND:
@@ -82,8 +84,8 @@ def _advance(state: RunState, node: Node) -> Events:
     elif node.family and node.status is Status.PENDING:
         if node.parent and node.parent.family and node.parent.family.logic is Logic.OR:
             yield from steering.redo_taken_back(state, node)
-        yield ev.Moved(node.id, Status.RUNNING)
-    elif last and isinstance(last.outcome, ev.Interrupted):
+        yield ev.StatusChanged(node.id, Status.RUNNING)
+    elif last and isinstance(last.outcome, ev.AttemptInterrupted):
         yield last.order
     elif node.family:
         yield from parents.lead(state, node)
@@ -101,13 +103,13 @@ def _advance(state: RunState, node: Node) -> Events:
 
 def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
     match attempt.outcome:
-        case ev.Succeeded(result=result):
+        case ev.AttemptSucceeded(result=result):
             doubtful = outputs.is_doubtful(result) and not result.reused  # That has had its chance.
             if doubtful and has_another_approach(state, node, result):
                 yield ev.Queued(node.id, Job.WORK, ANOTHER_APPROACH)
             else:
                 yield from complete(state, node, result, own=True)
-        case ev.Blocked(question=question, topic=topic, draft=draft, personal=personal):
+        case ev.AttemptBlocked(question=question, topic=topic, draft=draft, personal=personal):
             assert node.parent
             if topic is None and not personal and parents.may_unblock(state, node):
                 if not parents.is_being_revised(node.parent):
@@ -116,9 +118,9 @@ def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
                 yield ev.Reset(node.id)
             elif not parents.is_being_revised(node.parent):
                 yield ev.Asked(node.id, state.requests_made, Need.ANSWER, question, topic, draft)
-        case ev.FellShort(failure=failure) if attempt.job is Job.WORK:
+        case ev.AttemptFailed(failure=failure) if attempt.job is Job.WORK:
             yield from _recover(state, node, failure)
-        case ev.FellShort(failure=failure):
+        case ev.AttemptFailed(failure=failure):
             yield ev.Failed(node.id, failure)
 
 
@@ -134,12 +136,12 @@ def has_another_approach(state: RunState, node: Node, result: ev.Result) -> bool
 
 
 def _usable_results(attempts: list[Attempt]) -> list[ev.Result]:
-    return [a.outcome.result for a in attempts if isinstance(a.outcome, ev.Succeeded)]
+    return [a.outcome.result for a in attempts if isinstance(a.outcome, ev.AttemptSucceeded)]
 
 
 def _recover(state: RunState, node: Node, failure: ev.Failure) -> Events:
     attempts = node.round
-    causes = [a.outcome.failure.cause for a in attempts if isinstance(a.outcome, ev.FellShort)]
+    causes = [a.outcome.failure.cause for a in attempts if isinstance(a.outcome, ev.AttemptFailed)]
     times = causes.count(failure.cause)
     if failure.cause is Cause.COLLISION and (acts := attempts[-1].acts):
         ask = f"{failure.error} This has been run once already: {acts[-1].what}\nRun it again?"
@@ -163,7 +165,7 @@ def _recover(state: RunState, node: Node, failure: ev.Failure) -> Events:
 
 
 def _may_expand(state: RunState, node: Node) -> bool:
-    return node.depth < state.plan.settings.max_depth and state.room > 0
+    return node.depth < state.plan.settings.max_depth and state.tasks_left > 0
 
 
 def _obey(node: Node, decision: ev.Decided) -> Events:
@@ -175,10 +177,10 @@ def _obey(node: Node, decision: ev.Decided) -> Events:
         error = f"Rejected: {decision.text}" if decision.text else "Rejected."
         yield ev.Failed(node.id, ev.Failure(error, Cause.REJECTED))
     elif node.request.need is Need.GO_AHEAD:
-        yield ev.Moved(node.id, Status.PENDING)
+        yield ev.StatusChanged(node.id, Status.PENDING)
     elif node.request.need is Need.ANSWER:
         answer, asked = decision.text or "Go ahead.", node.last and node.last.outcome
-        if isinstance(asked, ev.Blocked) and asked.call:
+        if isinstance(asked, ev.AttemptBlocked) and asked.call:
             yield ev.Queued(node.id, Job.WORK, node.request.question, answer=answer)
         else:
             yield ev.Reset(node.id, f"You asked: {node.request.question}\nThe answer: {answer}")

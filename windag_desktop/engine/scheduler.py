@@ -21,6 +21,8 @@ _TOUCH_FILES = (Job.WORK, Job.CHECK)
 
 
 class Scheduler:
+    """The queue of tasks that are ready, in the order in which they should start."""
+
     def __init__(self, state: RunState, duration: Duration) -> None:
         self._state = state
         self._duration = duration
@@ -52,7 +54,7 @@ class Scheduler:
                 self._push(waiting)
 
     def rearrange(self) -> None:
-        """The graph has changed, and with it perhaps every path, position and lock."""
+        """Note that the graph has changed, so every priority and lock is worked out again."""
         self._arranged = False
 
     def _arrange(self) -> None:
@@ -155,7 +157,7 @@ class Scheduler:
         for wave in reversed(family.waves):
             for child in wave:
                 own = seconds[child]
-                after = max(map(sum, map(paths.__getitem__, child.feeds)), default=0.0)
+                after = max(map(sum, map(paths.__getitem__, child.dependents)), default=0.0)
                 paths[child] = (usual if own is None else own, after)
         self._paths[family] = family.waves, paths
         return paths

@@ -14,6 +14,8 @@ MAX_PLANNED_TASKS = 200
 
 @dataclass(slots=True)
 class Spend:
+    """The tokens and dollars that some model calls have used."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     priced: float = 0.0
@@ -57,6 +59,8 @@ class Spend:
 
 @dataclass(slots=True, eq=False)
 class Attempt:
+    """One try at one job of a task, with the steps that it has recorded."""
+
     id: int
     node: "Node"
     order: ev.Queued
@@ -76,14 +80,14 @@ class Attempt:
         return self.order.job
 
     @property
-    def acts(self) -> list[ev.Launched]:
-        """What it has started that may have acted on the world. Checks are meant not to."""
-        launched = (step for step in self.steps if isinstance(step, ev.Launched))
+    def acts(self) -> list[ev.CallStarted]:
+        """The calls of this attempt that may have acted on the world. Checks do not count."""
+        launched = (step for step in self.steps if isinstance(step, ev.CallStarted))
         return [step for step in launched if not step.call.startswith("check")]
 
     @property
-    def equipment(self) -> ev.Equipped | None:
-        return next((step for step in self.steps if isinstance(step, ev.Equipped)), None)
+    def model_choice(self) -> ev.ModelChosen | None:
+        return next((step for step in self.steps if isinstance(step, ev.ModelChosen)), None)
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -129,10 +133,10 @@ class Node:
     # Its place among its siblings.
     index: int = 0
     wave: int = 0
-    needs: list["Node"] = field(default_factory=list)
-    feeds: list["Node"] = field(default_factory=list)
-    needs_unmet: int = 0
-    needs_broken: int = 0
+    dependencies: list["Node"] = field(default_factory=list)
+    dependents: list["Node"] = field(default_factory=list)
+    unmet_dependencies: int = 0
+    broken_dependencies: int = 0
 
     family: "Family | None" = None
 
@@ -157,33 +161,35 @@ class Node:
         return self.attempts[-1] if len(self.attempts) > self.round_start else None
 
     @property
-    def equipment(self) -> ev.Equipped | None:
+    def model_choice(self) -> ev.ModelChosen | None:
         """The model and skill of its latest work."""
-        return next(filter(None, (attempt.equipment for attempt in reversed(self.attempts))), None)
+        return next(
+            filter(None, (attempt.model_choice for attempt in reversed(self.attempts))), None
+        )
 
     @property
     def intent(self) -> ev.Queued | None:
         """The job that it is doing, is queued for, or was interrupted in."""
         last = self.last
-        if last and (last.outcome is None or isinstance(last.outcome, ev.Interrupted)):
+        if last and (last.outcome is None or isinstance(last.outcome, ev.AttemptInterrupted)):
             return last.order
         return self.queued
 
     @property
     def untouched(self) -> bool:
-        """It has not started, so it may still be changed or removed."""
+        """Whether the task has not started, and so may still be changed or removed."""
         return self.last is None and self.status in (Status.PENDING, Status.READY, Status.BLOCKED)
 
     @property
     def position(self) -> tuple[int, ...]:
-        """Sorts in plan order."""
+        """A key that sorts tasks in plan order."""
         return (*self.parent.position, self.index) if self.parent else ()
 
     @property
     def inputs(self) -> list["Node"]:
         """Its parent's inputs, then its own completed dependencies in plan order."""
-        own = [need for need in self.needs if need.result]
-        own.sort(key=lambda need: need.index)
+        own = [dependency for dependency in self.dependencies if dependency.result]
+        own.sort(key=lambda dependency: dependency.index)
         return self.parent.inputs + own if self.parent and self.parent.parent else own
 
     @property
@@ -192,7 +198,7 @@ class Node:
         return [
             child
             for child in self.children
-            if all(feed.status is Status.SKIPPED for feed in child.feeds)
+            if all(dependent.status is Status.SKIPPED for dependent in child.dependents)
         ]
 
     def lineage(self) -> Iterator["Node"]:
@@ -211,9 +217,9 @@ class Node:
 
     def downstream(self) -> list["Node"]:
         """The siblings that depend on it, directly or not."""
-        found = dict.fromkeys(self.feeds)
+        found = dict.fromkeys(self.dependents)
         for node in (todo := list(found)):
-            new = [feed for feed in node.feeds if feed not in found]
+            new = [dependent for dependent in node.dependents if dependent not in found]
             found.update(dict.fromkeys(new))
             todo += new
         return list(found)
@@ -221,7 +227,7 @@ class Node:
 
 @dataclass(slots=True, eq=False)
 class Family:
-    """A parent's children, however it came by them."""
+    """A parent's children, whether they were drawn, planned or listed."""
 
     logic: Logic = Logic.AND
     planned: bool = False
@@ -248,6 +254,8 @@ class Entry:
 
 @dataclass(slots=True, eq=False)
 class RunState:
+    """All that is known about a run: its tasks, attempts, requests, changes and spend."""
+
     plan: Plan = field(default_factory=Plan)
     """As the run began, with the settings now in force. `graph()` has the tasks as they are."""
     mode: Mode = Mode.PLAN
@@ -306,7 +314,7 @@ class RunState:
         return self.now - self.started_at - self.idle_seconds
 
     @property
-    def room(self) -> int:
+    def tasks_left(self) -> int:
         """How many more tasks the planner may make."""
         return MAX_PLANNED_TASKS - self.planned_tasks
 

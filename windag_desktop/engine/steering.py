@@ -14,15 +14,15 @@ Events = Iterator[ev.Event]
 
 def follow(state: RunState, event: ev.Event) -> Events:
     match event:
-        case ev.Begun(skip=skip):
-            yield from (ev.Moved(task, Status.SKIPPED) for task in skip)
+        case ev.RunStarted(skip=skip):
+            yield from (ev.StatusChanged(task, Status.SKIPPED) for task in skip)
         case ev.Stopped() if state.root.status not in SETTLED:
             yield from map(cut_short, list(state.active.values()))
-            yield ev.Moved(ev.ROOT, Status.CANCELLED)
+            yield ev.StatusChanged(ev.ROOT, Status.CANCELLED)
         case ev.Paused(after_crash=True):
             for attempt in list(state.active.values()):
                 yield cut_short(attempt)
-        case ev.Resumed():
+        case ev.RunResumed():
             yield from _revive(state, state.root, event.retry_failed, event.reopen_rejected)
             for node in filter(None, map(state.nodes.get, event.stale)):
                 if node.result:
@@ -45,17 +45,17 @@ def follow(state: RunState, event: ev.Event) -> Events:
 
 def abandon(node: Node) -> Events:
     if node.active:
-        yield ev.Interrupted(node.active.id)
+        yield ev.AttemptInterrupted(node.active.id)
 
 
-def cut_short(attempt: Attempt) -> ev.Interrupted:
-    """It will be resumed, but what it had launched is not repeated unasked."""
-    returned = {step.call for step in attempt.steps if isinstance(step, ev.Returned)}
+def cut_short(attempt: Attempt) -> ev.AttemptInterrupted:
+    """The event that interrupts an attempt. If a call is unfinished, resuming asks first."""
+    returned = {step.call for step in attempt.steps if isinstance(step, ev.CallFinished)}
     for step in attempt.steps:
-        if isinstance(step, ev.Launched) and step.call not in returned:
+        if isinstance(step, ev.CallStarted) and step.call not in returned:
             ask = f"This was started, and how it ended is unknown: {step.what}\nRun it again?"
-            return ev.Interrupted(attempt.id, ask)
-    return ev.Interrupted(attempt.id)
+            return ev.AttemptInterrupted(attempt.id, ask)
+    return ev.AttemptInterrupted(attempt.id)
 
 
 def _revive(
@@ -73,7 +73,7 @@ def _revive(
         for author in authors(node) if is_gate(node) else ():
             yield from redo_taken_back(state, author)
     elif node.status is Status.CANCELLED:
-        yield ev.Moved(node.id, Status.PENDING)
+        yield ev.StatusChanged(node.id, Status.PENDING)
     for child in node.children:
         if not (recovering and child.failure):
             yield from _revive(state, child, retry_failed, reopen_rejected)
@@ -95,7 +95,7 @@ def _steer(state: RunState, node: Node, action: Action) -> Events:
         if node.status not in DONE:
             yield from abandon(node)
             yield from _reopen_after(node)
-            yield ev.Moved(node.id, Status.SKIPPED)
+            yield ev.StatusChanged(node.id, Status.SKIPPED)
     elif node.failure or node.status is Status.CANCELLED:
         yield from _reopen_after(node)
         yield from _revive(state, node)
@@ -128,7 +128,7 @@ def authors(gate: Node) -> list[Node]:
 
 
 def redo_taken_back(state: RunState, work: Node) -> Events:
-    """Work that was given up gets another go, so whatever lost its files then is done again."""
+    """Reset the tasks under `work` whose file changes were undone."""
     undone = {landed.task for gone in state.taken_back.values() for landed in gone}
     for node in [work, *work.descendants()]:
         lost = node.result and node.id in undone and not (node.changes or node.replaced)
@@ -151,7 +151,7 @@ def without_their_files(state: RunState, missing: Collection[str]) -> list[Node]
 
 
 def _was_given_up(node: Node) -> bool:
-    """It is an alternative that failed, or work that was replaced or rejected."""
+    """Whether a task is a failed alternative, or was replaced or rejected."""
     family = node.parent and node.parent.family
     if family and family.logic is Logic.OR and node.failure:
         return True
@@ -160,7 +160,7 @@ def _was_given_up(node: Node) -> bool:
 
 
 def _reopen_after(node: Node) -> Events:
-    """Its result is about to change, so whatever was built on that is stale, at every level."""
+    """Reset whatever was built on a task whose result is about to change, at every level."""
     for ancestor in node.lineage():
         if ancestor.status in DONE:
             yield from _make_stale(ancestor.downstream())

@@ -34,11 +34,11 @@ def move(state: RunState, node: Node, status: Status) -> None:
     broke = (status in BROKEN) - (old in BROKEN)
     if not (met or broke):
         return
-    for feed in node.feeds:
-        feed.needs_unmet -= met
-        feed.needs_broken += broke
-        if broke or met < 0 or not feed.needs_unmet:
-            state.touched.append(feed)
+    for dependent in node.dependents:
+        dependent.unmet_dependencies -= met
+        dependent.broken_dependencies += broke
+        if broke or met < 0 or not dependent.unmet_dependencies:
+            state.touched.append(dependent)
     family = parent.family
     family.unsettled -= met + broke
     family.unsettled_by_wave[node.wave] -= met + broke
@@ -72,12 +72,12 @@ def edit(state: RunState, change: ev.Edit, origin: Origin, *, keep_dropped: bool
 
 
 def is_news(task: Task, known: Node | None) -> bool:
-    """Whether it is new, or differs from the known task in more than what it follows."""
+    """Whether a task is new, or differs from the known one in more than its dependencies."""
     return known is None or task.replace(depends_on=known.written.depends_on) != known.written
 
 
 def question_before(node: Node) -> str:
-    """The planner sets no breakpoints, so one on a task of its own is there to guard a gate."""
+    """What to ask before a task starts, if it has a breakpoint. The planner's guard a gate."""
     if not node.task.breakpoint:
         return ""
     if node.origin is Origin.PLANNED:
@@ -125,7 +125,7 @@ def end(state: RunState, outcome: ev.Outcome) -> Node:
     node = attempt.node
     node.active = None
     state.touched += node, *node.children
-    if isinstance(outcome, ev.Interrupted):
+    if isinstance(outcome, ev.AttemptInterrupted):
         state.interrupted.append(attempt)
     return node
 
@@ -190,7 +190,7 @@ def _take_out(state: RunState, node: Node) -> Iterable[Node]:
     nodes = [node, *node.descendants(replaced=True)]
     for gone in nodes:
         if gone.active:
-            end(state, ev.Interrupted(gone.active.id))
+            end(state, ev.AttemptInterrupted(gone.active.id))
         state.counts[gone.status] -= not gone.replaced
         gone.replaced = True
     return nodes
@@ -203,16 +203,16 @@ def _link(state: RunState, parent: Node) -> None:
     numbers = wave_numbers([child.written for child in children])
     family.waves = [[] for _ in range(max(numbers.values(), default=-1) + 1)]
     for index, child in enumerate(children):
-        child.index, child.wave, child.feeds = index, numbers[child.id], []
+        child.index, child.wave, child.dependents = index, numbers[child.id], []
         family.waves[child.wave].append(child)
     family.unsettled_by_wave = [0] * len(family.waves)
     for child in children:
-        child.needs = [state.nodes[need] for need in child.written.depends_on]
-        child.needs_unmet = child.needs_broken = 0
-        for need in child.needs:
-            need.feeds.append(child)
-            child.needs_unmet += need.status not in DONE
-            child.needs_broken += need.status in BROKEN
+        child.dependencies = [state.nodes[dependency] for dependency in child.written.depends_on]
+        child.unmet_dependencies = child.broken_dependencies = 0
+        for dependency in child.dependencies:
+            dependency.dependents.append(child)
+            child.unmet_dependencies += dependency.status not in DONE
+            child.broken_dependencies += dependency.status in BROKEN
         family.unsettled_by_wave[child.wave] += child.status not in SETTLED
     family.unsettled = sum(family.unsettled_by_wave)
     family.unassigned = True

@@ -13,19 +13,19 @@ from windag_desktop.engine.events import Event
 from windag_desktop.secrets import masking
 
 STORED_NAMES: dict[type, str] = {
-    ev.Begun: "Begun",
-    ev.Resumed: "Resumed",
+    ev.RunStarted: "Begun",
+    ev.RunResumed: "Resumed",
     ev.Paused: "Paused",
     ev.Stopped: "Stopped",
-    ev.Finished: "Finished",
+    ev.RunFinished: "Finished",
     ev.Warned: "Warned",
     ev.Briefed: "Briefed",
     ev.Edited: "Edited",
     ev.Assigned: "Assigned",
-    ev.Moved: "Moved",
+    ev.StatusChanged: "Moved",
     ev.Queued: "Queued",
-    ev.Started: "Started",
-    ev.Chose: "Chose",
+    ev.AttemptStarted: "Started",
+    ev.AlternativeChosen: "Chose",
     ev.Completed: "Completed",
     ev.Failed: "Failed",
     ev.Reset: "Reset",
@@ -33,39 +33,41 @@ STORED_NAMES: dict[type, str] = {
     ev.Decided: "Decided",
     ev.Steered: "Steered",
     ev.Corrected: "Corrected",
-    ev.Told: "Told",
+    ev.MessageSent: "Told",
     ev.Prompted: "Prompted",
-    ev.Equipped: "Equipped",
+    ev.ModelChosen: "Equipped",
     ev.Replied: "Replied",
     ev.Spent: "Spent",
-    ev.Launched: "Launched",
-    ev.Returned: "Returned",
+    ev.CallStarted: "Launched",
+    ev.CallFinished: "Returned",
     ev.Remembered: "Remembered",
     ev.Landed: "Landed",
-    ev.TookBack: "TookBack",
-    ev.Succeeded: "Succeeded",
-    ev.FellShort: "FellShort",
-    ev.Blocked: "Blocked",
+    ev.ChangesUndone: "TookBack",
+    ev.AttemptSucceeded: "Succeeded",
+    ev.AttemptFailed: "FellShort",
+    ev.AttemptBlocked: "Blocked",
     ev.Planned: "Planned",
     ev.Listed: "Listed",
-    ev.Interrupted: "Interrupted",
+    ev.AttemptInterrupted: "Interrupted",
 }
 """These never change, whatever the classes are called."""
 
 _KINDS = {name: kind for kind, name in STORED_NAMES.items()}
-_WITHOUT_KEYS = frozenset((ev.Moved, ev.Started, ev.Assigned, ev.Equipped, ev.Landed, ev.Prompted))
+_WITHOUT_KEYS = frozenset(
+    (ev.StatusChanged, ev.AttemptStarted, ev.Assigned, ev.ModelChosen, ev.Landed, ev.Prompted)
+)
 """They hold no text from outside, or text that has been masked already."""
 
 
 def encode(events: Iterable[Event]) -> bytes:
-    """Joined once, since an output may have megabytes."""
+    """The events as one row. It is joined once, since an output may have megabytes."""
     pieces = [b"["]
     for event in events:
         kind = STORED_NAMES[type(event)]
         fields = _fields(kind, event)
         if type(event) not in _WITHOUT_KEYS:
             fields = masking.mask(fields.decode()).encode()
-        pieces += b'%b["%b",' % (b"," * (len(pieces) > 1), kind.encode()), fields, b"]"
+        pieces += b'%b["%b",' % (b"," if len(pieces) > 1 else b"", kind.encode()), fields, b"]"
     return b"".join([*pieces, b"]"])
 
 

@@ -81,7 +81,7 @@ class Summary:
 
 
 @dataclass(frozen=True, slots=True)
-class Usual:
+class PastCost:
     """What a task took the last time that it ran."""
 
     seconds: float
@@ -94,7 +94,7 @@ def new_run_id() -> str:
 
 
 class Journal:
-    """One connection, for one thread at a time."""
+    """The database of runs and their events. One connection, for one thread at a time."""
 
     def __init__(self) -> None:
         self.path = storage.folder("data") / "journal.sqlite3"
@@ -187,7 +187,7 @@ class Journal:
         return ((at, event) for at, events in self.turns(run_id) for event in events)
 
     def runs(self, search: str = "", limit: int = -1) -> list[Summary]:
-        """Newest first; those that have every word of the search."""
+        """The runs that have every word of the search, newest first."""
         words = search.casefold().split()
         where = " AND ".join(["1", *["instr(words, ?)"] * len(words)])
         return self._summaries(f"{where} ORDER BY number DESC LIMIT ?", *words, limit)
@@ -214,15 +214,15 @@ class Journal:
             self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE);")
         (self._locks / run_id).unlink(missing_ok=True)
 
-    def usual(self, keys: Iterable[str]) -> dict[str, Usual]:
+    def past_costs(self, keys: Iterable[str]) -> dict[str, PastCost]:
         with self._trouble():
             if not self._db.execute("SELECT 1 FROM usual").fetchone():
                 return {}
             query = "SELECT * FROM usual WHERE task = ?"
             rows = (self._db.execute(query, (key,)).fetchone() for key in keys)
-            return {row[0]: Usual(*row[1:]) for row in rows if row}
+            return {row[0]: PastCost(*row[1:]) for row in rows if row}
 
-    def remember_usual(self, usual: dict[str, Usual]) -> None:
+    def remember_costs(self, usual: dict[str, PastCost]) -> None:
         rows = [(key, each.seconds, each.tokens, each.cost) for key, each in usual.items()]
         with self._trouble(), self._db:
             self._db.execute("BEGIN IMMEDIATE")

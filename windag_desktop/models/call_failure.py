@@ -24,7 +24,7 @@ Kind = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class RetryPolicy:
     tries: int = 5
     first_delay: float = 0.5
     """Seconds before the second try. Each later wait is twice as long."""
@@ -34,13 +34,13 @@ class Patience:
     """Seconds without a byte. A model may reason, or read a long prompt on a CPU, for minutes."""
     whole_call: float = 3600
 
-    def delay(self, trouble: "Trouble", tries: int) -> float:
+    def delay(self, failure: "CallFailure", tries: int) -> float:
         # Rate limits are counted by the minute, so they are slower to clear than faults.
-        first = self.first_delay * (4 if trouble.kind == "busy" else 1)
+        first = self.first_delay * (4 if failure.kind == "busy" else 1)
         return first * 2.0 ** (tries - 1) * random.uniform(0.5, 1)
 
 
-class Trouble(Exception):
+class CallFailure(Exception):
     """One failed try."""
 
     def __init__(self, kind: Kind, detail: str, retry_after: float | None = None) -> None:

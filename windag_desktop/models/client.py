@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from windag_desktop.errors import Refusal, ServiceError, WindagError
 from windag_desktop.models import keys, search, urls
-from windag_desktop.models.call_failure import Patience, Trouble
+from windag_desktop.models.call_failure import CallFailure, RetryPolicy
 from windag_desktop.models.calls import (
     Model,
     Progress,
@@ -29,7 +29,7 @@ from windag_desktop.models.embedded import (
     EmbeddedModel,
     is_embedded,
 )
-from windag_desktop.models.endpoint_pool import Traffic
+from windag_desktop.models.endpoint_pool import EndpointPool
 from windag_desktop.models.providers import OLLAMA, PROVIDERS
 from windag_desktop.models.routes import Route, find_routes
 from windag_desktop.models.settings import ModelSettings
@@ -62,13 +62,15 @@ class _Hooks(NamedTuple):
 
 
 class Models:
+    """Chooses, checks and calls models, with retries, endpoints and the fallback."""
+
     def __init__(
-        self, settings: ModelSettings | None = None, patience: Patience | None = None
+        self, settings: ModelSettings | None = None, retry_policy: RetryPolicy | None = None
     ) -> None:
         self.settings = ModelSettings.load() if settings is None else settings
-        self._patience = patience or Patience()
+        self._retry_policy = retry_policy or RetryPolicy()
         self._relay = Child("windag_desktop.models.relay", _relay_environment)
-        self._traffic = Traffic()
+        self._pool = EndpointPool()
         self._embedded: dict[str, EmbeddedModel] = {}
         self._routes: dict[Model, list[Route]] = {}
         self._facts: dict[Route, Fields] = {}
@@ -168,7 +170,7 @@ class Models:
         """
         hooks = _Hooks(on_text or _ignore, on_retry or _ignore, on_waste or _ignore)
         try:
-            return await self._persist(request, self._patience.tries, hooks)
+            return await self._persist(request, self._retry_policy.tries, hooks)
         except _Exhausted as exhausted:
             error = exhausted.error
         fallback = Model(self.settings.fallback or request.model.name)
@@ -179,7 +181,7 @@ class Models:
                 raise Refusal("A local model never falls back to a hosted one.")
             hooks.on_retry(f"{error} Trying {fallback.name} instead.")
             request = dataclasses.replace(request, model=fallback)
-            return await self._persist(request, self._patience.tries, hooks)
+            return await self._persist(request, self._retry_policy.tries, hooks)
         except (_Exhausted, WindagError) as failure:
             reason = failure.error if isinstance(failure, _Exhausted) else failure
             raise ServiceError(f"{error} The fallback did not help: {reason}") from None
@@ -214,51 +216,51 @@ class Models:
                 api_base=url,
                 timeout=_SECONDS_TO_SEARCH,
             )
-        except Trouble as trouble:
-            barred = service.self_hosted and trouble.kind == "key"
-            reason = search.JSON_IS_OFF if barred else redact(trouble.detail)
+        except CallFailure as failed:
+            barred = service.self_hosted and failed.kind == "key"
+            reason = search.JSON_IS_OFF if barred else redact(failed.detail)
             raise ServiceError(f"{service.label} failed: {reason}") from None
         return list(found["pages"][: search.RESULTS])
 
     async def _persist(self, request: Request, tries: int, hooks: _Hooks) -> Reply:
-        """Try one model until it answers or patience ends."""
-        name, patience, traffic = request.model.name, self._patience, self._traffic
+        """Try one model until it answers or its retries are used up."""
+        name, retry_policy, pool = request.model.name, self._retry_policy, self._pool
         on_retry = hooks.on_retry
         failures = passed_over = 0
         began = time.monotonic()
         while True:
             routes = await self._routes_to(request.model)
             try:
-                async with traffic.slot(routes) as route:
+                async with pool.slot(routes) as route:
                     return await self._try(request, route, hooks)
-            except Trouble as caught:
-                trouble = caught
-            if trouble.kind == "rejected" and request.schema and not route.embedded:
+            except CallFailure as caught:
+                failed = caught
+            if failed.kind == "rejected" and request.schema and not route.embedded:
                 request = dataclasses.replace(request, schema=None)  # Servers differ in these.
-                on_retry(f"{trouble.summary(name, route)} Trying without a schema.")
+                on_retry(f"{failed.summary(name, route)} Trying without a schema.")
                 continue
-            if not trouble.may_pass:
+            if not failed.may_pass:
                 self._routes.pop(request.model, None)  # The next call looks for the key afresh.
-                raise trouble.error(name, route)
+                raise failed.error(name, route)
 
-            traffic.pass_over(route)
-            too_long = (trouble.retry_after or 0) > patience.longest_pause
-            if trouble.retry_after and not too_long:
-                traffic.pause(route, trouble.retry_after)
-            if passed_over < len(routes) - 1 and traffic.up(routes):
+            pool.pass_over(route)
+            too_long = (failed.retry_after or 0) > retry_policy.longest_pause
+            if failed.retry_after and not too_long:
+                pool.pause(route, failed.retry_after)
+            if passed_over < len(routes) - 1 and pool.up(routes):
                 passed_over += 1
-                on_retry(f"{trouble.summary(name, route)} Trying another endpoint.")
+                on_retry(f"{failed.summary(name, route)} Trying another endpoint.")
                 continue
 
             failures += 1
             # An endpoint that has never answered is more likely mistyped or off than restarting.
-            never_there = trouble.kind == "unreachable" and not traffic.has_answered(routes)
-            gave_up = never_there and time.monotonic() - began > 3 * patience.first_delay
+            never_there = failed.kind == "unreachable" and not pool.has_answered(routes)
+            gave_up = never_there and time.monotonic() - began > 3 * retry_policy.first_delay
             if failures >= tries or too_long or gave_up:
-                raise _Exhausted(trouble.error(name, route))
-            on_retry(f"{trouble.summary(name, route)} Trying again ({failures + 1} of {tries}).")
-            if trouble.retry_after is None:
-                await asyncio.sleep(patience.delay(trouble, failures))
+                raise _Exhausted(failed.error(name, route))
+            on_retry(f"{failed.summary(name, route)} Trying again ({failures + 1} of {tries}).")
+            if failed.retry_after is None:
+                await asyncio.sleep(retry_policy.delay(failed, failures))
 
     async def _try(self, request: Request, route: Route, hooks: _Hooks) -> Reply:
         heard: list[str] = []
@@ -278,13 +280,13 @@ class Models:
             fields = await self._ask(
                 "complete",
                 on_note,
-                call=call | {"timeout": self._patience.silence},
+                call=call | {"timeout": self._retry_policy.silence},
                 schema=request.schema,
                 thinking=request.thinking,
                 free=route.free,
                 local=route.local,
                 window=facts.get("window"),
-                seconds=self._patience.whole_call,
+                seconds=self._retry_policy.whole_call,
             )
         except BaseException as error:
             # A provider charges for a prompt that it has begun on, and not for one it turns away.
@@ -395,17 +397,17 @@ class Models:
         try:
             result = await self._relay.ask(job, on_note, **arguments)
         except ChildEnded as ended:
-            raise Trouble("failing", f"the process that calls models ended, {ended}") from None
+            raise CallFailure("failing", f"the process that calls models ended, {ended}") from None
         if "trouble" in result:
-            raise Trouble(**result["trouble"])
+            raise CallFailure(**result["trouble"])
         return result
 
     async def _look_up(self, job: str, /, **arguments: object) -> Fields:
         for _ in range(2):  # The second try has a fresh process, if the first one died.
             try:
                 return await self._ask(job, **arguments)
-            except Trouble as trouble:
-                detail = trouble.detail
+            except CallFailure as failed:
+                detail = failed.detail
         raise ServiceError(f"litellm failed: {redact(detail)}")
 
 
@@ -434,7 +436,7 @@ def _litellm_arguments(request: Request, route: Route) -> Fields:
 
 
 def _relay_environment() -> dict[str, str]:
-    """Ours, without the keys that each call carries itself, and with no proxy for loopback."""
+    """The relay's environment: ours without provider keys, and with no proxy for loopback."""
     withheld = {"ANTHROPIC_AUTH_TOKEN", *(p.key_variable for p in PROVIDERS.values())}
     environment = {name: value for name, value in os.environ.items() if name not in withheld}
     if any(name.lower().endswith("_proxy") for name in environment):

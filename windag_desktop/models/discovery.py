@@ -45,7 +45,7 @@ def _ask(provider: Provider, url: str) -> Server | None:
 
 
 def _get(url: str) -> bytes:
-    """Only the start of a long or slow body: whatever has this port may stream for ever."""
+    """The start of a response's body. Whatever has this port may stream for ever."""
     import httpx
 
     body, plain = b"", {"Accept-Encoding": "identity"}

@@ -54,6 +54,8 @@ def is_embedded(name: str) -> bool:
 
 
 class EmbeddedModel:
+    """One model that WinDAG serves itself, in a child process."""
+
     def __init__(self, name: str) -> None:
         self.facts: Fields = {}
         """What the running server says of its model."""

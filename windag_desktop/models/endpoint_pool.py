@@ -21,7 +21,9 @@ class _Endpoint:
     has_answered: bool = False
 
 
-class Traffic:
+class EndpointPool:
+    """Shares calls among endpoints, by their limits and their recent failures."""
+
     def __init__(self) -> None:
         self._endpoints: defaultdict[str, _Endpoint] = defaultdict(_Endpoint)
         self._freed = asyncio.Event()

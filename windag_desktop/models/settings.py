@@ -46,6 +46,8 @@ class Endpoint(Record):
 
 
 class ModelSettings(Record):
+    """The user's models, endpoints and budget, as `models.json` holds them."""
+
     model_config = ConfigDict(frozen=False, str_strip_whitespace=True)
 
     version: Annotated[int, Field(le=1)] = 1

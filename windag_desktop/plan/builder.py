@@ -8,7 +8,7 @@ from windag_desktop.plan.model import Plan
 
 
 class Builder:
-    """Keyword arguments are the plan file's fields, in snake case."""
+    """Builds a plan one task at a time. Keyword arguments are its fields, in snake case."""
 
     def __init__(self, goal: str, fields: dict[str, Any]) -> None:
         self._fields = {"goal": goal, **fields}

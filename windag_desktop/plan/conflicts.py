@@ -135,7 +135,7 @@ class Overlaps:
 
 
 def _shorter(a: Iterator[str], b: Iterator[str]) -> list[str]:
-    """All of whichever runs out first."""
+    """The shorter of two iterables, found without reading all of the longer."""
     from_a: list[str] = []
     from_b: list[str] = []
     for item in a:

@@ -28,6 +28,8 @@ class ChildEnded(Exception):
 
 
 class Child:
+    """A child process that takes jobs as lines of JSON. It starts when first needed."""
+
     def __init__(self, module: str, environment: Callable[[], Mapping[str, str]]) -> None:
         self._module = module
         self._environment = environment

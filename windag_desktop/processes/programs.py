@@ -222,7 +222,7 @@ async def run(
             for reader in readers:
                 reader.cancel()
     endless = stdout.size + stderr.size > MAX_PRINTED
-    note = f"\n[Stopped: it printed over {MAX_PRINTED // 2**30} GB.]" * endless
+    note = f"\n[Stopped: it printed over {MAX_PRINTED // 2**30} GB.]" if endless else ""
     is_cut = stdout.size > MAX_STDOUT
     return CommandResult(program.exit_code, stdout.text, stderr.text + note, timed_out, is_cut)
 

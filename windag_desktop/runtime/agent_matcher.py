@@ -12,8 +12,8 @@ _MOST_BY_MEANING = 200
 """Embedding takes milliseconds a task, so those beyond this many are matched by words alone."""
 
 
-class Fitter:
-    """Making one with tasks may run the embedding model, which is not for the event loop."""
+class AgentMatcher:
+    """Scores how well each agent suits a task. Making one may block on the embedding model."""
 
     def __init__(self, agents: Sequence[Agent], tasks: Iterable[Task] = ()) -> None:
         self._agents = agents

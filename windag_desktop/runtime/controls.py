@@ -29,7 +29,7 @@ def find_node(state: RunState, reference: str) -> Node:
 def decision(
     node: Node, verdict: Verdict, text: str | None = None, tasks: Sequence[str] = ()
 ) -> ev.Decided:
-    """Binds to the request that is open now, so it can never answer a later one."""
+    """The event for a person's verdict. It names the open request, and so answers no later one."""
     request = node.request
     if request is None or node.decision:
         raise Refusal(f'"{node.title}" is {node.status}, and is not waiting for a person.')
@@ -64,10 +64,10 @@ def decider(state: RunState, said: Sequence[Said]) -> Callable[[], list[ev.Decid
 
 
 def _may_wait_again(node: Node) -> bool:
-    """Resuming reopens what was rejected or stopped, and asks about an unfinished command."""
+    """Whether a task will ask again on resuming: it was rejected, stopped or cut short."""
     if node.failure:
         return node.failure.cause is Cause.REJECTED and not node.family
-    stopped = node.status in (Status.CANCELLED, Status.RUNNING) and not node.needs_unmet
+    stopped = node.status in (Status.CANCELLED, Status.RUNNING) and not node.unmet_dependencies
     return stopped and bool(is_gate(node) or node.last or node.ask_first or node.held)
 
 
@@ -82,7 +82,7 @@ def edit(state: RunState, before: Plan, after: Plan) -> list[ev.Event]:
 
 
 def _mends(edited: Task, node: Node | None) -> bool:
-    """What a person has rejected or cancelled stays so until they retry it themselves."""
+    """Whether an edit should retry a failed task. What a person rejected or cancelled stays so."""
     if not (node and node.failure) or node.failure.cause in (Cause.REJECTED, Cause.CANCELLED):
         return False
     return is_news(edited.replace(title=node.written.title, breakpoint=node.task.breakpoint), node)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 
-from windag_desktop.agents.services import Resources
+from windag_desktop.agents.services import RunServices
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Cause, Job, RunStatus
 from windag_desktop.engine.machine import Machine, Turn
@@ -13,7 +13,7 @@ from windag_desktop.engine.state import Attempt, RunState
 from windag_desktop.engine.steering import cut_short
 from windag_desktop.journal.store import Journal, JournalError, checkpoint
 from windag_desktop.runtime import jobs
-from windag_desktop.runtime.agent_matcher import Fitter
+from windag_desktop.runtime.agent_matcher import AgentMatcher
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.reuse import Reuse
 
@@ -22,17 +22,19 @@ _SECONDS_TO_CHECKPOINT = 2
 
 
 class Driver:
+    """Feeds events to the machine, stores what follows, and starts and stops attempts."""
+
     def __init__(
         self,
         run_id: str,
         state: RunState,
         host: Host,
         journal: Journal,
-        fit: Fitter,
+        fit: AgentMatcher,
         duration: Duration,
     ) -> None:
         self.reuse: Reuse | None = None
-        self.resources: Resources | None = None
+        self.services: RunServices | None = None
         """Set while the run is being driven."""
         self.turns = 0
         self._run_id, self._state, self._host, self._journal = run_id, state, host, journal
@@ -82,7 +84,7 @@ class Driver:
         self._committed.set()
 
     async def _keep_checkpointing(self) -> None:
-        """On another thread, so that no commit has to wait for the disk on this one."""
+        """Checkpoint the journal on another thread, so that no commit waits for the disk."""
         while await self._committed.wait():
             await asyncio.sleep(_SECONDS_TO_CHECKPOINT)
             self._committed.clear()
@@ -110,8 +112,8 @@ class Driver:
                 self._jobs[attempt.id] = asyncio.create_task(self._perform(attempt))
         for attempt in turn.abandon:
             self._abandon(attempt.id)
-        if self.resources:
-            self.resources.turned.set()
+        if self.services:
+            self.services.turned.set()
         if self.reuse:
             asked = [event for event in turn.events if isinstance(event, ev.Asked)]
             self._inbox += self.reuse.approvals(self._state, asked)
@@ -120,7 +122,7 @@ class Driver:
             self._ended.set_result(None)
 
     def _hold(self, error: JournalError) -> None:
-        """Nothing may act on what is not committed, so the run pauses. It keeps what it has."""
+        """Pause the run because its events cannot be stored. Nothing may act on them until then."""
         if self._state.status is RunStatus.RUNNING and not self._state.pause:
             self._inbox.append(ev.Paused(f"{error} Free some space, then resume."))
         for attempt in self._state.active.values():
@@ -128,16 +130,16 @@ class Driver:
             self._inbox.append(cut_short(attempt))
 
     async def _perform(self, attempt: Attempt) -> None:
-        assert self.resources
+        assert self.services
         try:
-            outcome = await jobs.perform(self.resources, attempt, self.reuse)
+            outcome = await jobs.perform(self.services, attempt, self.reuse)
             if isinstance(outcome, ev.Planned) and attempt.job in (Job.PLAN, Job.EXPAND):
                 await asyncio.to_thread(self._fit.prepare, outcome.edit.put)
         except asyncio.CancelledError:
             if attempt.id not in self._jobs:
                 raise
             # We did not abandon it, so it is a caller's worker that has cancelled itself.
-            outcome = ev.FellShort(attempt.id, ev.Failure("It was cancelled.", Cause.CANCELLED))
+            outcome = ev.AttemptFailed(attempt.id, ev.Failure("It was cancelled.", Cause.CANCELLED))
         if self._jobs.pop(attempt.id, None):
             self._inbox.append(outcome)
             if self._jobs:

@@ -23,7 +23,7 @@ def money(dollars: float) -> str:
 
 
 def cost(dollars: float | None) -> str:
-    """An unknown price is never shown as zero."""
+    """Dollars as text. An unknown price is never shown as zero."""
     return "price unknown" if dollars is None else money(dollars) if dollars else "free"
 
 

@@ -19,7 +19,7 @@ _BESIDE_THE_POINT = {
 
 
 def fingerprint(state: RunState, node: Node) -> str:
-    """Covers the task's own fields, its agent, the goal and its inputs."""
+    """A digest of a task's own fields, its agent, the goal and its inputs."""
     agent = next((agent for agent in state.plan.agents if agent.name == node.agent), None)
     inputs = node.inputs if node.parent else node.children
     parent = node.parent.task.brief if node.parent and node.origin is not Origin.ITEM else ""

@@ -54,6 +54,6 @@ def _turns_before(run_id: str, node: Node) -> Iterator[tuple[float, list[ev.Even
 
 
 def _begins(event: ev.Event, node: Node) -> bool:
-    if isinstance(event, ev.Moved):
+    if isinstance(event, ev.StatusChanged):
         return event.task == node.id and event.status is Status.RUNNING
-    return isinstance(event, ev.Started | ev.Asked | ev.Completed) and event.task == node.id
+    return isinstance(event, ev.AttemptStarted | ev.Asked | ev.Completed) and event.task == node.id

@@ -12,7 +12,7 @@ from windag_desktop.engine.enums import RunStatus, Status
 from windag_desktop.engine.fold import fold
 from windag_desktop.engine.state import RunState
 from windag_desktop.errors import Refusal
-from windag_desktop.journal.store import Journal, Summary, Usual
+from windag_desktop.journal.store import Journal, PastCost, Summary
 from windag_desktop.plan.inputs import fill, fill_task, values_of
 from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.runtime import figures
@@ -112,7 +112,7 @@ def estimate(plan: Plan) -> Estimate | None:
         if task.needs_agent or task.command
     ]
     with Journal() as journal:
-        usual = journal.usual(keys)
+        usual = journal.past_costs(keys)
     known = [usual[key] for key in keys if key in usual]
     costs = [each.cost for each in known if each.tokens]
     return (
@@ -129,7 +129,7 @@ def estimate(plan: Plan) -> Estimate | None:
 
 
 def task_key(task: Task) -> str:
-    """Recognises a task in another run, without keeping its words."""
+    """A short key by which a task is recognised in another run."""
     texts = (task.title, task.description + (task.command or ""))
     return "".join(f"{crc32(text.encode(errors='replace')):08x}" for text in texts)
 
@@ -158,7 +158,7 @@ def summarize(run_id: str, state: RunState) -> tuple[Summary, str]:
     return summary, " ".join([run_id, *(part[:_SEARCHED_CHARACTERS] for part in parts)])
 
 
-def usual_of(state: RunState) -> dict[str, Usual]:
+def costs_of(state: RunState) -> dict[str, PastCost]:
     """What each completed task took, its children included."""
     usual = {}
     for node in state.root.descendants():
@@ -169,5 +169,5 @@ def usual_of(state: RunState) -> dict[str, Usual]:
             spends = [each.spend for each in nodes if each.spend]
             priced = not any(spend.unpriced_tokens for spend in spends)
             cost = sum(spend.priced for spend in spends) if priced else None
-            usual[task_key(node.task)] = Usual(seconds, sum(s.tokens for s in spends), cost)
+            usual[task_key(node.task)] = PastCost(seconds, sum(s.tokens for s in spends), cost)
     return usual

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from windag_desktop.agents.services import Person, Resources, Watcher, Worker
+from windag_desktop.agents.services import Person, RunServices, Watcher, Worker
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import RunState
 from windag_desktop.journal.store import Journal
@@ -15,26 +15,28 @@ from windag_desktop.runtime.options import Options
 
 @dataclass
 class Host:
+    """What a front gives a run: the models, a watcher, a person to ask, and any worker."""
+
     models: Models
     watcher: Watcher = field(default_factory=Watcher)
     person: Person | None = None
     """With nobody there, a run does all else that it can, and then pauses."""
     worker: Worker | None = None
 
-    def resources(
+    def services(
         self,
         run_id: str,
         state: RunState,
         options: Options,
         record: Callable[[ev.Event], None],
         journal: Journal | None = None,
-    ) -> Resources:
+    ) -> RunServices:
         async def sync() -> None:
             if journal:
                 await asyncio.to_thread(journal.sync)
 
         named = options.model or options.base_url
-        resources = Resources(
+        services = RunServices(
             run_id,
             state,
             record,
@@ -50,11 +52,11 @@ class Host:
             self._planner_model(options),
         )
         if options.local_only:
-            resources.closing.enter_context(self.models.kept_local())
-        return resources
+            services.closing.enter_context(self.models.kept_local())
+        return services
 
     def _planner_model(self, options: Options) -> Model | None:
-        """It shares the workers' endpoint only if it is of the same provider."""
+        """The planner's model. It shares the workers' endpoint only if it has the same provider."""
         if not (name := options.planner_model):
             return None
         providers = {

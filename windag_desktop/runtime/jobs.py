@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Awaitable, Callable
 
-from windag_desktop.agents.context import Desk, Question, Shortfall
-from windag_desktop.agents.conversation import WindowLearnt
+from windag_desktop.agents.context import AttemptContext, Question, TaskFailed
+from windag_desktop.agents.conversation import ContextLimitFound
 from windag_desktop.agents.planner import coordinator, planning
-from windag_desktop.agents.services import Halted, Resources
+from windag_desktop.agents.services import RunPaused, RunServices
 from windag_desktop.agents.worker import work
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Cause, Job
@@ -22,23 +22,25 @@ _log = logging.getLogger(__name__)
 _TRIES_TO_FIT = 4
 
 
-async def take_back(desk: Desk) -> ev.Outcome:
+async def take_back(context: AttemptContext) -> ev.Outcome:
     """Undo what an abandoned alternative had landed."""
-    abandoned = desk.state.nodes[desk.attempt.order.about]
+    abandoned = context.state.nodes[context.attempt.order.about]
     changes = tuple(landed.change for landed in changes_under(abandoned))
 
     async def reverse() -> None:
-        change = await desk.run.workspace.take_back(changes, desk.key)
-        desk.run.record(ev.TookBack(changes, change.id))
+        change = await context.services.workspace.take_back(changes, context.key)
+        context.services.record(ev.ChangesUndone(changes, change.id))
 
     try:
         await work.seen_through(reverse())
     except WindagError as error:
-        desk.run.warn(f'The files of the abandoned "{abandoned.title}" are still there. {error}')
-    return ev.Succeeded(desk.attempt.id, ev.Result())
+        context.services.warn(
+            f'The files of the abandoned "{abandoned.title}" are still there. {error}'
+        )
+    return ev.AttemptSucceeded(context.attempt.id, ev.Result())
 
 
-_JOBS: dict[Job, Callable[[Desk], Awaitable[ev.Outcome]]] = {
+_JOBS: dict[Job, Callable[[AttemptContext], Awaitable[ev.Outcome]]] = {
     Job.WORK: work.work,
     Job.CHECK: work.check,
     Job.PLAN: planning.plan,
@@ -53,25 +55,25 @@ _JOBS: dict[Job, Callable[[Desk], Awaitable[ev.Outcome]]] = {
 }
 
 
-async def perform(run: Resources, attempt: Attempt, reuse: Reuse | None) -> ev.Outcome:
+async def perform(services: RunServices, attempt: Attempt, reuse: Reuse | None) -> ev.Outcome:
     try:
         tries = 1
         while True:
-            desk = Desk(run, attempt)
+            context = AttemptContext(services, attempt)
             try:
-                return (reuse and await reuse.outcome(desk)) or await _JOBS[attempt.job](desk)
-            except WindowLearnt as learnt:  # Its steps so far are on record, so this is free.
+                return (reuse and await reuse.outcome(context)) or await _JOBS[attempt.job](context)
+            except ContextLimitFound as learnt:  # Its steps so far are on record, so this is free.
                 if (tries := tries + 1) > _TRIES_TO_FIT:
                     raise learnt.refusal from None
             finally:
-                await desk.close()
+                await context.close()
     except Obstacle as obstacle:
-        run.record(ev.Paused(str(obstacle)))
+        services.record(ev.Paused(str(obstacle)))
         return cut_short(attempt)
-    except Halted:
+    except RunPaused:
         return cut_short(attempt)
     except Question as question:
-        return ev.Blocked(
+        return ev.AttemptBlocked(
             attempt.id,
             question.text,
             question.topic,
@@ -79,15 +81,15 @@ async def perform(run: Resources, attempt: Attempt, reuse: Reuse | None) -> ev.O
             question.call,
             question.personal,
         )
-    except Shortfall as shortfall:
-        failure = shortfall.failure
+    except TaskFailed as failed:
+        failure = failed.failure
     except Collision as collision:
         failure = ev.Failure(str(collision), Cause.COLLISION)
     except WindagError as error:
         failure = ev.Failure(str(error), Cause.SERVICE)
     except Exception as bug:
-        _log.exception("Attempt %s of run %s", attempt.id, run.run_id)
+        _log.exception("Attempt %s of run %s", attempt.id, services.run_id)
         failure = ev.Failure(
             redact(f"A fault in WinDAG: {bug!r}. Please report it."), Cause.SERVICE
         )
-    return ev.FellShort(attempt.id, failure)
+    return ev.AttemptFailed(attempt.id, failure)

@@ -30,6 +30,8 @@ def _grants(given: Any) -> Any:
 
 
 class Options(Record):
+    """A run's options, as the command line, the window and Python all give them."""
+
     model: str | None = None
     planner_model: str | None = None
     base_url: str | None = None
@@ -77,12 +79,12 @@ class Options(Record):
         return safe.model_dump(mode="json", exclude_defaults=True)
 
     def settings(self, base: Settings) -> Settings:
-        """A budget is for one run, so it stays out of the plan and of whatever is saved of it."""
+        """The plan's settings with these options. A budget is for one run, so it stays out."""
         names = ("max_concurrency", "strategy", "max_depth")
         return base.replace(**{name: v for name in names if (v := getattr(self, name)) is not None})
 
     def budget(self, settings: Settings, limits: ModelSettings) -> Budget:
-        """An option is the user's own word. A plan can lower their limit, and cannot raise it."""
+        """The run's budget. An option sets it, and a plan can only lower the user's limit."""
         cost = self.cost_budget or min(
             settings.cost_budget or limits.cost_budget, limits.cost_budget
         )

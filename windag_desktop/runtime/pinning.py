@@ -13,16 +13,16 @@ from windag_desktop.plan.inputs import keep_literal, names_used
 from windag_desktop.plan.model import Logic, Plan, Task, TaskType, walk
 from windag_desktop.plan.team import GENERAL_PURPOSE
 from windag_desktop.plan.validation import validate
-from windag_desktop.runtime.agent_matcher import Fitter
+from windag_desktop.runtime.agent_matcher import AgentMatcher
 
 _SHORTEST_TELLING_VALUE = 4
 
 
 def pin_plan(plan: Plan) -> Plan:
-    """May run the embedding model, so it is not for the event loop."""
+    """The plan with its agents and skills fixed. It may block on the embedding model."""
     validate(plan)
     state = RunState()
-    Machine(state, Fitter(plan.agents, plan.tasks)).handle(ev.Begun(plan), 0.0)
+    Machine(state, AgentMatcher(plan.agents, plan.tasks)).handle(ev.RunStarted(plan), 0.0)
     return pin_run(state)
 
 
@@ -59,8 +59,8 @@ def _pinned(parent: Node, generalise: Callable[[str], str], has_team: bool) -> t
             )
         if has_team and (task.needs_agent or node.origin is Origin.PLANNED):
             task = task.replace(assignee=node.agent)
-        if node.equipment and node.equipment.skill:
-            task = task.replace(skill=node.equipment.skill)
+        if node.model_choice and node.model_choice.skill:
+            task = task.replace(skill=node.model_choice.skill)
         if node.family and task.type is not TaskType.MAP:
             children = _pinned(node, generalise, has_team)
             task = _as_group(task, node.family.logic, children)

@@ -8,7 +8,7 @@ from pathlib import Path
 from windag_desktop import storage
 from windag_desktop.agents.goals import headline, is_simple
 from windag_desktop.agents.prompting import sections
-from windag_desktop.agents.services import Resources
+from windag_desktop.agents.services import RunServices
 from windag_desktop.engine.enums import Mode
 from windag_desktop.engine.receipt import receipt
 from windag_desktop.errors import Refusal, WindagError
@@ -20,7 +20,7 @@ from windag_desktop.plan.team import BUILT_IN_TEAM, GENERAL_PURPOSE, with_team
 from windag_desktop.plan.validation import validate
 from windag_desktop.records.spelling import suggest
 from windag_desktop.runtime import history
-from windag_desktop.runtime.agent_matcher import Fitter
+from windag_desktop.runtime.agent_matcher import AgentMatcher
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.result import final_output
 from windag_desktop.secrets import masking
@@ -43,7 +43,7 @@ class Prepared:
 
 
 def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -> Prepared:
-    """Reads files, so it is not for the event loop. `team` is for a goal."""
+    """Validate a plan or a goal and fill in its inputs. It reads files. `team` is for a goal."""
     learn_keys(options.folder())
     for folder in options.skills:
         if not folder.is_dir():
@@ -92,7 +92,7 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
 
 
 def learn_keys(workspace: Path) -> None:
-    """Those in the environment and in the workspace's `.env` files, so that they can be masked."""
+    """Learn the keys in the environment and the workspace's `.env` files, to mask them."""
     masking.learn_from_environment(is_provider_key)
     for path in workspace.glob(".env*"):
         if is_secret(path.name) and path.is_file():
@@ -113,7 +113,7 @@ def _goal(goal: str, options: Options, team: Sequence[Agent]) -> Prepared:
         return Prepared(plan.replace(settings=settings), Mode.GOAL, warnings)
     task = Task(title=headline(goal), description=goal, type=TaskType.COMPOSITE)
     filled = Task(title=fill(goal, options.inputs))
-    fit = Fitter(plan.agents, [filled])(filled)
+    fit = AgentMatcher(plan.agents, [filled])(filled)
     task = task.replace(assignee=plan.agents[fit.index(max(fit))].name)
     return Prepared(plan.replace(tasks=resolve([task])), Mode.DIRECT, warnings)
 
@@ -185,29 +185,29 @@ def grants_needed(plan: Plan) -> dict[Grant, list[str]]:
     return {grant: reasons for grant, reasons in needs.items() if reasons}
 
 
-def check_programs(run: Resources, plan: Plan) -> None:
-    for agent in plan.agents if run.models.local_only else ():
+def check_programs(services: RunServices, plan: Plan) -> None:
+    for agent in plan.agents if services.models.local_only else ():
         if agent.backend:
             raise external.not_local(agent.name)
-    if Grant.SHELL not in run.obtainable and (needs := programs(plan)):
+    if Grant.SHELL not in services.obtainable and (needs := programs(plan)):
         raise Refusal(f'{needs[0]}\nThat needs the "shell" grant. Pass --allow shell.')
 
 
-async def check_models(run: Resources, tasks: Sequence[Task] | None) -> None:
+async def check_models(services: RunServices, tasks: Sequence[Task] | None) -> None:
     """Refuse to start unless every model that these tasks need can be called.
 
     None stands for tasks that are not planned yet, which could go to any agent.
     """
-    if run.worker:
+    if services.worker:
         return
-    plan = run.state.plan
+    plan = services.state.plan
     tasks = [Task(title="Any")] if tasks is None else [t for t in tasks if t.frozen is None]
     by_name = {agent.name.casefold(): agent for agent in plan.agents}
     for task in {(t.model, t.tier, t.assignee): t for t in tasks if t.needs_agent}.values():
         named = by_name.get((task.assignee or "").strip().casefold())
         for agent in [named] if named else plan.agents:
             if not agent.backend:
-                await run.model_for(task, agent)
+                await services.model_for(task, agent)
     judged = any(t.verify or t.logic is Logic.CHOOSE or t.type is TaskType.PHASE for t in tasks)
-    if judged or plan.settings.synthesize or run.planner_model:
-        await run.coordinator_model()
+    if judged or plan.settings.synthesize or services.planner_model:
+        await services.coordinator_model()

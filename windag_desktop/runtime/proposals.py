@@ -5,10 +5,10 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from windag_desktop.agents.context import Desk
-from windag_desktop.agents.conversation import Unusable, WindowLearnt
+from windag_desktop.agents.context import AttemptContext
+from windag_desktop.agents.conversation import ContextLimitFound, Unusable
 from windag_desktop.agents.planner import amendments, planning
-from windag_desktop.agents.services import Halted
+from windag_desktop.agents.services import RunPaused
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.enums import Mode
@@ -18,7 +18,7 @@ from windag_desktop.engine.state import RunState, Spend
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.inputs import keep_literal
 from windag_desktop.plan.model import Agent, Plan, Task
-from windag_desktop.runtime.agent_matcher import Fitter
+from windag_desktop.runtime.agent_matcher import AgentMatcher
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.preparation import Prepared, prepare
@@ -38,14 +38,14 @@ async def plan_goal(
     team: Sequence[Agent] = (),
     state: RunState | None = None,
 ) -> Proposal:
-    """Pass an empty `state` to watch the tasks appear in it."""
+    """Plan a goal without running it. Pass an empty `state` to watch the tasks appear."""
     prepared = await asyncio.to_thread(prepare, goal, options.replace(planning=True), team)
 
-    async def job(desk: Desk) -> Plan:
-        desk.run.record(await planning.plan(desk))
-        settings = prepared.plan.settings.replace(synthesize=not is_one_task(desk.state.root))
+    async def job(context: AttemptContext) -> Plan:
+        context.services.record(await planning.plan(context))
+        settings = prepared.plan.settings.replace(synthesize=not is_one_task(context.state.root))
         return keep_literal(
-            prepared.plan.replace(tasks=as_written(desk.state.root), settings=settings)
+            prepared.plan.replace(tasks=as_written(context.state.root), settings=settings)
         )
 
     return await _consult(prepared, options, host, job, state or RunState())
@@ -53,16 +53,18 @@ async def plan_goal(
 
 async def amend(plan: Plan, sentence: str, options: Options, host: Host) -> Proposal:
     """The plan, changed as a sentence asks."""
-    return await _about(plan, options, host, lambda desk: amendments.amend(desk, plan, sentence))
+    return await _about(
+        plan, options, host, lambda context: amendments.amend(context, plan, sentence)
+    )
 
 
 async def split(plan: Plan, task: Task, options: Options, host: Host) -> Proposal:
     """The plan, with one task turned into a group of smaller ones."""
-    return await _about(plan, options, host, lambda desk: amendments.split(desk, plan, task))
+    return await _about(plan, options, host, lambda context: amendments.split(context, plan, task))
 
 
 async def _about(
-    plan: Plan, options: Options, host: Host, job: Callable[[Desk], Awaitable[Plan]]
+    plan: Plan, options: Options, host: Host, job: Callable[[AttemptContext], Awaitable[Plan]]
 ) -> Proposal:
     return await _consult(
         Prepared(plan.replace(tasks=()), Mode.GOAL), options, host, job, RunState()
@@ -73,11 +75,11 @@ async def _consult(
     prepared: Prepared,
     options: Options,
     host: Host,
-    job: Callable[[Desk], Awaitable[Plan]],
+    job: Callable[[AttemptContext], Awaitable[Plan]],
     state: RunState,
 ) -> Proposal:
     """Begin a goal's run in memory, and perform nothing of it but the planner's attempt."""
-    machine = Machine(state, Fitter(prepared.plan.agents))
+    machine = Machine(state, AgentMatcher(prepared.plan.agents))
 
     def record(event: ev.Event) -> None:
         if isinstance(event, ev.Planned):
@@ -90,17 +92,17 @@ async def _consult(
     budget = options.budget(settings, host.models.settings)
     shell = prepared.plan.replace(settings=settings)
     state.plan = shell
-    resources = host.resources("", state, options, record)
-    begun = ev.Begun(shell, Mode.GOAL, budget, False, {"planning": True}, prepared.background)
+    services = host.services("", state, options, record)
+    begun = ev.RunStarted(shell, Mode.GOAL, budget, False, {"planning": True}, prepared.background)
     try:
-        async with resources.closing:
-            await resources.coordinator_model()
+        async with services.closing:
+            await services.coordinator_model()
             record(begun)
-            plan = await job(Desk(resources, state.attempts[0]))
+            plan = await job(AttemptContext(services, state.attempts[0]))
     except Unusable as problem:
         raise WindagError(f"The planner gave no usable answer. {problem}") from None
-    except WindowLearnt as learnt:
+    except ContextLimitFound as learnt:
         raise learnt.refusal from None
-    except Halted:
+    except RunPaused:
         raise WindagError(state.halt) from None
     return Proposal(plan, [*prepared.warnings, *state.warnings], state.spend)

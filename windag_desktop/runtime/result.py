@@ -149,11 +149,13 @@ def _waiting(state: RunState, node: Node, request: Asked) -> Waiting:
 
 
 def _task(node: Node) -> TaskResult:
-    result, attempts, equipment = node.result, node.attempts, node.equipment
+    result, attempts, model_choice = node.result, node.attempts, node.model_choice
     error = node.failure.error if node.failure else None
-    if node.status is Status.BLOCKED and node.needs_broken:
+    if node.status is Status.BLOCKED and node.broken_dependencies:
         broken = next(
-            need for need in node.needs if need.status not in (Status.COMPLETED, Status.SKIPPED)
+            need
+            for need in node.dependencies
+            if need.status not in (Status.COMPLETED, Status.SKIPPED)
         )
         error = f'It needs "{broken.title}", which is {broken.status}.'
     return TaskResult(
@@ -162,7 +164,7 @@ def _task(node: Node) -> TaskResult:
         node.task.type,
         node.parent.id or None if node.parent else None,
         node.agent,
-        equipment.skill if equipment else node.task.skill,
+        model_choice.skill if model_choice else node.task.skill,
         list(node.task.depends_on),
         node.status,
         result.output if result else None,

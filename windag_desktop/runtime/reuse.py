@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from windag_desktop.agents import prompt_builder
-from windag_desktop.agents.context import Desk
+from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.tool_calls import answers_the_same
 from windag_desktop.agents.worker import work
 from windag_desktop.engine import events as ev
@@ -48,6 +48,8 @@ def _twins_in(state: RunState) -> list[_Twin]:
 
 
 class Reuse:
+    """Finds results of an earlier run that still hold for this one."""
+
     def __init__(self, run_id: str, rerun: Sequence[str] = ()) -> None:
         """Loads the earlier run, so it is not for the event loop."""
         self._rerun = set(rerun)
@@ -76,27 +78,32 @@ class Reuse:
 
         return plan.replace(tasks=tuple(map(keep, plan.tasks))) if len(names) > 1 else plan
 
-    async def outcome(self, desk: Desk) -> ev.Outcome | None:
-        node, attempt = desk.node, desk.attempt
+    async def outcome(self, context: AttemptContext) -> ev.Outcome | None:
+        node, attempt = context.node, context.attempt
         if attempt.job is Job.PLAN:
-            return self._same_plan(desk)
-        if node.round_start or node.notes or node.task.command or self._is_forced(desk.state, node):
+            return self._same_plan(context)
+        if (
+            node.round_start
+            or node.notes
+            or node.task.command
+            or self._is_forced(context.state, node)
+        ):
             return None
-        if (twin := self._twins.get(fingerprint(desk.state, node))) is None:
+        if (twin := self._twins.get(fingerprint(context.state, node))) is None:
             return None
         then = twin.node
         assert then.result
         match attempt.job:
             case Job.WORK | Job.EXPAND if then.family:
-                return _same_children(desk, then)
+                return _same_children(context, then)
             case Job.WORK if not node.round[:-1]:
-                return await _same_work(desk, twin, then.result)
+                return await _same_work(context, twin, then.result)
             case Job.CHOOSE if then.family and then.family.chosen:
-                return _same_choice(desk, then, then.family.chosen)
+                return _same_choice(context, then, then.family.chosen)
             case Job.SYNTHESIZE if twin.state.plan.settings.synthesize:
-                return ev.Succeeded(attempt.id, replace(then.result, reused=True))
+                return ev.AttemptSucceeded(attempt.id, replace(then.result, reused=True))
             case Job.CHECK if _all_reused(node.children) and not node.task.check:
-                return ev.Succeeded(attempt.id, then.result)
+                return ev.AttemptSucceeded(attempt.id, then.result)
         return None
 
     def approvals(self, state: RunState, asked: Sequence[ev.Asked]) -> Iterator[ev.Decided]:
@@ -120,64 +127,66 @@ class Reuse:
             n.id in self._rerun or n in self._forced[1] for n in node.lineage()
         )
 
-    def _same_plan(self, desk: Desk) -> ev.Planned | None:
-        now, then = desk.state, self._earlier[0]
+    def _same_plan(self, context: AttemptContext) -> ev.Planned | None:
+        now, then = context.state, self._earlier[0]
         asked, asked_then = ((each.goal, each.plan.agents, each.background) for each in (now, then))
         if asked == asked_then and then.root.family and then.root.family.planned:
-            return _same_children(desk, then.root)
+            return _same_children(context, then.root)
         return None
 
 
-def _same_children(desk: Desk, twin: Node) -> ev.Planned | None:
+def _same_children(context: AttemptContext, twin: Node) -> ev.Planned | None:
     assert twin.family
-    if twin.id != desk.node.id or desk.node.children:
+    if twin.id != context.node.id or context.node.children:
         return None
-    if any(node.id in desk.state.nodes for node in twin.descendants()):
+    if any(node.id in context.state.nodes for node in twin.descendants()):
         return None
-    return ev.Planned(desk.attempt.id, ev.Edit(twin.id, as_written(twin)), twin.family.logic)
+    return ev.Planned(context.attempt.id, ev.Edit(twin.id, as_written(twin)), twin.family.logic)
 
 
-def _same_choice(desk: Desk, twin: Node, chosen: Node) -> ev.Outcome | None:
+def _same_choice(context: AttemptContext, twin: Node, chosen: Node) -> ev.Outcome | None:
     def offered(parent: Node) -> list[tuple[str, str, str]]:
         return [(child.id, child.title, child.task.brief) for child in parent.children]
 
-    if offered(twin) != offered(desk.node) or desk.state.nodes[chosen.id].status in SETTLED:
+    if offered(twin) != offered(context.node) or context.state.nodes[chosen.id].status in SETTLED:
         return None
-    return ev.Succeeded(desk.attempt.id, ev.Result(chosen.id))
+    return ev.AttemptSucceeded(context.attempt.id, ev.Result(chosen.id))
 
 
-async def _same_work(desk: Desk, twin: _Twin, result: ev.Result) -> ev.Outcome | None:
-    run, attempts, then = desk.run, twin.node.attempts, twin.node.equipment
-    now = None if run.worker else (await work.equip(desk))[0]
+async def _same_work(context: AttemptContext, twin: _Twin, result: ev.Result) -> ev.Outcome | None:
+    services, attempts, then = context.services, twin.node.attempts, twin.node.model_choice
+    now = None if services.worker else (await work.choose_model(context))[0]
     if attempts and (then and replace(then, attempt=0)) != (now and replace(now, attempt=0)):
         return None
-    steps = [s for attempt in attempts[-1:] for s in attempt.steps if isinstance(s, ev.Returned)]
+    steps = [
+        s for attempt in attempts[-1:] for s in attempt.steps if isinstance(s, ev.CallFinished)
+    ]
     reads = {question: answer for step in steps for question, answer in step.reads.items()}
     # A warning may say that it lacked a grant, which this run has.
-    could_do_better = twin.node.warnings and not run.grants <= set(
+    could_do_better = twin.node.warnings and not services.grants <= set(
         twin.state.options.get("allow", ())
     )
     has_unchecked_pages = any(s.urls for s in steps) and not any(q.startswith(ASKED) for q in reads)
     if could_do_better or has_unchecked_pages:
         return None
-    if not (await _reads_hold(desk, twin, reads) and await _bring_files(desk, twin)):
+    if not (await _reads_hold(context, twin, reads) and await _bring_files(context, twin)):
         return None
     if reads:
-        run.record(ev.Returned(desk.attempt.id, "reused", "", reads=reads))
+        services.record(ev.CallFinished(context.attempt.id, "reused", "", reads=reads))
     for warning in twin.node.warnings:
-        desk.warn(warning)
+        context.warn(warning)
     for note in twin.notes:
-        run.record(ev.Remembered(desk.attempt.id, note.key, note.value))
-    return ev.Succeeded(desk.attempt.id, replace(result, reused=True, replan=""))
+        services.record(ev.Remembered(context.attempt.id, note.key, note.value))
+    return ev.AttemptSucceeded(context.attempt.id, replace(result, reused=True, replan=""))
 
 
-async def _reads_hold(desk: Desk, twin: _Twin, reads: dict[str, str]) -> bool:
+async def _reads_hold(context: AttemptContext, twin: _Twin, reads: dict[str, str]) -> bool:
     recalled = {question for question in reads if question.startswith("memory:")}
-    if any(prompt_builder.memory_digest(desk.state, each) != reads[each] for each in recalled):
+    if any(prompt_builder.memory_digest(context.state, each) != reads[each] for each in recalled):
         return False
     asked = {question: answer for question, answer in reads.items() if question.startswith(ASKED)}
     for question, answer in asked.items():
-        if not await answers_the_same(desk, question, answer):
+        if not await answers_the_same(context, question, answer):
             return False
     files = {q: answer for q, answer in reads.items() if q not in recalled and q not in asked}
     if not files:
@@ -186,25 +195,27 @@ async def _reads_hold(desk: Desk, twin: _Twin, reads: dict[str, str]) -> bool:
     attempt = twin.node.attempts[-1]
     for moment in dict.fromkeys((attempt.changes_before, attempt.changes_after)):
         later = {landed.change for landed in twin.state.landings[moment:]}
-        if await desk.run.workspace.unchanged(files, list(later | twin.changes.keys())):
+        if await context.services.workspace.unchanged(files, list(later | twin.changes.keys())):
             return True
     return False
 
 
-async def _bring_files(desk: Desk, twin: _Twin) -> bool:
+async def _bring_files(context: AttemptContext, twin: _Twin) -> bool:
     """Whether its changes are in the workspace, after applying any that were missing."""
-    run = desk.run
-    may_write = not run.grants.isdisjoint((Grant.WRITE, Grant.SHELL))
+    services = context.services
+    may_write = not services.grants.isdisjoint((Grant.WRITE, Grant.SHELL))
     try:
         for number, landed in enumerate(twin.changes.values()):
-            key = f"{desk.key}/{number}"
+            key = f"{context.key}/{number}"
             if not await work.land(
-                desk, run.workspace.reapply(landed.change, key, may_write=may_write)
+                context, services.workspace.reapply(landed.change, key, may_write=may_write)
             ):
-                run.record(ev.Landed(desk.node.id, landed.change, landed.files, inherited=True))
+                services.record(
+                    ev.Landed(context.node.id, landed.change, landed.files, inherited=True)
+                )
     except WindagError:
         return False  # They no longer fit these files, so the work must be done afresh.
-    return all([await desk.files.exists(path) for path in desk.task.produces])
+    return all([await context.files.exists(path) for path in context.task.produces])
 
 
 def _all_reused(nodes: Sequence[Node]) -> bool:

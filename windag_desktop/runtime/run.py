@@ -8,7 +8,7 @@ from typing import Self
 
 from filelock import BaseFileLock
 
-from windag_desktop.agents.services import Resources
+from windag_desktop.agents.services import RunServices
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Mode, RunStatus, Topic, Verdict
 from windag_desktop.engine.state import Node, RunState
@@ -19,7 +19,7 @@ from windag_desktop.plan.inputs import fill_task, values_of
 from windag_desktop.plan.model import Agent, Plan, Task, walk
 from windag_desktop.records import databases
 from windag_desktop.runtime import history
-from windag_desktop.runtime.agent_matcher import Fitter
+from windag_desktop.runtime.agent_matcher import AgentMatcher
 from windag_desktop.runtime.driver import Driver
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
@@ -40,16 +40,16 @@ Decide = Callable[[], Sequence[ev.Decided]]
 
 
 class Run:
-    """Holds the run's lock until it is closed, so that no other process drives it."""
+    """One run, to drive or to steer. It holds the run's lock until it is closed."""
 
     def __init__(self, run_id: str, state: RunState, options: Options, host: Host) -> None:
         """Reads the disk. Use `new` or `open`."""
         self.id, self.state, self.options, self.host = run_id, state, options, host
         values = values_of(state.plan)
         tasks = [fill_task(task, values) for task in walk(state.plan.tasks) if not task.tasks]
-        fit = Fitter(state.plan.agents, () if state.nodes else tasks)
+        fit = AgentMatcher(state.plan.agents, () if state.nodes else tasks)
         self._journal = Journal()
-        self._usual = self._journal.usual(map(history.task_key, tasks))
+        self._past_costs = self._journal.past_costs(map(history.task_key, tasks))
         self._driver = Driver(run_id, state, host, self._journal, fit, self._duration)
         self._lock: BaseFileLock | None = None
         self._prepared: Prepared | None = None
@@ -121,7 +121,7 @@ class Run:
 
     @property
     def is_driven(self) -> bool:
-        return self._driver.resources is not None and self.state.status is RunStatus.RUNNING
+        return self._driver.services is not None and self.state.status is RunStatus.RUNNING
 
     def record(self, *events: ev.Event) -> None:
         """Steer the run, whether or not it is being driven."""
@@ -130,8 +130,8 @@ class Run:
     def grant(self, *grants: Grant) -> None:
         """Allow these for the rest of the run."""
         self.options = self.options.replace(allow=tuple({*self.options.allow, *grants}))
-        if self._driver.resources:
-            self._driver.resources.grants.update(grants)
+        if self._driver.services:
+            self._driver.services.grants.update(grants)
 
     async def drive(
         self,
@@ -154,37 +154,37 @@ class Run:
                 *(ev.Warned(text) for n in stale if (text := _gone(n)) not in state.warnings)
             )
             return result_of(self.id, state)
-        resources = self.host.resources(self.id, state, self.options, self.record, self._journal)
-        async with resources.closing:
-            await self._get_ready(resources)
+        services = self.host.services(self.id, state, self.options, self.record, self._journal)
+        async with services.closing:
+            await self._get_ready(services)
             try:
-                driver.resources = resources
+                driver.services = services
                 if self._prepared:
                     self._begin(self._prepared)
                 else:
                     self._resume(decide, retry_failed, stale)
                 await driver.drive()
             finally:
-                driver.resources = None
+                driver.services = None
                 await asyncio.to_thread(self._summarize)
                 await asyncio.to_thread(checkpoint)  # Closing the journal then waits for no disk.
         return await asyncio.to_thread(result_of, self.id, state)
 
-    async def _get_ready(self, resources: Resources) -> None:
+    async def _get_ready(self, services: RunServices) -> None:
         state = self.state
         if self._prepared:
-            check_programs(resources, state.plan)
+            check_programs(services, state.plan)
             goal = self._prepared.mode is Mode.GOAL
-            await check_models(resources, None if goal else list(walk(state.plan.tasks)))
+            await check_models(services, None if goal else list(walk(state.plan.tasks)))
         else:
             unfinished = [node.task for node in state.root.descendants() if not node.result]
-            await check_models(resources, None if state.drafting else unfinished)
+            await check_models(services, None if state.drafting else unfinished)
         if self.options.reuse and not self._driver.reuse:
             with suppress(Refusal):  # Once under way, a run does without one that was deleted.
                 self._driver.reuse = await asyncio.to_thread(
                     Reuse, self.options.reuse, self.options.rerun
                 )
-        await resources.workspace.recover()
+        await services.workspace.recover()
 
     async def _without_their_files(self) -> list[Node]:
         ids = [landed.change for landed in self.state.changes]
@@ -198,7 +198,7 @@ class Run:
         self._lock = self._lock or self._journal.lock(self.id)
         self._journal.describe(*history.entry(self.id, plan, options.workspace))
         self._prepared = None
-        begun = ev.Begun(
+        begun = ev.RunStarted(
             plan,
             prepared.mode,
             budget,
@@ -222,7 +222,7 @@ class Run:
         self._journal.mark_running(self.id)
         ids = tuple(node.id for node in stale)
         self.record(
-            ev.Resumed(settings, budget, attended, options.stored(), retry_failed, reopen, ids),
+            ev.RunResumed(settings, budget, attended, options.stored(), retry_failed, reopen, ids),
             *(ev.Warned(f"{_gone(node)} It is stale, and runs again.") for node in stale),
             *map(ev.Warned, databases.notices()),
         )
@@ -236,7 +236,7 @@ class Run:
         self.record(*(decide() if decide else ()), *granted)
 
     def _refuse_approval_without_grant(self, decision: ev.Decided) -> None:
-        """With nobody to ask, the task would be paid for and refused again."""
+        """Refuse to approve a request for a grant that is not given: the task would fail again."""
         node = self.state.requests[decision.request]
         assert node.request
         if node.request.topic is not Topic.GRANT or decision.verdict is Verdict.REJECT:
@@ -253,10 +253,10 @@ class Run:
             self._turns_summarized = self._driver.turns
             with suppress(JournalError), Journal() as journal:  # A full disk has been reported.
                 journal.describe(*history.summarize(self.id, self.state))
-                journal.remember_usual(history.usual_of(self.state))
+                journal.remember_costs(history.costs_of(self.state))
 
     def _duration(self, task: Task) -> float | None:
-        usual = self._usual.get(history.task_key(task)) if self._usual else None
+        usual = self._past_costs.get(history.task_key(task)) if self._past_costs else None
         return usual.seconds if usual else None
 
 

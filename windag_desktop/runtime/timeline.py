@@ -24,7 +24,7 @@ def bars(node: Node) -> list[Bar]:
 
 
 def critical_path(state: RunState) -> set[Node]:
-    """Working back from the end: at each step, whatever finished last before it could start."""
+    """The chain of tasks that set a run's length, found by working back from its end."""
     ends: dict[Node, float] = {}
     for node in reversed(list(state.root.descendants())):
         end = node.attempts[-1].ended_at or state.now if node.attempts else 0.0
@@ -37,7 +37,7 @@ def critical_path(state: RunState) -> set[Node]:
         last = max(todo.pop(), key=ends.__getitem__, default=None)
         if last and ends[last]:
             path.add(last)
-            todo += last.needs, last.children
+            todo += last.dependencies, last.children
     return path
 
 
@@ -45,12 +45,12 @@ def _status(attempt: Attempt) -> Status:
     match attempt.outcome:
         case None:
             return Status.RUNNING
-        case ev.FellShort():
+        case ev.AttemptFailed():
             return Status.FAILED
-        case ev.Blocked():
+        case ev.AttemptBlocked():
             return Status.BLOCKED
-        case ev.Interrupted():
+        case ev.AttemptInterrupted():
             return Status.CANCELLED
-        case ev.Succeeded(result=result) if is_doubtful(result):
+        case ev.AttemptSucceeded(result=result) if is_doubtful(result):
             return Status.COMPLETED if attempt is attempt.node.attempts[-1] else Status.SKIPPED
     return Status.COMPLETED

@@ -14,7 +14,7 @@ NOT_UNDONE = "What commands did outside the workspace, or to installed packages,
 
 
 def ran_programs(state: RunState) -> bool:
-    return any(isinstance(step, ev.Launched) for a in state.attempts for step in a.steps)
+    return any(isinstance(step, ev.CallStarted) for a in state.attempts for step in a.steps)
 
 
 async def undo(run: Run, changes: Iterable[ev.Landed] | None = None) -> tuple[str, ...]:
@@ -40,7 +40,7 @@ async def _reverse(run: Run, ids: tuple[str, ...]) -> tuple[str, ...]:
         # The same key until it is on record, so that a kill in between loses no redo.
         asked = digest(repr((ids, len(run.state.landings), list(run.state.taken_back))))
         change = await workspace.take_back(ids, f"{run.id}/undo-{asked}")
-        run.record(ev.TookBack(ids, change.id))
+        run.record(ev.ChangesUndone(ids, change.id))
         return change.files
 
     return await seen_through(reverse())

@@ -34,7 +34,7 @@ _SEARCH_DEPTH = 6
 
 
 class Library:
-    """Of two skills with one name, the one in the earlier folder is used.
+    """The skills in some folders. Of two with one name, the earlier folder's is used.
 
     Making a library reads the disk and ranking may run a model: neither is for the event loop.
     """

@@ -24,6 +24,8 @@ _EXCLUSION = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Skill:
+    """A skill's name, description and instructions, and the folder of its other files."""
+
     name: str
     description: str
     body: str

@@ -41,6 +41,8 @@ class Remember(Arguments):
 
 
 class Toolbox:
+    """The tools of one attempt. It checks grants, runs calls and bounds their results."""
+
     def __init__(
         self,
         tx: Transaction,

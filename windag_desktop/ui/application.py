@@ -20,7 +20,7 @@ from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.window.frame import Frame
 
 if TYPE_CHECKING:
-    from windag_desktop.ui.window.main_window import Workbench
+    from windag_desktop.ui.window.main_window import MainWindow
 
 _INTERRUPTED = 130
 _SECONDS_TO_PAINT = 1.0
@@ -89,37 +89,37 @@ async def _serve(
     from windag_desktop.runtime.options import Options
     from windag_desktop.ui.widgets.waiting import Question, answer_of, spawn
     from windag_desktop.ui.window import faults
-    from windag_desktop.ui.window.main_window import Workbench
+    from windag_desktop.ui.window.main_window import MainWindow
 
     logbook.start()
     options = Options.of(**given)
     options.folder()  # What is wrong with an option is told at the terminal where it was typed.
     try:
         models = Models()
-        bench = Workbench(frame, models, options)
+        main = MainWindow(frame, models, options)
     except Exception as error:  # Started from an icon, the window would vanish without a word.
         words = str(error) if isinstance(error, WindagError) else faults.logged(error)
         question = Question(frame, "WinDAG cannot start", words, ["Quit"])
         await _first_of(answer_of(question), interrupted.wait())
         raise
     async with models:
-        faults.report_faults(bench.notices, bench.files)
+        faults.report_faults(main.notices, main.files)
         gc.freeze()  # What has been loaded stays, so no collection need look at it again.
-        starting = spawn(_open(bench, plan_path, sent)), spawn(models.warm())
+        starting = spawn(_open(main, plan_path, sent)), spawn(models.warm())
         await _first_of(frame.dismissed.wait(), interrupted.wait())
         for task in starting:
             task.cancel()
         if not frame.dismissed.is_set():
-            await asyncio.wait([spawn(bench.close(ask=False))], timeout=_SECONDS_TO_END)
+            await asyncio.wait([spawn(main.close(ask=False))], timeout=_SECONDS_TO_END)
     return _INTERRUPTED if interrupted.is_set() else 0
 
 
-async def _open(bench: "Workbench", plan_path: Path | None, sent: asyncio.Queue[Path]) -> None:
+async def _open(main: "MainWindow", plan_path: Path | None, sent: asyncio.Queue[Path]) -> None:
     from windag_desktop.ui.widgets.waiting import spawn
 
-    await asyncio.wait([spawn(bench.begin(plan_path))])
+    await asyncio.wait([spawn(main.begin(plan_path))])
     while True:  # Each is spawned, so that one which fails does not keep out the next.
-        await asyncio.wait([spawn(bench.files.open(await sent.get()))])
+        await asyncio.wait([spawn(main.files.open(await sent.get()))])
 
 
 async def _first_of(*waits: Coroutine[Any, Any, object]) -> None:

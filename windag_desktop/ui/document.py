@@ -41,7 +41,7 @@ class _Step(QUndoCommand):
 
 
 class Document(QObject):
-    """`plan` is what is shown, and every edit is made to it. `draft` is the person's own plan.
+    """The plan that the window shows and edits. `draft` is the person's own, behind any run.
 
     They are the same, except while a run is shown. A run has its own undo history and layout, so
     the draft comes back as it was left.
@@ -101,12 +101,12 @@ class Document(QObject):
 
     @property
     def read_only(self) -> bool:
-        """A past run is shown, of which only the layout can change."""
+        """Whether a past run is shown, of which only the layout can change."""
         return self.run is not None and self._commit is None
 
     @property
     def undo_stack(self) -> QUndoStack:
-        """To read from. Step through it with `undo` and `redo`."""
+        """The undo stack, to read from. Step through it with `undo` and `redo`."""
         return self._run_history if self.run else self._draft_history
 
     def apply(self, label: str, plan: Plan, merge: Hashable = None) -> bool:
@@ -177,7 +177,7 @@ class Document(QObject):
 
     @contextmanager
     def behind_the_run(self) -> Iterator[None]:
-        """Within it the draft is edited. The run then comes back as it was shown."""
+        """Within this block the draft is edited. The run then comes back as it was shown."""
         run, plan, selection = self.run, self.plan, self.selection
         self._switch(None, self.draft)
         yield

@@ -40,6 +40,8 @@ class Checkpoint(NamedTuple):
 
 
 class Ledger:
+    """The database of one workspace's changes, checkpoints and file stamps."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._turn = threading.RLock()

@@ -20,6 +20,8 @@ _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding !merge\n"
 
 
 class Objects:
+    """File content by its hash, in a git object store of WinDAG's own."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._threads = threading.local()

@@ -62,6 +62,8 @@ def try_lock(path: Path) -> "BaseFileLock | None":
 
 
 class Store:
+    """One workspace's ledger, content and locks, in the app's data folder."""
+
     def __init__(self, root: Path, mend: Callable[["Store"], None]) -> None:
         self.root = root
         self._mend = mend

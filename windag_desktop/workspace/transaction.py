@@ -39,7 +39,7 @@ class Replaced(NamedTuple):
 
 
 class Transaction:
-    """Nothing here changes the workspace until it is landed. Its methods may be called at once."""
+    """One attempt's view of the files. Nothing here changes the workspace until it lands."""
 
     def __init__(self, store: Store, pool: "list[Checkout]", checkpoint: str | None, key: str):
         self.root = store.root

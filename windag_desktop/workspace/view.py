@@ -38,6 +38,8 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
+    """Reads, lists and searches the workspace, with some paths overlaid."""
+
     store: Store
     overlay: Overlay = field(default_factory=dict)
 
@@ -180,7 +182,7 @@ class View:
             if not parent or f"{parent}/" in shown:
                 counts[parent] = counts.get(parent, 0) + 1
                 if counts[parent] <= OUTLINE_PER_FOLDER * (1 if parent else 3):
-                    shown.append(path + "/" * folder)
+                    shown.append(f"{path}/" if folder else path)
             elif path.count("/") > shown[-1].rstrip("/").count("/") + 1:
                 break
         for parent, count in counts.items():
@@ -239,4 +241,4 @@ def _around(text: str, start: int, hit: int, end: int) -> str:
         start, end = 0, len(text)
     first = max(start, min(hit - MAX_LINE // 3, end - MAX_LINE))
     last = min(end, first + MAX_LINE)
-    return "…" * (first > start) + text[first:last] + "…" * (last < end)
+    return ("…" if first > start else "") + text[first:last] + ("…" if last < end else "")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Workspace:
-    """A `key` names one act and starts with its run's id. Asking twice with it acts once."""
+    """A folder that agents work in. A `key` names one act, and asking twice with it acts once."""
 
     def __init__(self, root: Path | str) -> None:
         self.root = Path(root).resolve()

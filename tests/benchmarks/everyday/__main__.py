@@ -82,7 +82,7 @@ def transcript(state):
                 case ev.Replied(text=text, tool_calls=calls):
                     tokens = f"{step.input_tokens} + {step.output_tokens} tokens"
                     yield f">>> {step.role} ({tokens})\n{text}{calls or ''}"
-                case ev.Returned(call=call, output=output):
+                case ev.CallFinished(call=call, output=output):
                     yield f"<<< {call}\n{output[:600]}"
         yield f"===== {attempt.outcome}"[:600]
 

@@ -28,7 +28,7 @@ def landing_page():
     bench = Bench(TASKS, agents=AGENTS, attended=True)
     spend(bench, STUDY, 0.06)
     bench.finish(STUDY, confidence=Confidence.HIGH)
-    bench.send(ev.Equipped(bench["Design page structure"].active.id, "m", "page-layout"))
+    bench.send(ev.ModelChosen(bench["Design page structure"].active.id, "m", "page-layout"))
     bench.fail("Create brand identity")
     steps = [
         {"title": "Choose colours", "assignee": "designer", "skill": "colour-theory"},

@@ -12,7 +12,7 @@ from windag_desktop.plan.editing import edits
 from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.plan.model import Task
 from windag_desktop.ui.canvas import card_content
-from windag_desktop.ui.canvas.card_painter import Printer
+from windag_desktop.ui.canvas.card_painter import CardPainter
 from windag_desktop.ui.widgets import theme
 
 
@@ -201,7 +201,7 @@ def test_a_stamped_card_looks_like_one_that_is_drawn(qtbot, scale):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.scale(scale, scale)
             painter.translate(QPointF(6, 1) - card.rect.topLeft())
-            Printer(painter, brief=False).card(card, scene.face(card))
+            CardPainter(painter, brief=False).card(card, scene.face(card))
         image = device.toImage() if isinstance(device, QPixmap) else device
         image = image.convertToFormat(QImage.Format.Format_RGB32)
         return np.frombuffer(image.constBits(), np.uint8).astype(int)

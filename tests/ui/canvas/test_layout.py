@@ -91,7 +91,7 @@ def test_a_plan_with_a_cycle_an_unknown_dependency_and_an_absurd_place_is_still_
 def test_an_image_is_exported_with_no_display_and_no_application(tmp_path):
     script = """if True:
         import sys, pathlib
-        from windag_desktop.plan.files import parse_plan
+        from windag_desktop.plan.formats.files import parse_plan
         from windag_desktop.ui.canvas.export import export_image
         for name in ("a.png", "a.SVG"):
             export_image(parse_plan([{"title": "<i>R&D\\x07</i>"}]), pathlib.Path(name))

@@ -108,8 +108,8 @@ async def pick(path):
     await until(lambda: not shown(QFileDialog))
 
 
-async def outcome(errand):
+async def outcome(task_button):
     """Press a slow button, and give what it says at the end."""
-    click(errand.button)
-    await until(lambda: not errand.bar.isVisible())
-    return errand.note.text()
+    click(task_button.button)
+    await until(lambda: not task_button.bar.isVisible())
+    return task_button.note.text()

@@ -26,7 +26,7 @@ from windag_desktop.engine.machine import Machine
 from windag_desktop.engine.state import RunState
 from windag_desktop.plan.formats.files import dump_plan, parse_plan, parse_text
 from windag_desktop.plan.model import Settings, Source, Task
-from windag_desktop.runtime.agent_matcher import Fitter
+from windag_desktop.runtime.agent_matcher import AgentMatcher
 from windag_desktop.ui.dialogs.servers import PlanServersDialog
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.panels.inspector import Inspector
@@ -286,8 +286,8 @@ async def test_in_a_live_run_only_unstarted_tasks_change_and_only_on_apply(
     form, inspector, document
 ):
     state = RunState()
-    machine = Machine(state, Fitter(document.plan.agents, document.plan.tasks))
-    machine.handle(ev.Begun(document.plan), 0.0)
+    machine = Machine(state, AgentMatcher(document.plan.agents, document.plan.tasks))
+    machine.handle(ev.RunStarted(document.plan), 0.0)
 
     def commit(before, after):
         for edit in live_edits.edits(state, before, after):

@@ -23,7 +23,7 @@ from windag_desktop.ui.widgets.actions import ActionSet
 from windag_desktop.ui.widgets.waiting import Question, spawn
 
 
-class Desk(QWidget):
+class AttemptContext(QWidget):
     """The least of a window."""
 
     def __init__(self):
@@ -55,10 +55,10 @@ def path(tmp_path):
 
 
 @pytest.fixture
-async def desk(show, path):
-    desk = await show(Desk())
-    assert await desk.files.open(path)
-    return desk
+async def context(show, path):
+    context = await show(AttemptContext())
+    assert await context.files.open(path)
+    return context
 
 
 def drafts():
@@ -66,165 +66,165 @@ def drafts():
 
 
 async def test_a_plan_is_opened_edited_and_saved_by_its_shortcuts(show, path):
-    desk = await show(Desk())
-    key(desk, Key.Key_O, Qt.KeyboardModifier.ControlModifier)
+    context = await show(AttemptContext())
+    key(context, Key.Key_O, Qt.KeyboardModifier.ControlModifier)
     await pick(path)
-    await until(lambda: desk.document.path == path)
-    desk.edit()
+    await until(lambda: context.document.path == path)
+    context.edit()
     await until(drafts)
-    desk.activateWindow()
-    await until(desk.isActiveWindow)
-    key(desk, Key.Key_S, Qt.KeyboardModifier.ControlModifier)
-    await desk.notice("Saved")
+    context.activateWindow()
+    await until(context.isActiveWindow)
+    key(context, Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    await context.notice("Saved")
     assert load_plan(path).goal == "Edited"
-    assert not desk.document.modified
+    assert not context.document.modified
     await until(lambda: not drafts())
     assert not shown(Question)
-    assert file_menu.recent_menu(desk, desk.files).actions()[0].text().startswith("plan.json")
+    assert file_menu.recent_menu(context, context.files).actions()[0].text().startswith("plan.json")
 
 
 @pytest.mark.parametrize(
     ("choice", "leaves", "goal"),
     [("Save", True, "Edited"), ("Don't save", True, ""), ("Cancel", False, "")],
 )
-async def test_leaving_unsaved_changes_asks(desk, path, choice, leaves, goal):
-    desk.edit()
-    desk.files.keep_draft()
-    asking = spawn(desk.files.may_discard())
+async def test_leaving_unsaved_changes_asks(context, path, choice, leaves, goal):
+    context.edit()
+    context.files.keep_draft()
+    asking = spawn(context.files.may_discard())
     await answer(choice)
     assert (await asking, load_plan(path).goal, not drafts()) == (leaves, goal, leaves)
 
 
-async def test_a_full_disk_leaves_the_earlier_file_and_the_changes(desk, path, monkeypatch):
+async def test_a_full_disk_leaves_the_earlier_file_and_the_changes(context, path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     before = path.read_bytes()
-    desk.edit()
+    context.edit()
     monkeypatch.setattr(os, "fsync", full)
-    asking = spawn(desk.files.may_discard())
+    asking = spawn(context.files.may_discard())
     await answer("Save")
     assert "No space left" in await answer("OK")
     assert not await asking
-    assert path.read_bytes() == before and desk.document.modified
+    assert path.read_bytes() == before and context.document.modified
     assert list(path.parent.iterdir()) == [path]
-    await desk.notice("no recovery draft")
+    await context.notice("no recovery draft")
 
 
-async def test_an_edit_during_a_save_is_saved_too(desk, path, monkeypatch):
+async def test_an_edit_during_a_save_is_saved_too(context, path, monkeypatch):
     loop, fsync = asyncio.get_running_loop(), os.fsync
 
     def edit_meanwhile(descriptor):
         monkeypatch.setattr(os, "fsync", fsync)
-        loop.call_soon_threadsafe(desk.edit, "Later")
+        loop.call_soon_threadsafe(context.edit, "Later")
 
-    desk.edit()
+    context.edit()
     monkeypatch.setattr(os, "fsync", edit_meanwhile)
-    assert await desk.files.save()
+    assert await context.files.save()
     assert load_plan(path).goal == "Later"
 
 
-async def test_a_bad_file_is_explained_and_the_plan_stays(desk, path):
+async def test_a_bad_file_is_explained_and_the_plan_stays(context, path):
     (bad := path.with_name("bad.json")).write_text('[\n{"titel": "A"}]')
-    assert not await desk.files.open(bad)
+    assert not await context.files.open(bad)
     assert "line 2" in await answer("OK")
-    assert desk.document.path == path
+    assert context.document.path == path
 
 
-async def test_every_real_plan_and_team_opens_as_a_copy(desk, outside_data):
+async def test_every_real_plan_and_team_opens_as_a_copy(context, outside_data):
     patterns = ("oma/*", "mcp/*", "crewai/*", "crewai/*/*", "subagents", "subagents/*")
     paths = [path for pattern in patterns for path in (outside_data / "imports").glob(pattern)]
     assert len(paths) == 21
     for path in [*paths, *(example.path for example in EXAMPLES)]:
         plan, warnings = read_any(path)
-        assert await desk.files.open(path)
-        assert (desk.document.plan, desk.document.path) == (plan, None)
+        assert await context.files.open(path)
+        assert (context.document.plan, context.document.path) == (plan, None)
         if warnings:
             assert warnings[0] in await answer("OK")
 
 
-async def test_a_new_plan_gets_the_suffix_that_the_system_opens_with_windag(desk, path):
-    await desk.files.new()
-    desk.edit()
-    desk.do("save")
+async def test_a_new_plan_gets_the_suffix_that_the_system_opens_with_windag(context, path):
+    await context.files.new()
+    context.edit()
+    context.do("save")
     await pick(path.with_name("mine"))
-    await desk.notice("Saved mine.windag")
-    assert await desk.files.open(saved := path.with_name("mine.windag"))
-    assert (desk.document.path, desk.document.plan.goal) == (saved, "Edited")
+    await context.notice("Saved mine.windag")
+    assert await context.files.open(saved := path.with_name("mine.windag"))
+    assert (context.document.path, context.document.plan.goal) == (saved, "Edited")
 
 
-async def test_save_never_writes_over_another_tools_file(desk, path):
+async def test_save_never_writes_over_another_tools_file(context, path):
     text = json.dumps([{"title": "Theirs"}])
     (theirs := path.with_name("tasks.windag")).write_text(text)
-    await desk.files.open(theirs)
-    desk.edit()
-    desk.do("save")
+    await context.files.open(theirs)
+    context.edit()
+    context.do("save")
     dialog = await until(lambda: shown(QFileDialog))
     key(dialog.findChild(QLineEdit, "fileNameEdit"), Key.Key_Return)
-    await desk.notice("Saved")
+    await context.notice("Saved")
     assert theirs.read_text() == text
-    assert desk.document.path == path.with_name("tasks-copy.windag")
+    assert context.document.path == path.with_name("tasks-copy.windag")
 
 
 @pytest.mark.parametrize("suffix", [".yaml", ".windag"])
-async def test_comments_are_not_dropped_unasked(desk, path, suffix):
+async def test_comments_are_not_dropped_unasked(context, path, suffix):
     (path := path.with_suffix(suffix)).write_text("goal: 'Fix #1'\ntasks: [{title: A}] # Mine\n")
-    await desk.files.open(path)
-    saving = spawn(desk.files.save())
+    await context.files.open(path)
+    saving = spawn(context.files.save())
     assert "comments" in await answer("Replace")
-    assert await saving and await desk.files.save()
+    assert await saving and await context.files.save()
 
 
-async def test_an_import_joins_the_plan_as_one_undo_step(desk, path, outside_data):
-    before = desk.document.plan
-    desk.do("import")
+async def test_an_import_joins_the_plan_as_one_undo_step(context, path, outside_data):
+    before = context.document.plan
+    context.do("import")
     await pick(outside_data / "imports" / "crewai" / "first_crew" / "tasks.yaml")
-    assert "2 tasks, 2 agents" in await desk.notice("Imported")
-    plan = desk.document.plan
-    assert (len(plan.tasks), plan.inputs, desk.document.path) == (14, {"topic": None}, path)
-    desk.document.undo()
-    assert desk.document.plan == before
+    assert "2 tasks, 2 agents" in await context.notice("Imported")
+    plan = context.document.plan
+    assert (len(plan.tasks), plan.inputs, context.document.path) == (14, {"topic": None}, path)
+    context.document.undo()
+    assert context.document.plan == before
 
 
 @pytest.mark.parametrize(
     ("suffix", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("mmd", b"flowchart")]
 )
-async def test_the_plan_is_exported(desk, path, suffix, start):
-    desk.do(f"export-{suffix}")
+async def test_the_plan_is_exported(context, path, suffix, start):
+    context.do(f"export-{suffix}")
     await pick(path.with_name("picture"))
-    await desk.notice("Exported")
+    await context.notice("Exported")
     assert path.with_name(f"picture.{suffix}").read_bytes().startswith(start)
 
 
-async def test_a_picture_that_cannot_be_written_says_why(desk, path):
+async def test_a_picture_that_cannot_be_written_says_why(context, path):
     with pytest.raises(WindagError, match=r"^Cannot write .*é\.png"):
-        await save_picture(desk.document.plan, path.with_name("gone") / "é.png")
+        await save_picture(context.document.plan, path.with_name("gone") / "é.png")
 
 
-async def test_pinning_writes_a_copy_that_needs_no_planner(desk, path):
-    desk.do("pin")
+async def test_pinning_writes_a_copy_that_needs_no_planner(context, path):
+    context.do("pin")
     await pick(pinned := path.with_name("pinned.json"))
-    await desk.notice("Pinned")
+    await context.notice("Pinned")
     assert {task.type for task in load_plan(pinned).tasks} == {"atomic"}
-    assert {task.type for task in desk.document.plan.tasks} == {"composite"}
+    assert {task.type for task in context.document.plan.tasks} == {"composite"}
 
 
-async def test_a_change_on_disk_offers_a_reload_that_can_be_undone(desk, path):
-    desk.edit("Mine")
+async def test_a_change_on_disk_offers_a_reload_that_can_be_undone(context, path):
+    context.edit("Mine")
     for goal in ("Theirs", "Theirs again"):
         save_plan(load_plan(path).replace(goal=goal), path)
         assert "changed on disk" in await answer("Reload")
-        await until(lambda: desk.document.plan.goal == goal)  # noqa: B023
-    assert not desk.document.modified
-    desk.document.undo()
-    desk.document.undo()
-    assert desk.document.plan.goal == "Mine"
+        await until(lambda: context.document.plan.goal == goal)  # noqa: B023
+    assert not context.document.modified
+    context.document.undo()
+    context.document.undo()
+    assert context.document.plan.goal == "Mine"
 
 
-async def test_a_change_on_disk_is_not_saved_over_unasked(desk, path):
+async def test_a_change_on_disk_is_not_saved_over_unasked(context, path):
     save_plan(load_plan(path).replace(goal="Theirs"), path)
     await answer("Cancel")
-    saving = spawn(desk.files.save())
+    saving = spawn(context.files.save())
     assert "Another program" in await answer("Cancel")
     assert not await saving
     assert load_plan(path).goal == "Theirs"
@@ -234,10 +234,10 @@ DELETES_TEN = """
 import asyncio, sys
 from pathlib import Path
 from PySide6.QtWidgets import QApplication, QWidget
-from windag_desktop.plan import edits
-from windag_desktop.ui.loop import new_loop
+from windag_desktop.plan.editing import edits
+from windag_desktop.ui.qt.loop import new_loop
 from windag_desktop.ui.document import Document
-from windag_desktop.ui.plan_files import PlanFiles
+from windag_desktop.ui.files.plan_files import PlanFiles
 
 async def main():
     window, document = QWidget(), Document()
@@ -252,30 +252,30 @@ new_loop().run_until_complete(main())
 
 
 async def test_after_a_force_quit_the_file_is_unchanged_and_the_draft_is_offered(show, path):
-    before, desk = path.read_bytes(), await show(Desk())
+    before, context = path.read_bytes(), await show(AttemptContext())
     with subprocess.Popen([sys.executable, "-c", DELETES_TEN, path]) as process:
         try:
             await until(drafts)
-            assert not await desk.files.offer_recovery()  # Its window is still there.
+            assert not await context.files.offer_recovery()  # Its window is still there.
         finally:
             process.kill()
     assert path.read_bytes() == before
     for choice, taken in (("Cancel", False), ("Recover", True)):
-        offer = spawn(desk.files.offer_recovery())
+        offer = spawn(context.files.offer_recovery())
         assert "2 tasks" in await answer(choice)
         assert await offer is taken
-    document = desk.document
+    document = context.document
     assert (len(document.tasks), document.path, document.modified) == (2, path, True)
     assert len(drafts()) == 1
-    assert not await (await show(Desk())).files.offer_recovery()
-    assert await desk.files.save()
+    assert not await (await show(AttemptContext())).files.offer_recovery()
+    assert await context.files.save()
     assert len(load_plan(path).tasks) == 2
 
 
-async def test_a_damaged_draft_is_set_aside(desk):
+async def test_a_damaged_draft_is_set_aside(context):
     (storage.folder("data", "drafts") / "broken.json").write_text("{")
-    assert not await desk.files.offer_recovery()
-    await desk.notice("cannot be recovered")
+    assert not await context.files.offer_recovery()
+    await context.notice("cannot be recovered")
     assert not drafts()
 
 

@@ -23,7 +23,7 @@ from tests.ui.forms.person import (
 )
 from windag_desktop.plan.model import McpServer
 from windag_desktop.tools.settings import ToolSettings, load_settings, settings_file
-from windag_desktop.ui.dialogs.form_dialog import Errand
+from windag_desktop.ui.dialogs.form_dialog import TaskButton
 from windag_desktop.ui.dialogs.tools import ToolSettingsDialog
 
 MCP_SERVER = Path(__file__).parents[2] / "tools" / "mcp_server.py"
@@ -79,7 +79,7 @@ async def test_a_search_provider_is_tested(dialog):
 async def test_a_server_is_started_only_after_asking_and_lists_its_tools(dialog):
     turn_to(dialog.tabs, 1)
     press(dialog, "Add")
-    test = dialog.servers.findChild(Errand)
+    test = dialog.servers.findChild(TaskButton)
     for program, said in (
         ([sys.executable, str(MCP_SERVER)], "calc__add"),
         (["no-such-program"], "is not available"),

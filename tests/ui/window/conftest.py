@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QApplication
 
 from tests.scripted import ScriptedServer
 from tests.ui.window.user import User
-from windag_desktop.models.call_failure import Patience
+from windag_desktop.models.call_failure import RetryPolicy
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.runtime.options import Options
 from windag_desktop.ui.widgets import theme, waiting
 from windag_desktop.ui.window.frame import Frame
-from windag_desktop.ui.window.main_window import Workbench
+from windag_desktop.ui.window.main_window import MainWindow
 
 
 @pytest.fixture
@@ -41,21 +41,21 @@ async def open_window(qapp, relay, server, monkeypatch):
     asyncio.get_running_loop().set_exception_handler(lambda _, context: faults.append(context))
 
     async def open_window(plan=None, **options):
-        models = Models(ModelSettings.load(), Patience(first_delay=0.01))
+        models = Models(ModelSettings.load(), RetryPolicy(first_delay=0.01))
         models._relay = relay
         options = {"model": "openai/scripted", "base_url": server.url} | options
         frame = Frame()
         frame.show()
         given = {name: value for name, value in options.items() if value is not None}
-        users.append(user := User(Workbench(frame, models, Options.of(**given)), faults))
-        await user.bench.begin(None)
+        users.append(user := User(MainWindow(frame, models, Options.of(**given)), faults))
+        await user.main.begin(None)
         if plan is not None:
             user.load(plan)
         return user
 
     async def close_all():
         for user in users:
-            await user.bench.controller.close()
+            await user.main.controller.close()
             user.frame.dismiss()
         while waiting._spawned:
             for task in waiting._spawned:

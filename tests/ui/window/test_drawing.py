@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from tests.scripted import Say
-from tests.ui.window.test_requests import GATED, started
+from tests.ui.window.runs import GATED, started
 from tests.ui.window.user import LEFT, said
 from windag_desktop.ui.files.recovery import Unsaved, _DraftFile
 
@@ -24,7 +24,7 @@ async def name(user, title, then="Return"):
 async def test_a_pipeline_is_drawn_from_the_empty_window_and_run(open_window, server):
     user = await open_window()
     await user.press("Esc")
-    QTest.mouseDClick(user.bench.stage, LEFT)
+    QTest.mouseDClick(user.main.stage, LEFT)
     for title in ("Research", "Outline", "Draft"):
         await name(user, title, "Tab")
     await name(user, "Review")
@@ -40,10 +40,10 @@ async def test_a_pipeline_is_drawn_from_the_empty_window_and_run(open_window, se
 
 async def test_the_sidebar_names_the_team_that_run_would_use(open_window):
     user = await open_window()
-    assert "writer" in said(user.bench.sidebar)
+    assert "writer" in said(user.main.sidebar)
     user.load([{"title": "A"}])
-    assert "writer" not in said(user.bench.sidebar)
-    assert "general-purpose" in said(user.bench.sidebar)
+    assert "writer" not in said(user.main.sidebar)
+    assert "general-purpose" in said(user.main.sidebar)
 
 
 async def test_keys_after_run_reach_the_canvas_and_a_placed_card_stays(open_window, server):
@@ -70,7 +70,7 @@ async def test_an_unfinished_run_is_still_offered_once_its_draft_is_recovered(op
     crashed = _DraftFile()
     crashed.write(Unsaved(user.document.draft, None, ""))
     crashed.release()
-    beginning = asyncio.create_task(user.bench.begin(None))
+    beginning = asyncio.create_task(user.main.begin(None))
     await user.answer("Recover", "Recover")
     await beginning
     assert user.document.modified and "did not finish" in user.notices
@@ -103,7 +103,7 @@ async def test_a_close_that_is_cancelled_leaves_no_gate_that_cannot_be_answered(
     await user.until(lambda: not user.dialogs())
     await user.click("Resume")
     await user.until(
-        lambda: [e.run.status for e in user.bench.sidebar.items if e.run] == ["running"]
+        lambda: [e.run.status for e in user.main.sidebar.items if e.run] == ["running"]
     )
     await user.answer("Check", "Approve")
     await user.ending()

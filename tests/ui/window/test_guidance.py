@@ -42,7 +42,7 @@ async def test_an_example_says_what_workspace_it_needs(open_window, tmp_path):
     await user.until(lambda: "needs your repository" in user.notices)
     await user.click("Choose the workspace…")
     await pick(tmp_path)
-    await user.until(lambda: user.bench.setup.workspace == tmp_path.resolve())
+    await user.until(lambda: user.main.setup.workspace == tmp_path.resolve())
 
 
 async def test_a_map_over_no_files_is_questioned_before_anything_is_paid_for(
@@ -125,22 +125,22 @@ async def test_a_past_run_is_marked_and_says_how_it_ended_and_where(open_window,
     await first.click("Run")
     await first.ending("Failed")
     user = await open_window()
-    sidebar = user.bench.sidebar
+    sidebar = user.main.sidebar
     [number] = await user.until(lambda: [n for n, e in enumerate(sidebar.items) if e.run])
     user.click_row(sidebar, number)
     await user.until(lambda: "no data" in user.notices)
     await user.until(lambda: any(e.run and e.row.ink == "accent" for e in sidebar.items))
     await user.click("Use it for new runs too")
-    await user.until(lambda: user.bench.setup.workspace == tmp_path.resolve())
+    await user.until(lambda: user.main.setup.workspace == tmp_path.resolve())
     await user.from_menu("Run", "Close the run")
     assert "no data" not in user.notices
 
 
 async def test_another_model_says_anew_who_sees_the_workspace(open_window, tmp_path):
     user = await open_window(model="hosted_vllm/scripted")
-    await user.bench.choosers.use_workspace(tmp_path)
+    await user.main.choosers.use_workspace(tmp_path)
     assert "stays here" in user.notices
-    await user.bench.setup.use_model("anthropic/claude-haiku-4-5")
+    await user.main.setup.use_model("anthropic/claude-haiku-4-5")
     assert "sent to Anthropic" in user.notices
 
 
@@ -184,7 +184,7 @@ async def test_the_side_panels_give_way_and_one_comes_back_when_it_is_asked_for(
     await user.press("Ctrl+\\")
     await user.until(lambda: user.canvas.width() == user.frame.width())
     await user.press("Ctrl+2")
-    assert user.panels.memory.isVisible() and not user.bench.sidebar.isVisible()
+    assert user.panels.memory.isVisible() and not user.main.sidebar.isVisible()
 
 
 async def test_a_list_of_suggestions_has_a_background(open_window):
@@ -205,7 +205,7 @@ async def test_a_small_window_keeps_its_size_through_a_run(open_window, server):
 
 async def test_a_notice_makes_way_for_the_find_bar(open_window):
     user = await open_window([{"title": "A"}])
-    notice = user.bench.notices.show(Topic.MESSAGE, "Long " * 40)
+    notice = user.main.notices.show(Topic.MESSAGE, "Long " * 40)
     await user.press("Ctrl+F")
     assert notice.y() > user.canvas.find_bar.geometry().bottom()
 

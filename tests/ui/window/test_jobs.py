@@ -14,10 +14,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
-from tests.runtime.test_files import make_repository, tree
+from tests.runtime.repositories import make_repository, tree
 from tests.runtime.words import task, tasks, turns, use, write
 from tests.scripted import Say
-from tests.tools.test_files import pdf
+from tests.tools.boxes import pdf
 from windag_desktop import storage
 from windag_desktop.plan.editing import edits
 from windag_desktop.runtime import history, pinning
@@ -60,7 +60,7 @@ async def test_a_feature_in_a_repository_with_uncommitted_work(open_window, serv
         halves if c.role == "expand" else script.get(c.task, turns("Fine."))(c)
     )
     user = await open_window(workspace=tmp_path)
-    await user.bench.files.open(EXAMPLES / "feature.yaml")
+    await user.main.files.open(EXAMPLES / "feature.yaml")
 
     user.click_card("Design the change")
     fields = (await user.panel("Task")).findChildren(QPlainTextEdit)
@@ -124,7 +124,7 @@ async def test_a_sourced_comparison_of_vendors_under_a_budget(open_window, serve
             if number < 7:
                 (vendors / f"{number}.pdf").write_bytes(pdf(f"Prices: http://{host}/{number}.txt"))
         user = await open_window(workspace=vendors.parent, allow="web", token_budget=120)
-        await user.bench.files.open(EXAMPLES / "vendors.yaml")
+        await user.main.files.open(EXAMPLES / "vendors.yaml")
         await run(user, need="payroll")
         await user.until(lambda: len(server.calls) > 5)
 
@@ -159,7 +159,7 @@ async def test_a_sourced_comparison_of_vendors_under_a_budget(open_window, serve
         user.document.open(pinning.pin_run(user.controller.state))
         await user.controller.forget()
         server.calls.clear()
-        user.bench.setup.change(token_budget=10_000)
+        user.main.setup.change(token_budget=10_000)
         await run(user, need="invoicing", documents="vendors/[12].pdf")
         await user.answer("Are the figures right?", "Approve")
         await user.answer("Approve the memo", "Approve")
@@ -219,7 +219,7 @@ async def test_eighty_private_reports_overnight(open_window, server, tmp_path):
     server.script = extractor
     model = {"model": "hosted_vllm/scripted", "base_url": server.url}
     user = await open_window(workspace=reports.parent, **model)
-    await user.bench.files.open(EXAMPLES / "reports.yaml")
+    await user.main.files.open(EXAMPLES / "reports.yaml")
     await run(user, reports="reports/0[012].txt")
     await user.answer("Review", "Approve")
     await user.ending()

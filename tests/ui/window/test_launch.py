@@ -13,15 +13,15 @@ from windag_desktop.runtime import history
 PRESS_RUN = """
 import sys
 from windag_desktop.cli.main import main
-from windag_desktop.ui.window.workbench import Workbench
+from windag_desktop.ui.window.main_window import MainWindow
 
-begin = Workbench.begin
+begin = MainWindow.begin
 
 async def begin_and_run(bench, plan):
     await begin(bench, plan)
     bench.run()
 
-Workbench.begin = begin_and_run
+MainWindow.begin = begin_and_run
 sys.exit(main())
 """
 
@@ -86,7 +86,7 @@ READ_AND_QUIT = """
 import sys
 from PySide6.QtCore import QTimer
 from windag_desktop.cli.main import main
-from windag_desktop.ui.dialogs.waiting import Question
+from windag_desktop.ui.widgets.waiting import Question
 
 Question.open = lambda question: (print(question.text), QTimer.singleShot(0, question.accept))
 sys.exit(main([]))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPlainTextEd
 
 from tests.journal.released import restore_paused_run
 from tests.scripted import Say
-from tests.ui.window.test_requests import started, using
+from tests.ui.window.runs import started, using
 from tests.ui.window.user import said
 from windag_desktop.api import run_plan
 from windag_desktop.plan.formats.files import load_plan
@@ -22,7 +22,7 @@ PAIR = [{"title": "A"}, {"title": "B", "dependsOn": "A"}]
 
 
 def listed(user):
-    return [entry.run.status for entry in user.bench.sidebar.items if entry.run]
+    return [entry.run.status for entry in user.main.sidebar.items if entry.run]
 
 
 def writing(call):
@@ -216,7 +216,7 @@ async def test_runs_from_elsewhere_are_found_opened_exported_and_deleted(open_wi
     for title in ("Otters", "Herons"):
         await run_plan([{"title": title}], worker=worker, workspace=tmp_path)
     user = await open_window(PAIR)
-    draft, sidebar = user.document.draft, user.bench.sidebar
+    draft, sidebar = user.document.draft, user.main.sidebar
     rows = await user.until(lambda: [n for n, e in enumerate(sidebar.items) if e.run])
     user.click_row(sidebar, rows[0])
     await user.sees(Herons="Completed")
@@ -245,7 +245,7 @@ async def test_runs_from_elsewhere_are_found_opened_exported_and_deleted(open_wi
 async def test_a_save_that_the_last_release_discarded_can_be_restored(open_window, tmp_path):
     restore_paused_run(work := tmp_path / "work")
     user = await open_window(workspace=work)
-    await user.bench.controller.open(history.find("last", work).id)
+    await user.main.controller.open(history.find("last", work).id)
     notes = work / "draft.md"
     panel = await user.panel("Changes")
     await user.until(panel.restore.isVisible)

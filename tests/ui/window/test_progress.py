@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QScrollArea
 
 from tests.scripted import Say
-from tests.ui.window.test_requests import started
+from tests.ui.window.runs import started
 from tests.ui.window.user import said
 from windag_desktop.ui.panels.task import FIELDS
 
@@ -44,7 +44,7 @@ async def test_a_map_counts_only_its_items_as_running_and_nothing_runs_in_a_paus
         "tasks": [{"title": "Read each", "over": ["a", "b", "c"]}],
     }
     user = await started(open_window, plan)
-    progress = user.bench.status.progress
+    progress = user.main.status.progress
     await user.until(lambda: len(server.calls) == 2 and progress.text().endswith("· 2 running"))
     await user.click("Pause")
     go.set()

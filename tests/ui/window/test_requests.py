@@ -6,33 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPlainTextEdit
 
 from tests.scripted import Say
+from tests.ui.window.runs import GATED, started, using
 from windag_desktop.plan.editing import edits
 from windag_desktop.runtime.options import own_workspace
 from windag_desktop.tools import grants
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-
-GATED = [
-    {"title": "A"},
-    {"title": "Check", "type": "gate", "dependsOn": "A"},
-    {"title": "B", "dependsOn": "Check"},
-]
-
-
-def using(tool, **arguments):
-    """A script that calls one tool, and then repeats what it returned."""
-
-    def script(call):
-        last = call.messages[-1]
-        return last["content"] if last["role"] == "tool" else Say(tools=[(tool, arguments)])
-
-    return script
-
-
-async def started(open_window, plan, **options):
-    user = await open_window(plan, **options)
-    await user.click("Run")
-    return user
 
 
 async def test_two_open_gates_block_nothing_and_each_gets_its_own_decision(open_window):

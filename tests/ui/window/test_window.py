@@ -121,7 +121,7 @@ async def test_an_edit_marks_what_is_stale_and_only_that_runs_again(open_window,
     user.document.edit("Reword", lambda p: edits.update(p, user.id_of("B"), description="Anew."))
     await user.until(lambda: user.face("B").pill and user.face("C").pill)
     assert user.face("A").pill is None and len(server.calls) == 3
-    assert user.bench.status.spend.text().startswith("Last time, 2 of 3 tasks took")
+    assert user.main.status.spend.text().startswith("Last time, 2 of 3 tasks took")
     await user.click("Run changed")
     await user.ending()
     assert [call.task for call in server.calls[3:]] == ["B", "C"]
@@ -224,7 +224,7 @@ async def test_a_plan_dropped_during_a_run_opens_and_leaves_the_run_to_resume(
 
 async def test_the_sidebar_adds_tasks_by_click_and_by_drag(open_window):
     user = await open_window()
-    sidebar = user.bench.sidebar
+    sidebar = user.main.sidebar
     user.click_row(sidebar, said(sidebar).index("Gate"))
     await user.until(user.canvas.title_field.isVisible)
     user.type(user.canvas.title_field, "Sign off")
@@ -276,7 +276,7 @@ async def test_trouble_with_the_model_is_one_message_and_loses_nothing(
     user.type_goal("Build a house")
     await user.click("Plan")
     await user.until(lambda: words in user.notices and not user.controller.activity)
-    assert len(user.bench.notices.showing) == 1 and not user.dialogs()
+    assert len(user.main.notices.showing) == 1 and not user.dialogs()
     assert user.document.plan is draft and user.frame.top_bar.goal.text() == "Build a house"
 
 
@@ -321,7 +321,7 @@ async def test_a_spent_budget_pauses_and_offers_more(open_window, server, way):
     assert dialog.focusWidget().lineEdit().selectedText() == "50"
     await user.click("Go on", dialog)
     await user.ending()
-    assert len(server.calls) == 3 and "45 of 50 tokens" in user.bench.status.spend.text()
+    assert len(server.calls) == 3 and "45 of 50 tokens" in user.main.status.spend.text()
 
 
 async def test_another_workspace_says_who_sees_it_and_home_needs_confirming(
@@ -330,20 +330,20 @@ async def test_another_workspace_says_who_sees_it_and_home_needs_confirming(
     monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path)
     (project := tmp_path / "project").mkdir()
     user = await open_window(model="anthropic/claude-haiku-4-5", base_url=None, allow="web")
-    assert await user.bench.setup.granted() == {"write", "web"}
-    await user.bench.choosers.use_workspace(project)
-    assert "sent to Anthropic" in user.notices and not await user.bench.setup.granted()
-    choosing = asyncio.create_task(user.bench.choosers.use_workspace(tmp_path))
+    assert await user.main.setup.granted() == {"write", "web"}
+    await user.main.choosers.use_workspace(project)
+    assert "sent to Anthropic" in user.notices and not await user.main.setup.granted()
+    choosing = asyncio.create_task(user.main.choosers.use_workspace(tmp_path))
     await user.answer("so wide a folder", "Cancel")
     await choosing
-    assert user.bench.setup.workspace == project.resolve()
+    assert user.main.setup.workspace == project.resolve()
 
 
 async def test_the_embedded_models_download_shows_its_progress(open_window):
     user = await open_window()
     user.controller.feed.preparing(Progress("Downloading", 250_000_000, 1_000_000_000))
-    await user.until(lambda: user.bench.status.progress.text() == "Downloading · 250 of 1,000 MB")
-    assert user.bench.status.bar.value() == 250
+    await user.until(lambda: user.main.status.progress.text() == "Downloading · 250 of 1,000 MB")
+    assert user.main.status.bar.value() == 250
 
 
 async def test_closing_asks_about_unsaved_edits(open_window):

@@ -13,10 +13,10 @@ LEFT, NONE = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
 class User:
-    def __init__(self, bench, faults):
-        self.bench, self._faults = bench, faults
-        self.frame, self.document, self.panels = bench.frame, bench.document, bench.panels
-        self.canvas, self.controller = bench.stage.canvas, bench.controller
+    def __init__(self, main, faults):
+        self.main, self._faults = main, faults
+        self.frame, self.document, self.panels = main.frame, main.document, main.panels
+        self.canvas, self.controller = main.stage.canvas, main.controller
 
     def load(self, plan):
         self.document.open(plan_from(plan))
@@ -35,7 +35,7 @@ class User:
 
     @property
     def notices(self):
-        return "\n".join(notice.text for notice in self.bench.notices.showing.values())
+        return "\n".join(notice.text for notice in self.main.notices.showing.values())
 
     @property
     def states(self):
@@ -54,7 +54,7 @@ class User:
         await self.until(lambda: states.items() <= self.states.items())
 
     async def ending(self, word="Completed"):
-        progress = self.bench.status.progress
+        progress = self.main.status.progress
         await self.until(lambda: progress.text().startswith(word) and not self.controller.activity)
 
     def dialogs(self, title=""):

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from windag_desktop.agents.answers import NOT_FOR_THE_PLANNER, find_json, parse_tasks, read_tasks
-from windag_desktop.agents.context import Desk
+from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.planner import planning
 from windag_desktop.agents.prompting import paragraphs, prompt, system, user
@@ -14,9 +14,9 @@ from windag_desktop.plan.references import Ids, redirect, resolve, title_key
 from windag_desktop.plan.validation import graph_problems, refuse
 
 
-async def amend(desk: Desk, plan: Plan, sentence: str) -> Plan:
+async def amend(context: AttemptContext, plan: Plan, sentence: str) -> Plan:
     shown = json.dumps([_fields(task, plan.tasks) for task in plan.tasks], ensure_ascii=False)
-    talk = await Conversation.open(desk, "amend")
+    talk = await Conversation.open(context, "amend")
     team = ", ".join(agent.name for agent in plan.agents)
     talk.say(
         system(paragraphs((not talk.traits.small and prompt("planner")) or None, prompt("amend")))
@@ -31,7 +31,7 @@ async def amend(desk: Desk, plan: Plan, sentence: str) -> Plan:
     return await talk.until_usable(lambda text: _apply(plan, text))
 
 
-async def split(desk: Desk, plan: Plan, target: Task) -> Plan:
+async def split(context: AttemptContext, plan: Plan, target: Task) -> Plan:
     """The plan with one task turned into a group of smaller ones."""
 
     def read(text: str) -> Plan:
@@ -47,7 +47,7 @@ async def split(desk: Desk, plan: Plan, target: Task) -> Plan:
         ("What to do", prompt("expand")),
     ]
     return await planning.consult(
-        await planning.brief(desk, "expand", target.brief, situation), read
+        await planning.brief(context, "expand", target.brief, situation), read
     )
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from windag_desktop.agents import prompt_builder
 from windag_desktop.agents.answers import find_json, read_list
-from windag_desktop.agents.context import Desk, Shortfall
+from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation, Unusable
 from windag_desktop.agents.prompting import prompt, sections
 from windag_desktop.agents.schemas import record
@@ -27,22 +27,22 @@ from windag_desktop.tools.builtin.files import read_text
 from windag_desktop.tools.tool import ends
 
 
-async def synthesize(desk: Desk) -> ev.Succeeded:
-    talk = await Conversation.open(desk, "synthesize")
-    tasks, small = desk.node.children, talk.traits.small
+async def synthesize(context: AttemptContext) -> ev.AttemptSucceeded:
+    talk = await Conversation.open(context, "synthesize")
+    tasks, small = context.node.children, talk.traits.small
 
     def speaks_for_its_inputs(node: Node) -> bool:
         """A gate holds them as the person left them. A small model needs little to read."""
         return node.result is not None and (small or is_gate(node))
 
-    shown = [node for node in tasks if not any(map(speaks_for_its_inputs, node.feeds))]
+    shown = [node for node in tasks if not any(map(speaks_for_its_inputs, node.dependents))]
     broken = [
         f"- {node.title}: {ends(node.failure.error, 500) if node.failure else node.status}"
         for node in tasks
         if node.status in BROKEN
     ]
-    inputs = [*desk.state.background.items(), *prompt_builder.results(shown)]
-    done = receipt(desk.state)
+    inputs = [*context.state.background.items(), *prompt_builder.results(shown)]
+    done = receipt(context.state)
     after = [
         ("Tasks that did not complete", "\n".join(broken)),
         ("The receipt", done.as_text() if done.files or done.commands or not small else ""),
@@ -53,16 +53,16 @@ async def synthesize(desk: Desk) -> ev.Succeeded:
     )
     reply = await talk.reply()
     if not (answer := read_closing(reply.text).output):
-        raise Shortfall("The answer was empty.")
+        raise TaskFailed("The answer was empty.")
     if reply.cut_off:
-        desk.run.warn(
+        context.services.warn(
             "The final answer was cut off at the model's limit. Each task's output is whole."
         )
-    return ev.Succeeded(desk.attempt.id, ev.Result(answer))
+    return ev.AttemptSucceeded(context.attempt.id, ev.Result(answer))
 
 
-async def choose(desk: Desk) -> ev.Succeeded:
-    offered = [child for child in desk.node.children if child.status not in SETTLED]
+async def choose(context: AttemptContext) -> ev.AttemptSucceeded:
+    offered = [child for child in context.node.children if child.status not in SETTLED]
 
     def read(text: str) -> str:
         with suppress(Refusal):
@@ -76,41 +76,45 @@ async def choose(desk: Desk) -> ev.Succeeded:
             raise Refusal("It must name exactly one of the alternatives.")
         return picked[0].id
 
-    talk = await Conversation.open(desk, "choose")
+    talk = await Conversation.open(context, "choose")
     alternatives = sections(((child.title, child.task.brief) for child in offered), 2)
-    asked = [("The question", desk.task.brief), ("The alternatives", alternatives)]
-    await prompt_builder.compose(talk, prompt("choose"), prompt_builder.material(desk), asked)
+    asked = [("The question", context.task.brief), ("The alternatives", alternatives)]
+    await prompt_builder.compose(talk, prompt("choose"), prompt_builder.material(context), asked)
     schema = record(choice={"type": "string", "enum": [child.title for child in offered]})
     try:
-        return ev.Succeeded(desk.attempt.id, ev.Result(await talk.until_usable(read, schema)))
+        return ev.AttemptSucceeded(
+            context.attempt.id, ev.Result(await talk.until_usable(read, schema))
+        )
     except Unusable as problem:
-        raise Shortfall(f"No alternative was chosen. {problem}") from None
+        raise TaskFailed(f"No alternative was chosen. {problem}") from None
 
 
-async def list_items(desk: Desk) -> ev.Listed:
-    over = desk.task.over
+async def list_items(context: AttemptContext) -> ev.Listed:
+    over = context.task.over
     items: list[object]
     if not isinstance(over, Source):
         items = list(over or ())
     elif over.files:
-        items = list(await desk.run.workspace.glob(over.files))
+        items = list(await context.services.workspace.glob(over.files))
         if not items:
-            desk.run.warn(f'"{desk.node.title}" had nothing to do: no file matches {over.files}.')
+            context.services.warn(
+                f'"{context.node.title}" had nothing to do: no file matches {over.files}.'
+            )
     elif over.rows:
-        items = list(await _rows(desk, over.rows))
+        items = list(await _rows(context, over.rows))
     else:
-        source = desk.state.nodes[over.task or ""]
+        source = context.state.nodes[over.task or ""]
         skipped = source.status is Status.SKIPPED
         printed = any(n.task.command for n in (authors(source) if is_gate(source) else [source]))
         items = [] if skipped else _read_list(output(source), source.title, printed)
-    if len(items) + len(desk.state.nodes) - 1 > MAX_TASKS:
-        raise Shortfall(
+    if len(items) + len(context.state.nodes) - 1 > MAX_TASKS:
+        raise TaskFailed(
             f"Its {len(items):,} items take the run past its limit of {MAX_TASKS:,} tasks."
         )
     texts = [i if isinstance(i, str) else json.dumps(i, ensure_ascii=False) for i in items]
-    if length_of_items(desk.node.written, desk.node.values, texts) > MAX_FILLED:
-        raise Shortfall(f"Written out for its {len(items):,} items, its text {TOO_LONG_FILLED}.")
-    return ev.Listed(desk.attempt.id, tuple(texts))
+    if length_of_items(context.node.written, context.node.values, texts) > MAX_FILLED:
+        raise TaskFailed(f"Written out for its {len(items):,} items, its text {TOO_LONG_FILLED}.")
+    return ev.Listed(context.attempt.id, tuple(texts))
 
 
 def _read_list(text: str, title: str, from_command: bool) -> list[object]:
@@ -122,13 +126,15 @@ def _read_list(text: str, title: str, from_command: bool) -> list[object]:
     except (Refusal, ValueError, RecursionError) as unclear:
         if from_command:
             return [line for line in text.splitlines() if line.strip()]
-        raise Shortfall(
+        raise TaskFailed(
             f'The output of "{title}" is not a list. {unclear} Ask it for a JSON array.'
         ) from None
 
 
-async def _rows(desk: Desk, path: str) -> list[Row]:
+async def _rows(context: AttemptContext, path: str) -> list[Row]:
     try:
-        return (await asyncio.to_thread(read_table, path, await read_text(desk.files, path))).rows
+        return (
+            await asyncio.to_thread(read_table, path, await read_text(context.files, path))
+        ).rows
     except WindagError as error:
-        raise Shortfall(str(error)) from None
+        raise TaskFailed(str(error)) from None

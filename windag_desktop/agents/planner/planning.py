@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from windag_desktop.agents import prompt_builder
 from windag_desktop.agents.answers import TaskStream, parse_tasks, read_brief, read_tasks
-from windag_desktop.agents.context import Desk, Shortfall
+from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation, Unusable
 from windag_desktop.agents.goals import headline
 from windag_desktop.agents.prompting import assistant, paragraphs, prompt, sections, system, user
@@ -36,8 +36,8 @@ _MOST_FOR_A_SMALL_MODEL = 6
 _OUTPUT_SHOWN = 4_000
 
 
-async def plan(desk: Desk) -> ev.Planned:
-    state = desk.state
+async def plan(context: AttemptContext) -> ev.Planned:
+    state = context.state
 
     def read(text: str) -> tuple[Task, ...]:
         tasks = resolve(read_tasks(text)[0], keep_ids=False)
@@ -46,31 +46,31 @@ async def plan(desk: Desk) -> ev.Planned:
         refuse(graph_problems(tasks))
         drafted = sum(1 for _ in state.root.descendants())
         revisions.check_room(state, sum(1 for _ in walk(tasks)) - drafted)
-        _share(desk, read_brief(text))
+        _share(context, read_brief(text))
         return tasks
 
-    degraded, drafts = False, _Drafts(desk)
+    degraded, drafts = False, _Drafts(context)
     try:
-        if await routing.is_one_task(desk):
-            tasks = _whole_goal(desk)
+        if await routing.is_one_task(context):
+            tasks = _whole_goal(context)
         else:
-            loop = await brief(desk, "plan", state.goal, [])
+            loop = await brief(context, "plan", state.goal, [])
             tasks = await consult(loop, read, drafts)
     except Unusable as problem:
-        desk.run.warn(
+        context.services.warn(
             "The coordinator gave no usable plan, so the fallback plan was used: "
             f"one agent was given the whole goal. {problem}"
         )
-        tasks, degraded = _whole_goal(desk), True
+        tasks, degraded = _whole_goal(context), True
     final = {task.id: task for task in tasks}
     outdated = tuple(n.id for n in state.root.children if final.get(n.id) != n.written)
     edit = ev.Edit(ev.ROOT, tasks, outdated, tuple(final))
-    return ev.Planned(desk.attempt.id, edit, degraded=degraded)
+    return ev.Planned(context.attempt.id, edit, degraded=degraded)
 
 
-async def expand(desk: Desk) -> ev.Planned:
-    node = desk.node
-    failures = [a.outcome.failure for a in node.round if isinstance(a.outcome, ev.FellShort)]
+async def expand(context: AttemptContext) -> ev.Planned:
+    node = context.node
+    failures = [a.outcome.failure for a in node.round if isinstance(a.outcome, ev.AttemptFailed)]
     situation = [
         (
             "The task",
@@ -79,63 +79,67 @@ async def expand(desk: Desk) -> ev.Planned:
             ),
         ),
         ("Why a direct attempt failed", _account(failures[-1]) if failures else ""),
-        ("The receipt so far", _receipt(desk)),
+        ("The receipt so far", _receipt(context)),
         ("What to do", prompt("expand")),
     ]
-    return await _replan(desk, await brief(desk, "expand", node.task.brief, situation))
+    return await _replan(context, await brief(context, "expand", node.task.brief, situation))
 
 
-async def revise(desk: Desk) -> ev.Planned:
-    node, order = desk.node, desk.attempt.order
+async def revise(context: AttemptContext) -> ev.Planned:
+    node, order = context.node, context.attempt.order
     leaving = revisions.replaceable(node, order)
     why = order.why
     if order.job is Job.UNBLOCK:
         why = (
-            f'"{desk.state.nodes[order.about].title}" is blocked: {why}\n'
+            f'"{context.state.nodes[order.about].title}" is blocked: {why}\n'
             "If a task could supply that, add it. If only a person can, answer []."
         )
     so_far = [_describe(child, child in leaving) for child in node.children]
     situation = [
         ("The task", node.task.brief if node.parent else ""),
         ("The plan so far", sections(so_far, 2)),
-        ("The receipt so far", _receipt(desk)),
+        ("The receipt so far", _receipt(context)),
         ("Why it is being revised", why),
         ("What to do", prompt("revise")),
     ]
     finished = prompt_builder.results(node.children)
-    return await _replan(desk, await brief(desk, "revise", node.task.brief, situation, finished))
+    return await _replan(
+        context, await brief(context, "revise", node.task.brief, situation, finished)
+    )
 
 
-async def _replan(desk: Desk, loop: ToolLoop) -> ev.Planned:
-    order = desk.attempt.order
+async def _replan(context: AttemptContext, loop: ToolLoop) -> ev.Planned:
+    order = context.attempt.order
 
     def read(text: str) -> ev.Planned:
         tasks, logic = read_tasks(text)
         if not tasks and order.job is Job.EXPAND:
             raise Refusal("There are no tasks in it.")
-        edit = revisions.revise(desk.state, desk.node, order, tasks, logic)
-        return ev.Planned(desk.attempt.id, edit, logic)
+        edit = revisions.revise(context.state, context.node, order, tasks, logic)
+        return ev.Planned(context.attempt.id, edit, logic)
 
     try:
         return await consult(loop, read)
     except Unusable as problem:
         if order.job is not Job.EXPAND:
-            desk.run.warn(f"The planner could not revise the plan, which was kept. {problem}")
-        raise Shortfall(
+            context.services.warn(
+                f"The planner could not revise the plan, which was kept. {problem}"
+            )
+        raise TaskFailed(
             paragraphs(order.why, f"The planner could not split it. {problem}")
         ) from None
 
 
 async def brief(
-    desk: Desk,
+    context: AttemptContext,
     role: str,
     subject: str,
     situation: prompt_builder.Titled,
     finished: Sequence[tuple[str, str]] = (),
 ) -> ToolLoop:
     """Open a conversation with the planner. A small model gets examples in place of rules."""
-    talk = await Conversation.open(desk, role)
-    inputs = [*prompt_builder.material(desk), *finished]
+    talk = await Conversation.open(context, role)
+    inputs = [*prompt_builder.material(context), *finished]
     if talk.traits.small:
         talk.temperature = 0.2
         talk.say(system(prompt("planner_small")))
@@ -149,21 +153,21 @@ async def brief(
         talk.say(
             user(paragraphs(*(f"{title}: {text}" for title, text in told), f"Goal: {subject}"))
         )
-        return ToolLoop(talk, reading_tools(desk, talk), _MOST_TURNS, _small_plans())
-    loop = ToolLoop(talk, reading_tools(desk, talk), _MOST_TURNS)
-    library = await desk.run.library()
+        return ToolLoop(talk, reading_tools(context, talk), _MOST_TURNS, _small_plans())
+    loop = ToolLoop(talk, reading_tools(context, talk), _MOST_TURNS)
+    library = await context.services.library()
     ranked, project = await asyncio.gather(
-        asyncio.to_thread(library.rank, subject, _SKILLS_SHORTLISTED), desk.run.project()
+        asyncio.to_thread(library.rank, subject, _SKILLS_SHORTLISTED), context.services.project()
     )
     team = (
         f"- {agent.name}: {headline(agent.description or agent.system_prompt, 300)}"
-        for agent in desk.state.plan.agents
+        for agent in context.state.plan.agents
     )
     skills = (f"- {s.name}: {headline(s.description, 300)}" for s, score in ranked if score > 0)
     instructions = paragraphs(
         prompt("planner"),
         loop.instructions,
-        project.describe(desk.run.obtainable, talk.room),
+        project.describe(context.services.obtainable, talk.room),
         sections([("The team", "\n".join(team)), ("Skills", "\n".join(skills))]),
     )
     await prompt_builder.compose(talk, instructions, inputs, situation, loop.reserve)
@@ -178,8 +182,8 @@ async def consult(loop: ToolLoop, read: Callable[[str], T], drafts: "_Drafts | N
         listener, drafts = drafts, None  # Only its first answer is drafted as it arrives.
         try:
             return await loop.answer(listener)
-        except Shortfall as shortfall:
-            raise Unusable(shortfall.failure.error) from None
+        except TaskFailed as failed:
+            raise Unusable(failed.failure.error) from None
 
     return await loop.talk.until_usable(read, ask=ask)
 
@@ -205,8 +209,8 @@ def _small_plans() -> dict[str, Any]:
 class _Drafts:
     """Puts each task on the graph as soon as it has been written."""
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, context: AttemptContext) -> None:
+        self._context = context
         self.restart()
 
     def restart(self) -> None:
@@ -214,11 +218,11 @@ class _Drafts:
         self._written: list[Task] = []
 
     def hear(self, text: str) -> None:
-        state = self._desk.state
+        state = self._context.state
         for fields in self._stream.feed(text):
             if len(self._written) >= MAX_PLANNED_TASKS:
                 return
-            _share(self._desk, self._stream.brief)
+            _share(self._context, self._stream.brief)
             with suppress(Refusal):  # The whole answer is judged when it is complete.
                 (written,) = parse_tasks([fields])
                 revisions.check_room(state, sum(1 for _ in walk([written])))
@@ -226,17 +230,19 @@ class _Drafts:
                 task = resolve(self._written, keep_ids=False)[-1]
                 refuse(graph_problems([*(node.written for node in state.root.children), task]))
                 is_new = not any(each.id in state.nodes for each in walk([task]))
-                if is_new and self._desk.attempt.outcome is None:
-                    self._desk.run.record(ev.Edited(ev.Edit(ev.ROOT, (task,)), Origin.PLANNED))
+                if is_new and self._context.attempt.outcome is None:
+                    self._context.services.record(
+                        ev.Edited(ev.Edit(ev.ROOT, (task,)), Origin.PLANNED)
+                    )
 
 
-def _share(desk: Desk, brief: str) -> None:
-    if brief and brief != desk.state.brief:
-        desk.run.record(ev.Briefed(brief))
+def _share(context: AttemptContext, brief: str) -> None:
+    if brief and brief != context.state.brief:
+        context.services.record(ev.Briefed(brief))
 
 
-def _whole_goal(desk: Desk) -> tuple[Task, ...]:
-    goal = desk.state.goal
+def _whole_goal(context: AttemptContext) -> tuple[Task, ...]:
+    goal = context.state.goal
     return resolve([Task(title=headline(goal), description=goal, type=TaskType.COMPOSITE)])
 
 
@@ -250,13 +256,13 @@ def _account(failure: ev.Failure) -> str:
     )
 
 
-def _receipt(desk: Desk) -> str:
-    done = receipt(desk.state)
+def _receipt(context: AttemptContext) -> str:
+    done = receipt(context.state)
     return done.as_text() if done.files or done.commands else ""
 
 
 def _describe(node: Node, leaving: bool) -> tuple[str, str]:
-    needs = ", ".join(need.title for need in node.needs)
+    needs = ", ".join(need.title for need in node.dependencies)
     fate = "to replace" if leaving else "stays"
     files = sorted({path for change in changes_under(node) for path in change.files})
     lines = (

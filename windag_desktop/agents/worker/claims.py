@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from windag_desktop.agents import markdown, prompt_builder
-from windag_desktop.agents.context import Desk
+from windag_desktop.agents.context import AttemptContext
 from windag_desktop.documents.tables import suffix_of
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import WindagError
@@ -67,41 +67,41 @@ def missing_figures(text: str, source: str) -> list[str]:
 
 
 def is_quoted_from(quote: str, source: str) -> bool:
-    """Whatever its spacing, case and punctuation. An ellipsis may stand for anything."""
+    """Whether the source has a quote, in any spacing, case or punctuation."""
     words = _words(source)
     return all(_words(part) in words for part in re.split(r"…|\.\.\.", quote))
 
 
-def untrue(desk: Desk, output: str, tools: Collection[str]) -> str:
+def untrue(context: AttemptContext, output: str, tools: Collection[str]) -> str:
     """What it says that it did, and did not do."""
     output = output[:_LONGEST_EXAMINED]
     if _is_a_call(output, tools):
         return "It wrote a tool call as text, so the tool was not called."
     for sentence in _sentences(output):
         named = files_named(sentence)
-        if _SAYS_RAN.search(sentence) and not _has_launched(desk):
+        if _SAYS_RAN.search(sentence) and not _has_launched(context):
             return f'It says "{sentence}", but it ran no command.'
         if named and (said := _SAYS_WROTE.search(sentence)):
             objects = files_named(sentence[said.end() :]) or named
-            if not (_has_written(desk, objects) or is_quoted_from(sentence, _seen(desk))):
+            if not (_has_written(context, objects) or is_quoted_from(sentence, _seen(context))):
                 return f'It says "{sentence}", but it has not changed {objects[0]}.'
-        if named and _SAYS_READ.search(sentence) and not any(n in _seen(desk) for n in named):
+        if named and _SAYS_READ.search(sentence) and not any(n in _seen(context) for n in named):
             return f'It says "{sentence}", but it has not read {named[0]}.'
     return ""
 
 
-async def unfounded(desk: Desk, output: str) -> str:
+async def unfounded(context: AttemptContext, output: str) -> str:
     """Why an answer may rest on nothing that was read."""
-    task, used_tools = desk.task, any(":" not in call for call in desk.returned)
-    if not (used_tools or desk.node.inputs or desk.state.background):
+    task, used_tools = context.task, any(":" not in call for call in context.returned)
+    if not (used_tools or context.node.inputs or context.state.background):
         if task.writes:
             return f"It was to change {', '.join(task.writes)}, and neither read nor wrote a file."
         for name in files_named(task.brief)[:_MOST_FILES]:
-            if is_file_name(name) and await _exists(desk, name):
+            if is_file_name(name) and await _exists(context, name):
                 return f"It answered without reading {name}."
-    if desk.changed or not used_tools:
+    if context.changed or not used_tools:
         return ""
-    seen, sources = _seen(desk), _sources(desk)
+    seen, sources = _seen(context), _sources(context)
     for sentence in _sentences(output[:_LONGEST_EXAMINED]):
         cited = [n for n in files_named(sentence) if n in sources]
         quotes = (q for q in _QUOTE.findall(sentence) if not is_quoted_from(q, seen))
@@ -110,19 +110,19 @@ async def unfounded(desk: Desk, output: str) -> str:
     return ""
 
 
-def _has_launched(desk: Desk) -> bool:
+def _has_launched(context: AttemptContext) -> bool:
     """Whether it has itself run a command or an MCP tool."""
-    return any(isinstance(s, ev.Launched) and ":" not in s.call for s in desk.attempt.steps)
+    return any(isinstance(s, ev.CallStarted) and ":" not in s.call for s in context.attempt.steps)
 
 
-def _has_written(desk: Desk, names: list[str]) -> bool:
-    """A name may be that of an attribute, so with any change at all it has to look like a file."""
-    landed = (path for change in desk.state.changes for path in change.files)
-    if any(path.endswith(name) for path in (*desk.changed, *landed) for name in names):
+def _has_written(context: AttemptContext, names: list[str]) -> bool:
+    """Whether any of these files was changed. A name may be an attribute's, and then passes."""
+    landed = (path for change in context.state.changes for path in change.files)
+    if any(path.endswith(name) for path in (*context.changed, *landed) for name in names):
         return True
     # A command or an MCP tool may write where no transaction sees it.
-    unseen = _has_launched(desk) and any(name in _sources(desk) for name in names)
-    return unseen or (bool(desk.changed) and not any(map(is_file_name, names)))
+    unseen = _has_launched(context) and any(name in _sources(context) for name in names)
+    return unseen or (bool(context.changed) and not any(map(is_file_name, names)))
 
 
 def _is_a_call(output: str, tools: Collection[str]) -> bool:
@@ -143,21 +143,21 @@ def _sentences(text: str) -> Iterator[str]:
     return (part[:500] for part in parts if part)
 
 
-def _sources(desk: Desk) -> str:
+def _sources(context: AttemptContext) -> str:
     """Its tool calls, which name the files that it read."""
-    replies = (step for step in desk.attempt.steps if isinstance(step, ev.Replied))
+    replies = (step for step in context.attempt.steps if isinstance(step, ev.Replied))
     return "\n".join(call[2] for reply in replies for call in reply.tool_calls)
 
 
-def _seen(desk: Desk) -> str:
-    given = (text for _, text in prompt_builder.material(desk))
-    results = (s.output for s in desk.returned.values() if not s.call.startswith("claims"))
-    return "\n".join([*given, *results, _sources(desk), desk.node.values.get("item", "")])
+def _seen(context: AttemptContext) -> str:
+    given = (text for _, text in prompt_builder.material(context))
+    results = (s.output for s in context.returned.values() if not s.call.startswith("claims"))
+    return "\n".join([*given, *results, _sources(context), context.node.values.get("item", "")])
 
 
-async def _exists(desk: Desk, name: str) -> bool:
+async def _exists(context: AttemptContext, name: str) -> bool:
     with suppress(WindagError):
-        return bool(await desk.run.workspace.glob(f"**/{name}"))
+        return bool(await context.services.workspace.glob(f"**/{name}"))
     return False
 
 

@@ -3,9 +3,9 @@
 from dataclasses import astuple
 
 from windag_desktop.agents import prompt_builder
-from windag_desktop.agents.context import Desk, Shortfall, lacking
+from windag_desktop.agents.context import AttemptContext, TaskFailed, lacking
 from windag_desktop.agents.prompting import paragraphs, prompt, sections
-from windag_desktop.agents.status_lines import Closing, read_answer
+from windag_desktop.agents.status_lines import WorkerAnswer, read_answer
 from windag_desktop.agents.worker.model_worker import accept, asked, persona, setting
 from windag_desktop.engine import events as ev
 from windag_desktop.plan.model import Agent, Backend
@@ -18,38 +18,44 @@ from windag_desktop.tools.grants import Grant
 _CALL = "agent"
 
 
-async def delegate(desk: Desk, agent: Agent, backend: Backend, skill: Skill | None) -> Closing:
+async def delegate(
+    context: AttemptContext, agent: Agent, backend: Backend, skill: Skill | None
+) -> WorkerAnswer:
     program = external.describe(backend)
-    if desk.run.models.local_only:
+    if context.services.models.local_only:
         raise external.not_local(agent.name)
-    if _CALL not in desk.returned and not await desk.allow(Grant.SHELL, program):
+    if _CALL not in context.returned and not await context.allow(Grant.SHELL, program):
         raise lacking({Grant.SHELL}, f"Its agent is a program: {program}\n")
 
-    async def act() -> ev.Returned:
+    async def act() -> ev.CallFinished:
         told = [
-            ("Goal", desk.state.goal),
-            ("Inputs", sections(prompt_builder.material(desk), 2)),
-            *asked(desk),
-            ("From the person you work for", paragraphs(*desk.node.notes)),
+            ("Goal", context.state.goal),
+            ("Inputs", sections(prompt_builder.material(context), 2)),
+            *asked(context),
+            ("From the person you work for", paragraphs(*context.node.notes)),
         ]
         text = paragraphs(
-            prompt("worker"), await setting(desk), persona(desk, agent, skill), sections(told)
+            prompt("worker"), await setting(context), persona(context, agent, skill), sections(told)
         )
         text, usage = masking.mask(text), Usage()
-        desk.run.record(ev.Prompted(desk.attempt.id, "work", [{"role": "user", "content": text}]))
+        context.services.record(
+            ev.Prompted(context.attempt.id, "work", [{"role": "user", "content": text}])
+        )
         try:
-            async with desk.files.checkout() as folder:
+            async with context.files.checkout() as folder:
                 said = await external.run_backend(
-                    backend, text, folder, desk.stream, desk.allow, usage
+                    backend, text, folder, context.stream, context.allow, usage
                 )
         except external.BackendError as error:
-            return desk.result(_CALL, str(error), ok=False)
+            return context.result(_CALL, str(error), ok=False)
         finally:
             if usage != Usage():
-                desk.run.record(ev.Spent(desk.attempt.id, backend.command, *astuple(usage)))
-        return desk.result(_CALL, said)
+                context.services.record(
+                    ev.Spent(context.attempt.id, backend.command, *astuple(usage))
+                )
+        return context.result(_CALL, said)
 
-    step = await desk.once(_CALL, act, launches=program)
+    step = await context.once(_CALL, act, launches=program)
     if not step.ok:
-        raise Shortfall(step.output)
-    return accept(desk, read_answer(step.output))
+        raise TaskFailed(step.output)
+    return accept(context, read_answer(step.output))

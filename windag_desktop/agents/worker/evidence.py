@@ -7,8 +7,8 @@ from typing import Any
 
 from windag_desktop.agents import prompt_builder, schemas
 from windag_desktop.agents.answers import find_json, read_list
-from windag_desktop.agents.context import Desk, Shortfall
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.context import AttemptContext, TaskFailed
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker import judge, saving
 from windag_desktop.agents.worker.checks import Check
 from windag_desktop.engine import events as ev
@@ -16,17 +16,17 @@ from windag_desktop.errors import Refusal
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import ends
 
-Revise = Callable[[str], Awaitable[Closing]]
+Revise = Callable[[str], Awaitable[WorkerAnswer]]
 
 
-class _Misshapen(Shortfall):
+class _Misshapen(TaskFailed):
     """The output is not of the form that was asked for."""
 
 
-_SETBACKS: dict[type[Shortfall], tuple[int, str]] = {
+_SETBACKS: dict[type[TaskFailed], tuple[int, str]] = {
     _Misshapen: (1, "Answer again, in JSON."),
     judge.Objection: (2, "Give the whole revised result."),
-    Shortfall: (
+    TaskFailed: (
         3,
         "Your files are as you left them. Mend this, then give your whole result again.",
     ),
@@ -35,24 +35,26 @@ _SETBACKS: dict[type[Shortfall], tuple[int, str]] = {
 
 
 class Examiner:
-    """An author that can `revise` is told what fell short, and goes on with its files."""
+    """Checks a piece of work. An author that can `revise` is told what to mend."""
 
-    def __init__(self, desk: Desk, check: Check | None = None, revise: Revise | None = None):
+    def __init__(
+        self, context: AttemptContext, check: Check | None = None, revise: Revise | None = None
+    ):
         self.revise = revise
-        self._desk, self._check = desk, check or Check(desk)
-        self._setbacks: Counter[type[Shortfall]] = Counter()
+        self._context, self._check = context, check or Check(context)
+        self._setbacks: Counter[type[TaskFailed]] = Counter()
 
-    async def examine(self, work: Closing) -> ev.Result:
+    async def examine(self, work: WorkerAnswer) -> ev.Result:
         """The result, if the work passes."""
         while True:
             try:
                 checked = await self._passes(work)
-            except Shortfall as shortfall:
-                self._setbacks[kind := type(shortfall)] += 1
+            except TaskFailed as failed:
+                self._setbacks[kind := type(failed)] += 1
                 times, advice = _SETBACKS[kind]
                 if not self.revise or self._setbacks[kind] > times:
                     raise
-                objection = f"{shortfall.failure.error}\n\n{advice}"
+                objection = f"{failed.failure.error}\n\n{advice}"
             else:
                 return ev.Result(
                     work.output,
@@ -64,37 +66,46 @@ class Examiner:
                 )
             work = await self.revise(objection)
 
-    async def _passes(self, work: Closing) -> bool:
-        """Whether something examined it. Raises Shortfall if it falls short."""
-        desk, task = self._desk, self._desk.task
+    async def _passes(self, work: WorkerAnswer) -> bool:
+        """Whether something examined it. Raises TaskFailed if it falls short."""
+        context, task = self._context, self._context.task
         if task.output_schema is not None:
             work.output = await _conforming(work.output, task.output_schema)
         elif (
-            self.revise and not self._setbacks[_Misshapen] and prompt_builder.feeds_a_map(desk.node)
+            self.revise
+            and not self._setbacks[_Misshapen]
+            and prompt_builder.feeds_a_map(context.node)
         ):
             try:  # If it stays unclear, the map fails, and a person can correct this output.
                 read_list(work.output)
             except Refusal as unclear:
                 raise _Misshapen(f"That is not clearly one list. {unclear}") from None
-        await saving.save(desk, work.output)
+        await saving.save(context, work.output)
         if missing := await self._missing():
-            hint = "" if desk.run.obtainable - {Grant.WEB} else " Agents can only read here."
-            raise Shortfall(f"It did not produce {missing}.{hint}", work.output)
+            hint = (
+                "" if context.services.obtainable - {Grant.WEB} else " Agents can only read here."
+            )
+            raise TaskFailed(f"It did not produce {missing}.{hint}", work.output)
         checked = await self._check.passes(work.output)
-        return (bool(task.verify) and await judge.accepts(desk, work.output)) or checked
+        return (bool(task.verify) and await judge.accepts(context, work.output)) or checked
 
     async def _missing(self) -> str:
-        """On record, since the files of a resumed attempt are already those of a later draft."""
-        desk = self._desk
-        if not desk.task.produces:
+        """The `produces` files that are missing.
+
+        It is recorded, since a resumed attempt has more.
+        """
+        context = self._context
+        if not context.task.produces:
             return ""
-        call = desk.next_call("produces")
+        call = context.next_call("produces")
 
-        async def look() -> ev.Returned:
-            missing = [path for path in desk.task.produces if not await desk.files.exists(path)]
-            return desk.result(call, ", ".join(missing), ok=not missing)
+        async def look() -> ev.CallFinished:
+            missing = [
+                path for path in context.task.produces if not await context.files.exists(path)
+            ]
+            return context.result(call, ", ".join(missing), ok=not missing)
 
-        return (await desk.once(call, look)).output
+        return (await context.once(call, look)).output
 
 
 async def _conforming(output: str, schema: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from windag_desktop.agents import prompt_builder
 from windag_desktop.agents.answers import find_json
-from windag_desktop.agents.context import Desk, Shortfall
+from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation, Unusable
 from windag_desktop.agents.prompting import paragraphs, prompt
 from windag_desktop.agents.schemas import record
@@ -32,28 +32,30 @@ class Verdict(NamedTuple):
     why: str
 
 
-async def accepts(desk: Desk, output: str) -> bool:
-    """Whether the judge saw all of the work, and passed it. Raises Shortfall if it objects."""
-    talk = await Conversation.open(desk, "verify")
-    loop = ToolLoop(talk, reading_tools(desk, talk), _MOST_TURNS, _VERDICT)
-    landed = await desk.run.workspace.diff([change.change for change in changes_under(desk.node)])
+async def accepts(context: AttemptContext, output: str) -> bool:
+    """Whether the judge saw all of the work, and passed it. Raises TaskFailed if it objects."""
+    talk = await Conversation.open(context, "verify")
+    loop = ToolLoop(talk, reading_tools(context, talk), _MOST_TURNS, _VERDICT)
+    landed = await context.services.workspace.diff(
+        [change.change for change in changes_under(context.node)]
+    )
     work, unseen = [("The work", output or "(no text)")], []
-    for diff in [*landed, *(await desk.files.diff() if desk.changed else ())]:
+    for diff in [*landed, *(await context.files.diff() if context.changed else ())]:
         try:
-            work.append(await _shown(desk, diff))
+            work.append(await _shown(context, diff))
         except WindagError as error:
             work.append((f"The file {diff.path}", str(error)))
             unseen.append(diff.path)
-    criteria = desk.task.verify if isinstance(desk.task.verify, str) else ""
-    asked = [("The task", prompt_builder.wanted(desk.node)), ("Judge it by", criteria)]
-    inputs = [*prompt_builder.material(desk), *await prompt_builder.item_file(desk), *work]
+    criteria = context.task.verify if isinstance(context.task.verify, str) else ""
+    asked = [("The task", prompt_builder.wanted(context.node)), ("Judge it by", criteria)]
+    inputs = [*prompt_builder.material(context), *await prompt_builder.item_file(context), *work]
     instructions = paragraphs(prompt("judge"), loop.instructions)
     shortened = await prompt_builder.compose(talk, instructions, inputs, asked, loop.reserve)
     unseen += (title for title, _ in work if title in shortened)
     try:
         verdict = await talk.until_usable(_read_verdict, ask=loop.answer)
     except Unusable as problem:
-        raise Shortfall(f"The judge gave no verdict. {problem}", output) from None
+        raise TaskFailed(f"The judge gave no verdict. {problem}", output) from None
     if verdict.accepted is False:
         raise Objection(f"The judge did not accept it: {verdict.why}", output)
     if unseen or not verdict.accepted:
@@ -62,22 +64,22 @@ async def accepts(desk: Desk, output: str) -> bool:
             if unseen
             else f"cannot tell. {verdict.why}"
         )
-        desk.warn(f'"{desk.node.title}" was not checked: the judge {why}')
+        context.warn(f'"{context.node.title}" was not checked: the judge {why}')
     return bool(verdict.accepted) and not unseen
 
 
-class Objection(Shortfall):
+class Objection(TaskFailed):
     """The judge has found fault with the work."""
 
 
-async def _shown(desk: Desk, diff: FileDiff) -> tuple[str, str]:
+async def _shown(context: AttemptContext, diff: FileDiff) -> tuple[str, str]:
     if diff.status in ("deleted", "renamed"):
         return (
             f"The file {diff.path}",
             f"It was {diff.status}{f' from {diff.old_path}' if diff.old_path else ''}.",
         )
     if diff.binary or diff.is_partial or diff.path.lower().endswith(".pdf"):
-        return f"The file {diff.path}, as it left it", await read_text(desk.files, diff.path)
+        return f"The file {diff.path}, as it left it", await read_text(context.files, diff.path)
     return f"Its change to {diff.path}", diff.text
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from windag_desktop.agents.answers import find_json
-from windag_desktop.agents.context import Desk, Shortfall, lacking
+from windag_desktop.agents.context import AttemptContext, TaskFailed, lacking
 from windag_desktop.documents.tables import Row, Table, suffix_of, write_table
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
@@ -18,19 +18,19 @@ from windag_desktop.tools.grants import Grant
 FILE_COLUMN = "file"
 
 
-async def save(desk: Desk, output: str) -> None:
-    if not (path := desk.task.save_as):
+async def save(context: AttemptContext, output: str) -> None:
+    if not (path := context.task.save_as):
         return
-    call = desk.next_call("save")
-    if call not in desk.returned and not await desk.allow(Grant.WRITE, path):
+    call = context.next_call("save")
+    if call not in context.returned and not await context.allow(Grant.WRITE, path):
         raise lacking({Grant.WRITE}, f"It is saved as {path}.")
 
-    async def write() -> ev.Returned:
-        content = unmask_data(_content(desk.node, path, output))
-        await desk.files.write(path, content.encode(errors="replace"))
-        return desk.result(call, f"Saved {path}.")
+    async def write() -> ev.CallFinished:
+        content = unmask_data(_content(context.node, path, output))
+        await context.files.write(path, content.encode(errors="replace"))
+        return context.result(call, f"Saved {path}.")
 
-    await desk.once(call, write)
+    await context.once(call, write)
 
 
 def _content(node: Node, path: str, output: str) -> str:
@@ -43,13 +43,13 @@ def _content(node: Node, path: str, output: str) -> str:
         try:
             value = find_json(output)
         except Refusal as refusal:
-            raise Shortfall(f"Only JSON can be saved as {path}. {refusal}", output) from None
+            raise TaskFailed(f"Only JSON can be saved as {path}. {refusal}", output) from None
         if suffix_of(path) == ".json" and not wanted:
             return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
         rows = [_fields(each, "value") for each in (value if isinstance(value, list) else [value])]
     columns = Table.of(rows).columns
     if rows and (unknown := [name for name in wanted if name not in columns]):
-        raise Shortfall(f'There is no column "{unknown[0]}". There are: {", ".join(columns)}.')
+        raise TaskFailed(f'There is no column "{unknown[0]}". There are: {", ".join(columns)}.')
     return write_table(path, rows, wanted or columns)
 
 

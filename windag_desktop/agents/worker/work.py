@@ -7,10 +7,10 @@ from itertools import takewhile
 from typing import TypeVar
 
 from windag_desktop.agents import prompt_builder
-from windag_desktop.agents.context import Desk, Question, Shortfall, lacking
+from windag_desktop.agents.context import AttemptContext, Question, TaskFailed, lacking
 from windag_desktop.agents.prompting import paragraphs, prompt
 from windag_desktop.agents.services import Worker
-from windag_desktop.agents.status_lines import Closing, read_answer
+from windag_desktop.agents.status_lines import WorkerAnswer, read_answer
 from windag_desktop.agents.worker import citations, commands, saving
 from windag_desktop.agents.worker.checks import Check
 from windag_desktop.agents.worker.delegation import delegate
@@ -35,60 +35,60 @@ _MERGES = 3
 _DIFF_SHOWN = 6_000
 
 
-async def work(desk: Desk) -> ev.Outcome:
-    if desk.task.timeout_seconds:
-        await _wait_for_model(desk)
+async def work(context: AttemptContext) -> ev.Outcome:
+    if context.task.timeout_seconds:
+        await _wait_for_model(context)
     try:
-        examiner, result = await _in_time(desk, _produce(desk))
+        examiner, result = await _in_time(context, _produce(context))
         merges = 0
-        while collision := await _land(desk, result, bool(examiner.revise) and merges < _MERGES):
+        while collision := await _land(context, result, bool(examiner.revise) and merges < _MERGES):
             merges += 1
-            result = await _in_time(desk, _merge(desk, examiner, collision))
+            result = await _in_time(context, _merge(context, examiner, collision))
     except Unfolded as unfolded:
         return unfolded.planned
-    except (Shortfall, Question) as trouble:
-        if isinstance(trouble, Shortfall):
-            trouble.failure.files = desk.changed
-        raise _blame_grants(desk, trouble) from None
-    return ev.Succeeded(desk.attempt.id, result)
+    except (TaskFailed, Question) as trouble:
+        if isinstance(trouble, TaskFailed):
+            trouble.failure.files = context.changed
+        raise _blame_grants(context, trouble) from None
+    return ev.AttemptSucceeded(context.attempt.id, result)
 
 
-async def check(desk: Desk) -> ev.Outcome:
+async def check(context: AttemptContext) -> ev.Outcome:
     """Save what a task's children made, and hold it to the evidence that the task asks for."""
-    result = ev.Result(outputs.gathered(desk.node).output)
-    if desk.task.type is TaskType.MAP:  # Each of its items has met the evidence.
-        await saving.save(desk, result.output)
+    result = ev.Result(outputs.gathered(context.node).output)
+    if context.task.type is TaskType.MAP:  # Each of its items has met the evidence.
+        await saving.save(context, result.output)
     else:
-        result = await _in_time(desk, Examiner(desk).examine(Closing(result.output)))
-    if desk.task.save_as:
-        await land(desk, desk.run.workspace.land(desk.files, desk.key))
-    return ev.Succeeded(desk.attempt.id, result)
+        result = await _in_time(context, Examiner(context).examine(WorkerAnswer(result.output)))
+    if context.task.save_as:
+        await land(context, context.services.workspace.land(context.files, context.key))
+    return ev.AttemptSucceeded(context.attempt.id, result)
 
 
-async def equip(desk: Desk) -> tuple[ev.Equipped, Skill | None]:
+async def choose_model(context: AttemptContext) -> tuple[ev.ModelChosen, Skill | None]:
     """Settle which model, skill and rules the task is done with."""
-    agent = desk.run.agent(desk.attempt.agent)
-    skill = await skill_for(desk)
-    model = "" if agent.backend else (await desk.run.model_for(desk.task, agent)).name
-    step = ev.Equipped(desk.attempt.id, model)
+    agent = context.services.agent(context.attempt.agent)
+    skill = await skill_for(context)
+    model = "" if agent.backend else (await context.services.model_for(context.task, agent)).name
+    step = ev.ModelChosen(context.attempt.id, model)
     if skill:
         step.skill, step.skill_digest = skill.name, prompt_builder.digest(skill.body)
-    if rules := (await desk.run.project()).rules:
+    if rules := (await context.services.project()).rules:
         step.rules_digest = prompt_builder.digest(rules)
-    if not desk.attempt.equipment:
-        desk.run.record(step)
+    if not context.attempt.model_choice:
+        context.services.record(step)
     return step, skill
 
 
-async def land(desk: Desk, landing: Awaitable[Change | None]) -> Change | None:
+async def land(context: AttemptContext, landing: Awaitable[Change | None]) -> Change | None:
     """Record what lands. A landing is seen through even if the attempt is cancelled meanwhile."""
 
     async def finish() -> Change | None:
         change = await landing
-        if change and all(change.id != known.change for known in desk.node.changes):
-            desk.run.record(
+        if change and all(change.id != known.change for known in context.node.changes):
+            context.services.record(
                 ev.Landed(
-                    desk.node.id, change.id, change.files, False, change.added, change.deleted
+                    context.node.id, change.id, change.files, False, change.added, change.deleted
                 )
             )
         return change
@@ -105,36 +105,36 @@ async def seen_through(act: Awaitable[T]) -> T:
         raise
 
 
-async def _land(desk: Desk, result: ev.Result, may_merge: bool) -> str:
+async def _land(context: AttemptContext, result: ev.Result, may_merge: bool) -> str:
     """Land the attempt's files. If they collide, this gives what their author needs to merge."""
-    if (call := desk.next_call("collision")) in desk.returned:
-        return desk.returned[call].output
-    if not desk.changed:
+    if (call := context.next_call("collision")) in context.returned:
+        return context.returned[call].output
+    if not context.changed:
         return ""
-    if outputs.is_doubtful(result) and has_another_approach(desk.state, desk.node, result):
+    if outputs.is_doubtful(result) and has_another_approach(context.state, context.node, result):
         result.withheld = True
         return ""
     try:
-        await land(desk, desk.run.workspace.land(desk.files, desk.key))
+        await land(context, context.services.workspace.land(context.files, context.key))
     except Collision as collision:
         files = collision.files
-        if not (may_merge and set(files) <= set(desk.changed)):
+        if not (may_merge and set(files) <= set(context.changed)):
             raise
     else:
         return ""
 
-    async def give_way() -> ev.Returned:
-        theirs, own = map(_as_text, await desk.files.give_way(files))
+    async def give_way() -> ev.CallFinished:
+        theirs, own = map(_as_text, await context.files.give_way(files))
         told = prompt("collision", files=", ".join(files), theirs=theirs, own=own)
-        return desk.result(call, told, ok=False)
+        return context.result(call, told, ok=False)
 
-    return (await desk.once(call, give_way)).output
+    return (await context.once(call, give_way)).output
 
 
-async def _merge(desk: Desk, examiner: Examiner, collision: str) -> ev.Result:
+async def _merge(context: AttemptContext, examiner: Examiner, collision: str) -> ev.Result:
     assert examiner.revise
     work = await examiner.revise(collision)
-    steps = reversed(desk.returned)
+    steps = reversed(context.returned)
     since = takewhile(lambda call: not call.startswith("collision"), steps)
     if all(call.startswith("claims") for call in since):
         work.confidence, work.doubt = (
@@ -148,80 +148,84 @@ def _as_text(diffs: list[FileDiff]) -> str:
     return "\n".join(ends(d.text, _DIFF_SHOWN) or f"{d.path} was {d.status}." for d in diffs)
 
 
-async def _wait_for_model(desk: Desk) -> None:
-    """The seconds that a model takes to start are not the task's."""
-    run, agent = desk.run, desk.run.agent(desk.attempt.agent)
-    if not (desk.task.command or run.worker or agent.backend):
-        await run.models.traits(await run.model_for(desk.task, agent))
+async def _wait_for_model(context: AttemptContext) -> None:
+    """Start the task's model before its time limit begins."""
+    services, agent = context.services, context.services.agent(context.attempt.agent)
+    if not (context.task.command or services.worker or agent.backend):
+        await services.models.traits(await services.model_for(context.task, agent))
 
 
-async def _in_time(desk: Desk, producing: Awaitable[T]) -> T:
-    seconds = desk.task.timeout_seconds
+async def _in_time(context: AttemptContext, producing: Awaitable[T]) -> T:
+    seconds = context.task.timeout_seconds
     if seconds is None:
         return await producing
     try:
-        async with asyncio.timeout(seconds) as desk.deadline:
+        async with asyncio.timeout(seconds) as context.deadline:
             return await producing
     except TimeoutError:
-        raise Shortfall(f"It timed out after {seconds:g} s.") from None
+        raise TaskFailed(f"It timed out after {seconds:g} s.") from None
     finally:
-        desk.deadline = None
+        context.deadline = None
 
 
-async def _produce(desk: Desk) -> tuple[Examiner, ev.Result]:
-    examiner = Examiner(desk)
-    if desk.task.command:
-        return examiner, await examiner.examine(await commands.run_task(desk))
-    if desk.run.worker:
-        answer = await _call(desk, desk.run.worker)
-        return examiner, await examiner.examine(accept(desk, read_answer(answer)))
-    examiner, work = await _by_agent(desk)
+async def _produce(context: AttemptContext) -> tuple[Examiner, ev.Result]:
+    examiner = Examiner(context)
+    if context.task.command:
+        return examiner, await examiner.examine(await commands.run_task(context))
+    if context.services.worker:
+        answer = await _call(context, context.services.worker)
+        return examiner, await examiner.examine(accept(context, read_answer(answer)))
+    examiner, work = await _by_agent(context)
     result = await examiner.examine(work)
-    citations.flag(desk, result.output)
+    citations.flag(context, result.output)
     return examiner, result
 
 
-async def _by_agent(desk: Desk) -> tuple[Examiner, Closing]:
-    agent = desk.run.agent(desk.attempt.agent)
-    _, skill = await equip(desk)
+async def _by_agent(context: AttemptContext) -> tuple[Examiner, WorkerAnswer]:
+    agent = context.services.agent(context.attempt.agent)
+    _, skill = await choose_model(context)
     if agent.backend:
-        work = await delegate(desk, agent, agent.backend, skill)
-        if desk.task.writes and not desk.changed:
+        work = await delegate(context, agent, agent.backend, skill)
+        if context.task.writes and not context.changed:
             work.confidence, work.doubt = (
                 Confidence.LOW,
                 "It was to change files, and changed none.",
             )
-        return Examiner(desk), work
-    model = await desk.run.model_for(desk.task, agent)
-    await (own_check := Check(desk)).try_before()
-    guided = await GuidedWorker.brief(desk, agent, model, skill)
-    worker = guided or await ModelWorker.brief(desk, agent, model, skill)
-    return Examiner(desk, own_check, worker.answer), await worker.answer()
+        return Examiner(context), work
+    model = await context.services.model_for(context.task, agent)
+    await (own_check := Check(context)).try_before()
+    guided = await GuidedWorker.brief(context, agent, model, skill)
+    worker = guided or await ModelWorker.brief(context, agent, model, skill)
+    return Examiner(context, own_check, worker.answer), await worker.answer()
 
 
-async def _call(desk: Desk, worker: Worker) -> str:
-    task, agent = desk.task, desk.attempt.agent
+async def _call(context: AttemptContext, worker: Worker) -> str:
+    task, agent = context.task, context.attempt.agent
     if agent and agent != task.assignee:
         task = task.replace(assignee=agent)
-    if desk.node.notes:
-        task = task.replace(description=paragraphs(task.brief, *desk.node.notes))
+    if context.node.notes:
+        task = task.replace(description=paragraphs(task.brief, *context.node.notes))
     try:
-        answer = await worker(task, prompt_builder.inputs_by_title(desk.node))
+        answer = await worker(task, prompt_builder.inputs_by_title(context.node))
     except Exception as error:  # It is the caller's code, so anything may come out of it.
-        raise Shortfall(f"{type(error).__name__}: {error}") from error
+        raise TaskFailed(f"{type(error).__name__}: {error}") from error
     if not isinstance(answer, str):
-        raise Shortfall(f"The worker returned {type(answer).__name__}, and must return str.")
+        raise TaskFailed(f"The worker returned {type(answer).__name__}, and must return str.")
     return answer
 
 
-def _blame_grants(desk: Desk, trouble: Shortfall | Question) -> Shortfall | Question:
-    """Failing for lack of a grant is a missing input: retrying or splitting would not help."""
-    if desk.task.command or desk.run.worker or (isinstance(trouble, Question) and trouble.topic):
+def _blame_grants(context: AttemptContext, trouble: TaskFailed | Question) -> TaskFailed | Question:
+    """Turn a failure for lack of a grant into a question, since a retry would not help."""
+    if (
+        context.task.command
+        or context.services.worker
+        or (isinstance(trouble, Question) and trouble.topic)
+    ):
         return trouble
-    refused = {Grant(name) for step in desk.returned.values() for name in step.refused}
+    refused = {Grant(name) for step in context.returned.values() for name in step.refused}
     why = trouble.text if isinstance(trouble, Question) else trouble.failure.error
     # A tool that can never be had is not offered, so there may be no refused call to go by.
-    if desk.task.predicted_files and _CANNOT_WRITE.search(why):
-        refused |= {Grant.WRITE} - desk.run.obtainable
-    refused -= desk.run.grants
+    if context.task.predicted_files and _CANNOT_WRITE.search(why):
+        refused |= {Grant.WRITE} - context.services.obtainable
+    refused -= context.services.grants
     return lacking(refused, why) if refused else trouble

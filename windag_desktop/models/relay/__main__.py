@@ -12,6 +12,8 @@ _BATCH_SECONDS = 0.033
 
 
 class Relay:
+    """Runs the parent's jobs on litellm, and sends back what streams in."""
+
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._jobs: dict[int, asyncio.Task[None]] = {}

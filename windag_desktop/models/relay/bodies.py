@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from windag_desktop.models.call_failure import Trouble
+from windag_desktop.models.call_failure import CallFailure
 
 MAX_BODY = 128 * 2**20  # A stream spends some 300 bytes on each token.
 MAX_LINE = 8 * 2**20
@@ -25,7 +25,7 @@ class Exchange:
     """The last body that called itself JSON."""
     replaying: bool = False
     """The next request to that host is not sent, and is answered with that body."""
-    excess: Trouble | None = None
+    excess: CallFailure | None = None
 
 
 _exchange: ContextVar[Exchange] = ContextVar("exchange")
@@ -70,7 +70,7 @@ async def _read_within_limits(
         line = len(chunk) - chunk.rfind(b"\n") if b"\n" in chunk else line + len(chunk)
         if size > MAX_BODY or line > MAX_LINE:
             limit = f"{MAX_BODY >> 20} MB" if size > MAX_BODY else f"{MAX_LINE >> 20} MB in a line"
-            current.excess = Trouble("endless", f"it is over the limit of {limit}")
+            current.excess = CallFailure("endless", f"it is over the limit of {limit}")
             await self.aclose()
             raise current.excess
         if kept is not None:

@@ -15,7 +15,7 @@ from litellm.responses.bridge_check import responses_api_bridge_check
 
 from windag_desktop.models import urls
 from windag_desktop.models.answer import Answer
-from windag_desktop.models.call_failure import Trouble
+from windag_desktop.models.call_failure import CallFailure
 from windag_desktop.models.calls import Message, Thinking
 from windag_desktop.models.providers import OLLAMA
 from windag_desktop.models.relay import bodies
@@ -82,9 +82,9 @@ async def complete(
                         answer.add(text)
                         on_growth(answer)
                 if len(texts) + len(others) >= _MOST_CHUNKS or length > _MOST_CHARACTERS:
-                    raise Trouble("endless", "it is longer than any model's limit")
+                    raise CallFailure("endless", "it is longer than any model's limit")
     if finish == "content_filter":
-        raise Trouble("rejected", "the provider's content filter stopped the answer")
+        raise CallFailure("rejected", "the provider's content filter stopped the answer")
     answer.finish()
     on_growth(answer)
 
@@ -121,7 +121,7 @@ async def _chunks(call: Fields, exchange: bodies.Exchange) -> AsyncGenerator[Any
         exchange.replaying = True
         yield convert_model_response_to_streaming(await _open(call))
     elif is_blank and not has_ended:
-        raise Trouble("failing", "it sent no answer")
+        raise CallFailure("failing", "it sent no answer")
 
 
 def _join_last_two(kept: list[Any]) -> None:
@@ -140,7 +140,7 @@ async def _open(call: Fields, **streaming: Any) -> Any:
             return await litellm.acompletion(**call, **streaming, max_retries=0)
         except asyncio.CancelledError:
             if deadline.expired():
-                raise Trouble("unreachable", "it does not accept connections") from None
+                raise CallFailure("unreachable", "it does not accept connections") from None
             raise
         finally:
             watch.cancel()
@@ -174,7 +174,7 @@ def _forbid_ollamas_cut(call: Fields, window: int) -> None:
     if len(json.dumps([messages, tools])) > window:
         tokens = litellm.token_counter(messages=messages, tools=tools)
         if tokens > window * 0.95:
-            raise Trouble("overflow", f"it has about {tokens:,} tokens, the window {window:,}")
+            raise CallFailure("overflow", f"it has about {tokens:,} tokens, the window {window:,}")
 
 
 def _set_thinking(call: Fields, thinking: Thinking, open_server: bool) -> None:
@@ -221,7 +221,7 @@ def _refuse_false_stop(choice: Any) -> None:
     """litellm says "stop" for a Gemini answer that broke off, and gives the real reason aside."""
     aside = getattr(choice, "provider_specific_fields", None) or {}
     if (reason := aside.get("native_finish_reason")) in _BROKEN_OFF:
-        raise Trouble("failing", f"the answer broke off with {reason}")
+        raise CallFailure("failing", f"the answer broke off with {reason}")
 
 
 def _takes(name: str, schema: Fields) -> bool:
@@ -257,7 +257,7 @@ def _renumber_tool_calls(chunks: list[Any]) -> None:
 def _joined(chunks: list[Any], messages: list[Message]) -> tuple[Message, Any]:
     """The turn, apart from its text, and the usage. A plain answer needs no joining."""
     if not chunks:
-        raise Trouble("failing", "it sent no answer")
+        raise CallFailure("failing", "it sent no answer")
     filled = {name for chunk in chunks for choice in chunk.choices for name in _filled(choice)}
     if filled <= {"role", "content"} and (usage := getattr(chunks[-1], "usage", None)):
         return {"role": "assistant"}, usage

@@ -8,7 +8,7 @@ import httpx
 import litellm
 from litellm.exceptions import BadRequestError
 
-from windag_desktop.models.call_failure import Trouble
+from windag_desktop.models.call_failure import CallFailure
 from windag_desktop.models.providers import LM_STUDIO, OLLAMA, VLLM
 from windag_desktop.models.urls import is_loopback
 from windag_desktop.processes.pipe import Fields
@@ -73,7 +73,7 @@ async def _describe(name: str, url: str | None, login: str | None) -> Fields:
         except (
             httpx.HTTPError,
             TimeoutError,
-            Trouble,
+            CallFailure,
             ValueError,
             LookupError,
             TypeError,

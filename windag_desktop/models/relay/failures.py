@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import httpx
 from litellm.exceptions import ContextWindowExceededError
 
-from windag_desktop.models.call_failure import Kind, Trouble
+from windag_desktop.models.call_failure import CallFailure, Kind
 from windag_desktop.processes.pipe import Fields
 
 _WRAPPING = re.compile(r"^(?:(?:litellm\.)?\w+(?:Error|Exception|Timeout)(?::| -) +)+")
@@ -23,8 +23,8 @@ _NO_CREDIT = re.compile(r"insufficient[ _](quota|balance)|credit balance is too 
 
 
 def classify(error: Exception) -> Fields:
-    """The arguments of a `Trouble`."""
-    if isinstance(error, Trouble):
+    """The arguments of a `CallFailure`."""
+    if isinstance(error, CallFailure):
         return {"kind": error.kind, "detail": error.detail}
     causes = list(_causes(error))
     if any(isinstance(cause, httpx.ConnectError | httpx.ConnectTimeout) for cause in causes):

@@ -17,6 +17,8 @@ _SPARE = QMargins(0, 0, 64, 64)
 
 
 class Backdrop:
+    """A cached picture of the scene. Only what has changed is painted again."""
+
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._picture = QPixmap()
@@ -31,7 +33,7 @@ class Backdrop:
             self._valid -= self._to_view.mapRect(area).toAlignedRect()
 
     def picture(self, to_view: QTransform, size: QSize, ratio: float) -> QPixmap:
-        """It may be larger than the view."""
+        """The cached picture, brought up to date. It may be larger than the view."""
         self._make_room(size, ratio)
         self._move(to_view, ratio)
         whole = QRegion(QRect(QPoint(), size))

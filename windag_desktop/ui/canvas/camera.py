@@ -20,6 +20,8 @@ _MARGIN = 40
 
 
 class Camera(QGraphicsView):
+    """A view of the scene that pans and zooms."""
+
     moved = Signal()
 
     def __init__(self, scene: Scene, parent: QWidget | None = None) -> None:

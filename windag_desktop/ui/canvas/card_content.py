@@ -48,7 +48,7 @@ REMOVED = Look("red", "minus", "removed")
 
 
 @dataclass(frozen=True, slots=True)
-class Face:
+class CardContent:
     title: str
     who: str
     detail: str
@@ -73,7 +73,7 @@ class Face:
 
 
 def line(text: str) -> str:
-    """The start of somebody's text, on one line and without control characters."""
+    """The start of a text, on one line and without control characters."""
     start = " ".join(text[: 4 * _LONGEST_LINE].split())
     start = start if len(start) <= _LONGEST_LINE else f"{start[: _LONGEST_LINE - 1]}…"
     return start if start.isprintable() else "".join(filter(str.isprintable, start))
@@ -87,11 +87,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def planned_face(task: Task, after: str = "") -> Face:
+def planned_face(task: Task, after: str = "") -> CardContent:
     """`after` is the title of the task that it takes turns with."""
-    marks = (FROZEN,) * (task.frozen is not None) + (BREAKPOINT,) * task.breakpoint
+    marks = _those((FROZEN, task.frozen is not None), (BREAKPOINT, task.breakpoint))
     about = line(f"after {after}" if after else _about(task))
-    return Face(
+    return CardContent(
         line(task.title),
         _who(task, task.assignee, task.skill),
         about or "No description",
@@ -102,15 +102,17 @@ def planned_face(task: Task, after: str = "") -> Face:
     )
 
 
-def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool = False) -> Face:
+def running_face(
+    node: Node, stream: str = "", after: str = "", *, paused: bool = False
+) -> CardContent:
     face = planned_face(node.task, after if node.untouched else "")
     result, status = node.result, node.status
     steps = node.attempts[-1].steps if node.attempts else ()
-    skill = next((step.skill for step in steps if isinstance(step, ev.Equipped)), None)
+    skill = next((step.skill for step in steps if isinstance(step, ev.ModelChosen)), None)
     who = _who(node.task, node.agent or node.task.assignee, skill or node.task.skill)
     detail = _news(node, stream)
     rated = result and (result.confidence or (node.task.needs_agent and not node.family))
-    earned = (CHECKED,) * result.checked + (REUSED,) * result.reused if result else ()
+    earned = _those((CHECKED, result.checked), (REUSED, result.reused)) if result else ()
     return replace(
         face,
         title=short_title(node),
@@ -126,6 +128,10 @@ def running_face(node: Node, stream: str = "", after: str = "", *, paused: bool 
         progress=_progress(node),
         dimmed=node.replaced or status is Status.SKIPPED,
     )
+
+
+def _those(*marks: tuple[Look, bool]) -> tuple[Look, ...]:
+    return tuple(look for look, applies in marks if applies)
 
 
 def short_title(node: Node) -> str:
@@ -173,7 +179,7 @@ def _about(task: Task) -> str:
 
 
 def _inputs(node: Node) -> str:
-    return f"needs {counted(node.needs_unmet, 'input')}" if node.needs_unmet else ""
+    return f"needs {counted(node.unmet_dependencies, 'input')}" if node.unmet_dependencies else ""
 
 
 def _news(node: Node, stream: str) -> str:
@@ -190,7 +196,7 @@ def _news(node: Node, stream: str) -> str:
     if node.status is Status.FAILED and node.failure:
         return node.failure.error
     if node.status is Status.BLOCKED:
-        broken = next((need for need in node.needs if need.status in BROKEN), None)
+        broken = next((need for need in node.dependencies if need.status in BROKEN), None)
         return f"needs {broken.title}" if broken else ""
     if node.status is Status.COMPLETED:
         return "reused" if node.result and node.result.reused else _spent(node)
@@ -224,7 +230,7 @@ def _why(node: Node) -> str:
         reason = "re-planned"
     elif node.task.type is TaskType.PHASE:
         reason = "planned from its inputs"
-    elif any(isinstance(attempt.outcome, ev.FellShort) for attempt in node.attempts):
+    elif any(isinstance(attempt.outcome, ev.AttemptFailed) for attempt in node.attempts):
         reason = "split after a failed attempt"
     else:
         reason = "split"

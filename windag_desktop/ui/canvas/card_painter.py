@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPixmap
 
-from windag_desktop.ui.canvas.card_content import Face, joined
+from windag_desktop.ui.canvas.card_content import CardContent, joined
 from windag_desktop.ui.canvas.diagram import Card
 from windag_desktop.ui.canvas.drawing import (
     RADIUS,
@@ -44,7 +44,7 @@ class _Blank(NamedTuple):
     brief: bool
 
 
-class Printer:
+class CardPainter:
     """Paints cards. On the screen, it stamps each from a picture of its blank."""
 
     def __init__(self, painter: QPainter, *, brief: bool) -> None:
@@ -54,7 +54,7 @@ class Printer:
         on_screen = isinstance(painter.device(), QPixmap)
         self._stamps = _stamps(self._to_pixels.m11(), theme.current.palette) if on_screen else None
 
-    def card(self, card: Card, face: Face) -> None:
+    def card(self, card: Card, face: CardContent) -> None:
         painter, holds_more = self._painter, bool(card.task.tasks)
         painter.setOpacity(card.opacity * (_DIMMED if face.dimmed else 1))
         blank = _Blank(face.tint, face.state, face.pill, face.marks, holds_more, self._brief)
@@ -130,7 +130,7 @@ def _paint_blank(painter: QPainter, blank: _Blank) -> None:
         port(painter, QPointF(x, CARD_HEIGHT / 2))
 
 
-def frame(painter: QPainter, card: Card, face: Face) -> None:
+def frame(painter: QPainter, card: Card, face: CardContent) -> None:
     rect, tone, state = card.rect, face.tint or "faint", face.state
     painter.setOpacity(card.opacity * (_DIMMED if face.dimmed else 1))
     painter.setPen(QPen(ink(tone, 0.5, "canvas"), 1))

@@ -22,6 +22,8 @@ INSET = QPointF(FRAME_PADDING, FRAME_HEADER)
 
 @dataclass(slots=True, eq=False)
 class Card:
+    """Where one task is drawn: as a card, or as a frame around its children."""
+
     id: str
     task: Task
     parent: str
@@ -143,6 +145,8 @@ class Ordering:
 
 @dataclass(slots=True, eq=False)
 class Diagram:
+    """The cards, frames and wires of a plan, with their places."""
+
     cards: dict[str, Card] = field(default_factory=dict)
     """Each frame comes before what it holds. Nothing inside a collapsed card is here."""
     wires: list[Wire] = field(default_factory=list)

@@ -20,7 +20,7 @@ from windag_desktop.ui.canvas.measures import GRID
 from windag_desktop.ui.canvas.scene import Scene
 from windag_desktop.ui.qt.background import Latest
 
-Deed = Callable[[], object]
+Callback = Callable[[], object]
 
 _CHARACTERS_PER_TASK = 200
 
@@ -30,9 +30,11 @@ def snapped(point: QPointF) -> QPointF:
 
 
 class Editor:
+    """Makes the canvas's edits to its document, and places what they add."""
+
     def __init__(self, scene: Scene) -> None:
         self._scene, self._document = scene, scene.document
-        self.clipboard: Latest[Deed] = Latest(scene, call)
+        self.clipboard: Latest[Callback] = Latest(scene, call)
         """Copies and pastes. Large ones take effect a moment later."""
 
     @property
@@ -191,7 +193,7 @@ class Editor:
         plan, ids = self._document.plan, self._document.selection
         as_drawn = {card.id: (card.home.x(), card.home.y()) for card in self.chosen}
 
-        def job() -> Deed:
+        def job() -> Callback:
             text = dump_plan(edits.copy(edits.move(plan, as_drawn), ids))
             return lambda: QGuiApplication.clipboard().setText(text)
 
@@ -211,7 +213,7 @@ class Editor:
                 raise Refusal("The plan changed while the tasks were being pasted. Paste again.")
             return pasted
 
-        def job() -> Deed:
+        def job() -> Callback:
             try:
                 plan, point = self._spot(before, parent, snapped(corner))
                 pasted = edits.paste(plan, _placed_tasks(text), parent, point)

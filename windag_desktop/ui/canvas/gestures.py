@@ -18,7 +18,7 @@ from windag_desktop.ui.widgets import theme
 
 
 class Gesture:
-    """Points are in the scene. A press that never becomes a drag ends in `click`."""
+    """One drag, in scene coordinates. A press that never becomes a drag ends in `click`."""
 
     cursor = Qt.CursorShape.ArrowCursor
     hint = ""

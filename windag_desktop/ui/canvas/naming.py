@@ -11,7 +11,7 @@ from windag_desktop.ui.widgets import theme
 
 
 class TitleField(QLineEdit):
-    """Enter or a click elsewhere keeps the title, Tab goes on to a next task, Escape cancels."""
+    """The field for a card's title. Enter keeps it, Tab adds a next task, and Escape cancels."""
 
     def __init__(self, camera: Camera, go_on: Callable[[], object]) -> None:
         super().__init__(camera)

@@ -18,6 +18,8 @@ _EDGE_SPEED = 12
 
 
 class Pointer:
+    """Turns mouse events into gestures, clicks and menus."""
+
     def __init__(self, canvas: EditableView, actions: ActionSet) -> None:
         self._canvas, self._scene, self._actions = canvas, canvas.picture, actions
         self.gesture: Gesture | None = None

@@ -19,7 +19,7 @@ from windag_desktop.engine.state import Node
 from windag_desktop.plan.editing.edits import Difference
 from windag_desktop.ui.canvas import card_content, card_painter, drawing
 from windag_desktop.ui.canvas.arrangement import arrange
-from windag_desktop.ui.canvas.card_content import Face
+from windag_desktop.ui.canvas.card_content import CardContent
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Ordering, Wire
 from windag_desktop.ui.canvas.measures import FAR, NEAR
 from windag_desktop.ui.document import Document
@@ -35,6 +35,8 @@ _OVERHANG = 8
 
 
 class Scene(QObject):
+    """Lays out a document's plan, follows its run, and paints any part of it."""
+
     arranged = Signal(bool)
     """There is a new diagram; True if it is of another plan altogether."""
     recoloured = Signal()
@@ -49,7 +51,7 @@ class Scene(QObject):
         self._proposed: dict[str, Look] = {}
         self._streams: dict[str, str] = {}
         self._stale: frozenset[str] = frozenset()
-        self._faces: dict[str, Face] = {}
+        self._faces: dict[str, CardContent] = {}
         self._switched, self._shown_paused = True, False
         self._arranging = Latest(self, self._adopt)
         self._slides: list[tuple[Card, QRectF, float]] = []
@@ -146,7 +148,11 @@ class Scene(QObject):
         if len(nodes) > _MOST_TOUCHED:
             self.redraw_all()
             return
-        ids = {each.id for node in nodes for each in (*node.lineage(), *node.feeds[:_MOST_TOUCHED])}
+        ids = {
+            each.id
+            for node in nodes
+            for each in (*node.lineage(), *node.dependents[:_MOST_TOUCHED])
+        }
         if self._touch(ids):
             changed = {node.id for node in nodes}
             wires = (wire.bounds for wire in self.diagram.wires if wire.source.id in changed)
@@ -178,12 +184,12 @@ class Scene(QObject):
 
     # What things look like.
 
-    def face(self, card: Card) -> Face:
+    def face(self, card: Card) -> CardContent:
         if card.id not in self._faces:
             self._faces[card.id] = self._make_face(card)
         return self._faces[card.id]
 
-    def _make_face(self, card: Card) -> Face:
+    def _make_face(self, card: Card) -> CardContent:
         first = self.diagram.cards.get(self.diagram.waits_for.get(card.id, ""))
         after = first.task.title if first and not self._is_over(first) else ""
         if node := self.document.node(card.id):
@@ -242,7 +248,7 @@ class Scene(QObject):
         return found
 
     def orderings(self) -> list[Ordering]:
-        """Those that still hold something up."""
+        """The ordering edges that still hold a task up."""
         pairs = self.diagram.orderings
         return [o for o in pairs if not (self._is_over(o.first) or self._is_over(o.second))]
 
@@ -277,7 +283,7 @@ class Scene(QObject):
         for card in frames:
             drawing.port(painter, card.inlet)
             drawing.port(painter, card.outlet)
-        printer = card_painter.Printer(painter, brief=zoom < NEAR)
+        printer = card_painter.CardPainter(painter, brief=zoom < NEAR)
         for card in cards:
             if not card.is_frame:
                 printer.card(card, self.face(card))

@@ -40,7 +40,7 @@ class Recorded(NamedTuple):
 
 
 class Controller(QObject):
-    """A run's lock is held while it goes on or is paused here. Otherwise it is free for others."""
+    """Starts, resumes and opens runs for a window, and keeps its document in step."""
 
     changed = Signal()
     """The activity, or the run at hand, is another."""
@@ -86,12 +86,12 @@ class Controller(QObject):
 
     @property
     def shows_draft(self) -> bool:
-        """The draft is shown, or its own run."""
+        """Whether the window shows the draft, or the draft's own run."""
         return not self.shown or bool(self.earlier and self.earlier.id == self.shown.id)
 
     @property
     def draft_is_expendable(self) -> bool:
-        """Replacing it loses nothing that a person made."""
+        """Whether replacing the draft would lose nothing that a person made."""
         return not self.document.modified or self.document.draft is self._adopted
 
     def node(self, task_id: str) -> Node | None:
@@ -222,7 +222,7 @@ class Controller(QObject):
         self._behind_the_run(lambda: self.document.open(plan))
 
     async def forget(self) -> None:
-        """The draft has been replaced by one that has never run. A run is left to resume later."""
+        """Drop the run, because the draft was replaced. A live one is left to resume later."""
         self.shown = self.earlier = self._arriving = None
         self._edited_live = False
         await self.close()

@@ -19,6 +19,8 @@ _TAIL = 400
 
 
 class Feed(QObject, Watcher):
+    """Collects a run's news, and hands it to the window once a frame."""
+
     moved = Signal(list)
     """The run has moved on, and these Nodes have changed."""
     wrote = Signal(dict)
@@ -50,7 +52,7 @@ class Feed(QObject, Watcher):
                 if isinstance(event, ev.Step | ev.Outcome):
                     self._streams.pop(event.attempt, None)
         self._soon()
-        if isinstance(next(iter(events), None), ev.Begun | ev.Resumed):
+        if isinstance(next(iter(events), None), ev.RunStarted | ev.RunResumed):
             self._soon(0)  # Or an edit could reach the draft when it is meant for the run.
 
     def streamed(self, attempt: Attempt, text: str) -> None:

@@ -12,6 +12,8 @@ from windag_desktop.ui.qt.newest import Newest
 
 
 class Forecast(QObject):
+    """Which tasks of the draft would run again, and what that might take."""
+
     changed = Signal()
 
     def __init__(self, controller: Controller) -> None:

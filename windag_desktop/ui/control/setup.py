@@ -19,6 +19,8 @@ from windag_desktop.tools.grants import Grant
 
 
 class Setup(QObject):
+    """The workspace, model and attachments that the next run will have."""
+
     changed = Signal()
 
     def __init__(self, parent: QObject, models: Models, options: Options) -> None:
@@ -65,7 +67,8 @@ class Setup(QObject):
 
     async def granted(self) -> set[Grant]:
         remembered = await asyncio.to_thread(grants.remembered, self.workspace)
-        return {*self.options.allow, *remembered, *[Grant.WRITE] * self.in_own_workspace}
+        granted = {*self.options.allow, *remembered}
+        return granted | {Grant.WRITE} if self.in_own_workspace else granted
 
     def readers(self) -> list[str]:
         """Who is sent what agents read, apart from this machine."""

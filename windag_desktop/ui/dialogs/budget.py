@@ -6,12 +6,14 @@ from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from windag_desktop.engine.state import RunState
 from windag_desktop.runtime import figures
-from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.widgets.parts import column
 from windag_desktop.ui.widgets.pieces import caption
 
 
-class BudgetDialog(Sheet):
+class BudgetDialog(FormDialog):
+    """Asks for a higher budget, for a run that has used up its own."""
+
     def __init__(self, parent: QWidget, state: RunState) -> None:
         spend, budget = state.spend, state.budget
         lead = f"{state.halt} So far: {figures.usage(spend)}. Nothing is paid for twice."

@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from windag_desktop.agents.schemas import misfit
 from windag_desktop.errors import Refusal
-from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.forms.editors import from_json, to_json
 from windag_desktop.ui.widgets import theme
 
 
-class CorrectionDialog(Sheet):
+class CorrectionDialog(FormDialog):
     def __init__(self, parent: QWidget, output: str, schema: dict[str, Any] | None) -> None:
         lead = "Your text takes the place of its output, and whatever built on that runs again."
         if schema is not None:

@@ -21,7 +21,7 @@ from windag_desktop.ui.widgets.pieces import ENTER, Note, boxed, paragraph
 from windag_desktop.ui.widgets.waiting import later, spawn
 
 
-class Sheet(QDialog):
+class FormDialog(QDialog):
     """A title, a body and two buttons. It closes only when `save` raises no WindagError."""
 
     def __init__(self, parent: QWidget | None, title: str, lead: str, yes: str = "Save") -> None:
@@ -90,7 +90,7 @@ class Tabs(QTabWidget):
             raise
 
 
-class Errand(QWidget):
+class TaskButton(QWidget):
     """A button whose job takes a while. It can be cancelled, and shows how the job went."""
 
     def __init__(

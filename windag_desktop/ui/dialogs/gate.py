@@ -16,6 +16,8 @@ from windag_desktop.ui.widgets.pieces import listing
 
 
 class GateDialog(Decision):
+    """Shows a gate's content and diffs, to approve, edit, send back or reject."""
+
     def __init__(self, parent: QWidget, gate: Node, question: str) -> None:
         super().__init__(parent, gate.title, question)
         self._authors = steering.authors(gate)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from windag_desktop.tools.grants import Grant
 from windag_desktop.ui.canvas.card_content import line
-from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.dialogs.requests import Request
 from windag_desktop.ui.displays.texts import LongText
 from windag_desktop.ui.widgets.parts import STRETCH, button, column, literal
@@ -43,7 +43,7 @@ class Allowed(IntEnum):
     FOR_THE_WORKSPACE = 3
 
 
-class GrantsDialog(Sheet):
+class GrantsDialog(FormDialog):
     def __init__(
         self, parent: QWidget, needs: Mapping[Grant, Sequence[str]], workspace: Path
     ) -> None:
@@ -68,7 +68,7 @@ class GrantsDialog(Sheet):
 
 
 class GrantDialog(Request):
-    """Its result is an `Allowed`."""
+    """Asks for one grant, at its first need. Its result is an `Allowed`."""
 
     def __init__(
         self, parent: QWidget, grant: Grant, detail: str, task: str, workspace: Path

@@ -11,7 +11,7 @@ from windag_desktop.engine.enums import RunStatus, Status
 from windag_desktop.journal.store import Summary
 from windag_desktop.runtime import figures, history
 from windag_desktop.ui.canvas.card_content import counted, joined
-from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.qt.newest import Newest
 from windag_desktop.ui.widgets import theme
@@ -19,7 +19,7 @@ from windag_desktop.ui.widgets.parts import alive, button, column
 from windag_desktop.ui.widgets.theme import Look
 from windag_desktop.ui.widgets.waiting import spawn
 
-Deed = Callable[[QWidget, Summary], Coroutine[Any, Any, None]]
+Callback = Callable[[QWidget, Summary], Coroutine[Any, Any, None]]
 
 _PAUSED = Look("amber", "pause-circle-fill", "Paused")
 
@@ -34,16 +34,18 @@ def when(run: Summary) -> str:
     return f"{then:%H:%M}" if not days else f"{then:%a}" if days < 7 else f"{then.day} {then:%b}"
 
 
-class HistoryDialog(Sheet):
-    """Accepting it means opening `rows.current`."""
+class HistoryDialog(FormDialog):
+    """Searches all runs. Accepting it means opening `rows.current`."""
 
-    def __init__(self, parent: QWidget, deeds: dict[str, Deed]) -> None:
+    def __init__(self, parent: QWidget, callbacks: dict[str, Callback]) -> None:
         super().__init__(parent, "Runs", "From this window and from the command line.", "Open")
         self.no.setText("Close")
         self.search = QLineEdit(placeholderText="Search goals, tasks and results")
         self.search.setAccessibleName("Search")
         self.rows = Rows("Runs", _describe, TWO_LINES)
-        self._deeds = [button(title, self._doing(deed)) for title, deed in deeds.items()]
+        self._deeds = [
+            button(title, self._doing(callback)) for title, callback in callbacks.items()
+        ]
         for index, each in enumerate(self._deeds):
             self.footer.insertWidget(index, each)
         self.fill(column(self.search, self.rows), 760, 560)
@@ -62,10 +64,10 @@ class HistoryDialog(Sheet):
         for each in (self.yes, *self._deeds):
             each.setEnabled(bool(runs))
 
-    def _doing(self, deed: Deed) -> Callable[[], object]:
+    def _doing(self, callback: Callback) -> Callable[[], object]:
         async def do() -> None:
             if run := self.rows.current:
-                await deed(self, run)
+                await callback(self, run)
                 if alive(self):
                     self._searching.start(self._find)
 

@@ -7,13 +7,15 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from windag_desktop.plan.inputs import names_used, wanted
 from windag_desktop.plan.model import Plan
 from windag_desktop.ui.canvas.card_content import line
-from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.forms import editors as ed
-from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values
+from windag_desktop.ui.forms.form import Draft, Field, FieldError, Values
 from windag_desktop.ui.widgets.pieces import scrolled
 
 
-class InputsDialog(Sheet):
+class InputsDialog(FormDialog):
+    """Asks for a plan's inputs before it runs."""
+
     def __init__(
         self,
         parent: QWidget | None,
@@ -41,7 +43,7 @@ class InputsDialog(Sheet):
     def _complete(self, values: Values) -> dict[str, str]:
         for name, default in self._defaults.items():
             if default is None and not values[name]:
-                raise Misfit(name, "The plan needs a value for this.")
+                raise FieldError(name, "The plan needs a value for this.")
         return {name: values[name] or "" for name in self._defaults}
 
 

@@ -15,11 +15,11 @@ from windag_desktop.models.embedded import is_embedded
 from windag_desktop.models.providers import HOSTED
 from windag_desktop.models.settings import Endpoint, ModelSettings
 from windag_desktop.secrets.redaction import redact
-from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet, Tabs
+from windag_desktop.ui.dialogs.form_dialog import FormDialog, Tabs, TaskButton
 from windag_desktop.ui.dialogs.keys import KeyEntry, model_names
 from windag_desktop.ui.forms import editors as ed
-from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, blamed_on, given
-from windag_desktop.ui.forms.list_editor import Kind, Roster
+from windag_desktop.ui.forms.form import Draft, Field, FieldError, Values, blamed_on, given
+from windag_desktop.ui.forms.list_editor import Kind, ListEditor
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import alive, row
 from windag_desktop.ui.widgets.pieces import listing, paragraph, scrolled
@@ -50,7 +50,7 @@ def _limits(values: Values) -> ModelSettings:
 
 def _served(values: Values) -> Served:
     if not values["model"] or is_embedded(values["model"]):
-        raise Misfit("model", "Name the model that it serves, such as hosted_vllm/qwen3-32b.")
+        raise FieldError("model", "Name the model that it serves, such as hosted_vllm/qwen3-32b.")
     return values["model"], Endpoint(**given(values, Endpoint.model_fields))
 
 
@@ -59,8 +59,8 @@ def _endpoint_title(values: Values) -> str:
     return " · ".join(filter(None, (place, values.get("model"))))
 
 
-class ModelSettingsDialog(Sheet):
-    """Saving updates `models.settings` and their file. A key is kept when its button says so."""
+class ModelSettingsDialog(FormDialog):
+    """Edits the model settings. A key is kept when its own button is pressed."""
 
     def __init__(self, parent: QWidget | None, models: Models) -> None:
         super().__init__(parent, "Models", "Which models do the work, in every plan.")
@@ -78,9 +78,9 @@ class ModelSettingsDialog(Sheet):
             ),
         )
         self.choices = Draft(choices, {**vars(settings), **dict(settings.tiers.items())}, dict)
-        self.test = Errand("Test", self._test_choices, "flask")
+        self.test = TaskButton("Test", self._test_choices, "flask")
         self.keys = _ProviderKeys()
-        self.endpoints = Roster(
+        self.endpoints = ListEditor(
             self._endpoint_kind(),
             [vars(e) | {"model": m} for m, group in settings.endpoints.items() for e in group],
         )
@@ -137,12 +137,12 @@ class ModelSettingsDialog(Sheet):
             name, endpoint = form.result()
             settings = await self._entered()
             settings.endpoints = {name: [endpoint]}
-            return await self._try(settings, [name], errand)
+            return await self._try(settings, [name], task_button)
 
-        key, errand = KeyEntry(), Errand("Test", test, "flask")
+        key, task_button = KeyEntry(), TaskButton("Test", test, "flask")
         form.changed.connect(follow_url)
         follow_url()
-        return [key, errand]
+        return [key, task_button]
 
     def _names(self) -> list[str]:
         own = (values.get("model") for values in self.endpoints.values)
@@ -168,7 +168,7 @@ class ModelSettingsDialog(Sheet):
             raise Refusal("Name a model to test.")
         return await self._try(settings, list(dict.fromkeys(filter(None, named))), self.test)
 
-    async def _try(self, settings: ModelSettings, names: list[str], errand: Errand) -> str:
+    async def _try(self, settings: ModelSettings, names: list[str], task_button: TaskButton) -> str:
         async with AsyncExitStack() as stack:
             # Settings that are not saved must not reach a run that is under way.
             trial = self._models
@@ -176,8 +176,8 @@ class ModelSettingsDialog(Sheet):
                 trial = await stack.enter_async_context(Models(settings))
             for name in names:
                 models = self._models if is_embedded(name) else trial
-                await models.prepare(Model(name), errand.report)
-                errand.note.say(f"Asking {name}…")
+                await models.prepare(Model(name), task_button.report)
+                task_button.note.say(f"Asking {name}…")
                 await models.test(Model(name))
         return f"{', '.join(names)} answered."
 

@@ -15,7 +15,7 @@ _LONGEST_LABEL = 300
 
 
 class Request(QDialog):
-    """It appears without taking the keyboard, so no key meant for something else can answer it."""
+    """A dialog for what a run asks. It does not take the keyboard, so no stray key answers it."""
 
     def __init__(self, parent: QWidget, title: str, lead: str) -> None:
         super().__init__(parent)

@@ -12,12 +12,12 @@ from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.formats.files import read_any
 from windag_desktop.plan.model import McpServer, Plan
 from windag_desktop.tools import mcp
-from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet
+from windag_desktop.ui.dialogs.form_dialog import FormDialog, TaskButton
 from windag_desktop.ui.dialogs.keys import refuse_keys
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
-from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, given
-from windag_desktop.ui.forms.list_editor import Kind, Roster
+from windag_desktop.ui.forms.form import Draft, Field, FieldError, Values, given
+from windag_desktop.ui.forms.list_editor import Kind, ListEditor
 from windag_desktop.ui.widgets.parts import button
 from windag_desktop.ui.widgets.waiting import choose_file, confirm, later, tell_warnings
 
@@ -56,7 +56,7 @@ def _values(name: str, server: McpServer) -> Values:
 def _server(values: Values) -> Named:
     for needed in ("name", "program" if _started(values) else "url"):
         if not values[needed]:
-            raise Misfit(needed, "This is needed.")
+            raise FieldError(needed, "This is needed.")
     if _started(values):
         command, *args = values["program"]
         server = McpServer(command=command, args=tuple(args), **given(values, ("type", "env")))
@@ -88,11 +88,11 @@ _SERVERS = Kind(
     _FIELDS,
     _server,
     {"way": "stdio"},
-    extra=lambda form: [Errand("Test", partial(_test, form), "flask")],
+    extra=lambda form: [TaskButton("Test", partial(_test, form), "flask")],
 )
 
 
-class ServerRoster(Roster[Named]):
+class ServerListEditor(ListEditor[Named]):
     def __init__(self, servers: Mapping[str, McpServer]) -> None:
         importer = button("Import…", later(self._import), icon="download-simple")
         super().__init__(_SERVERS, [_values(*named) for named in servers.items()], importer)
@@ -107,12 +107,12 @@ class ServerRoster(Roster[Named]):
             tell_warnings(self, path, warnings)
 
 
-class PlanServersDialog(Sheet):
+class PlanServersDialog(FormDialog):
     def __init__(self, parent: QWidget | None, document: Document) -> None:
         lead = "These are saved in the plan. Those for every plan are in the tool settings."
         super().__init__(parent, "This plan's MCP servers", lead)
         self._document = document
-        self.roster = ServerRoster(document.plan.mcp_servers)
+        self.roster = ServerListEditor(document.plan.mcp_servers)
         self.fill(self.roster, 760, 480)
 
     async def save(self) -> None:

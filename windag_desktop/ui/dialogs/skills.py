@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from windag_desktop.skills import embedding, library
 from windag_desktop.skills.library import Library, Skill
-from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet, Tabs
+from windag_desktop.ui.dialogs.form_dialog import FormDialog, Tabs, TaskButton
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import STRETCH, alive, button, column, row
 from windag_desktop.ui.widgets.pieces import Note, boxed, listing, paragraph
@@ -19,8 +19,8 @@ from windag_desktop.ui.widgets.waiting import choose_file, later, spawn
 _BEST = 30
 
 
-class SkillBrowser(Sheet):
-    """`folders` are those of `--skills`, which take the place of the usual ones."""
+class SkillBrowser(FormDialog):
+    """Searches and previews skills. `folders` are those of `--skills`, in place of the usual."""
 
     picked = Signal(str)
 
@@ -70,7 +70,7 @@ class SkillBrowser(Sheet):
         self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.text.setAccessibleName("The skill's instructions")
         words = f"Search by meaning too ({embedding.DOWNLOAD_MB} MB)"
-        self.download = Errand(words, self._download, "download-simple")
+        self.download = TaskButton(words, self._download, "download-simple")
         self.download.hide()
         panes = row(self.list, column(self.name, self._about, self.text, self._place))
         panes.setSpacing(16)

@@ -15,12 +15,12 @@ from windag_desktop.plan.formats.files import read_team, save_team
 from windag_desktop.plan.model import Agent, Backend, BackendKind, Plan, PromptInput, Task, Thinking
 from windag_desktop.plan.references import title_key
 from windag_desktop.plan.team import BUILT_IN_TEAM
-from windag_desktop.ui.dialogs.form_dialog import Sheet
+from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.dialogs.keys import model_names, refuse_keys
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms import editors as ed
-from windag_desktop.ui.forms.form import Field, Misfit, Values, blamed_on, given
-from windag_desktop.ui.forms.list_editor import Kind, Roster
+from windag_desktop.ui.forms.form import Field, FieldError, Values, blamed_on, given
+from windag_desktop.ui.forms.list_editor import Kind, ListEditor
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import button, literal
 from windag_desktop.ui.widgets.waiting import choose_file, later, tell_warnings
@@ -112,7 +112,7 @@ def _agent(values: Values) -> Agent:
     backend = None
     if _by_program(values):
         if not (values["program"] and values["program"][0].strip()):
-            raise Misfit("program", "Say which program to start.")
+            raise FieldError("program", "Say which program to start.")
         command, *args = values["program"]
         kind = BackendKind.ACP if values["worker"] in PRESETS else values["worker"]
         backend = Backend(
@@ -144,8 +144,8 @@ def teams_folder() -> Path:
     return storage.folder("data", "teams")
 
 
-class TeamDialog(Sheet):
-    """Saving is one undo step."""
+class TeamDialog(FormDialog):
+    """Edits a plan's team. Saving is one undo step."""
 
     def __init__(self, parent: QWidget | None, document: Document) -> None:
         super().__init__(parent, "Team", "The agents who do this plan's tasks.")
@@ -155,7 +155,7 @@ class TeamDialog(Sheet):
         more = button("Add a team", icon="users-three")
         more.setMenu(self.teams)
         entries = [{**_values(agent), "was": agent.name} for agent in document.plan.agents]
-        self.roster = Roster(_AGENTS, entries, more)
+        self.roster = ListEditor(_AGENTS, entries, more)
         self.footer.insertWidget(0, button("Save as a team…", later(self._keep)))
         self.fill(self.roster, 820, 620)
 

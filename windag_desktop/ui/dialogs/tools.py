@@ -9,11 +9,11 @@ from windag_desktop.models import search, urls
 from windag_desktop.models.client import Models
 from windag_desktop.records.spelling import quote
 from windag_desktop.tools.settings import ToolSettings, load_settings, save_settings
-from windag_desktop.ui.dialogs.form_dialog import Errand, Sheet, Tabs
+from windag_desktop.ui.dialogs.form_dialog import FormDialog, Tabs, TaskButton
 from windag_desktop.ui.dialogs.keys import KeyEntry
-from windag_desktop.ui.dialogs.servers import ServerRoster
+from windag_desktop.ui.dialogs.servers import ServerListEditor
 from windag_desktop.ui.forms import editors as ed
-from windag_desktop.ui.forms.form import Draft, Field, Misfit, Values, given
+from windag_desktop.ui.forms.form import Draft, Field, FieldError, Values, given
 from windag_desktop.ui.widgets.pieces import heading, paragraph, scrolled
 
 _PROVIDERS = {None: "None"} | {name: each.label for name, each in search.PROVIDERS.items()}
@@ -45,19 +45,21 @@ def _search(values: Values) -> ToolSettings:
         try:
             urls.check(values["search_url"] or "")
         except Refusal:
-            raise Misfit("search_url", "Write it like http://localhost:8080.") from None
+            raise FieldError("search_url", "Write it like http://localhost:8080.") from None
     return ToolSettings(**given(values, ("search_provider", "search_url")))
 
 
 def _hosts(values: Values) -> tuple[str, ...]:
     for host in values["allowed_hosts"]:
         if set(host) & set("/ ,*@"):
-            raise Misfit("allowed_hosts", f"{quote(host)} is no host. Write it like wiki.lan:8080.")
+            raise FieldError(
+                "allowed_hosts", f"{quote(host)} is no host. Write it like wiki.lan:8080."
+            )
     return tuple(values["allowed_hosts"])
 
 
-class ToolSettingsDialog(Sheet):
-    """Making one raises a Refusal if the settings' file is damaged."""
+class ToolSettingsDialog(FormDialog):
+    """Edits the tool settings. Making one raises a Refusal if their file is damaged."""
 
     def __init__(self, parent: QWidget | None, models: Models) -> None:
         settings = load_settings()
@@ -66,9 +68,9 @@ class ToolSettingsDialog(Sheet):
         self.search = Draft(_SEARCH, vars(settings), _search)
         self.search.changed.connect(self._follow_provider)
         self.key = KeyEntry()
-        self.test = Errand("Test", self._test, "flask")
+        self.test = TaskButton("Test", self._test, "flask")
         self.hosts = Draft(_HOSTS, vars(settings), _hosts)
-        self.servers = ServerRoster(settings.mcp_servers)
+        self.servers = ServerListEditor(settings.mcp_servers)
         web = scrolled(
             heading("Search"),
             paragraph(

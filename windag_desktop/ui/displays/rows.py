@@ -65,6 +65,8 @@ class _Model(QStringListModel):
 
 
 class Rows(QListView, Generic[T]):
+    """A list that describes only the rows in view, so that thousands cost no more than ten."""
+
     picked: "Signal[Any]" = Signal(object)
     """A person has moved to this item."""
     entered_on: "Signal[Any]" = Signal(object)

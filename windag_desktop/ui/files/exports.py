@@ -21,6 +21,8 @@ PICTURES = {"png": "PNG", "svg": "SVG", "mmd": "Mermaid"}
 
 
 class Exports(QObject):
+    """Writes a plan or a run in another form: a picture, a pinned plan or a report."""
+
     exported = Signal(Path)
     pinned = Signal(Path)
 

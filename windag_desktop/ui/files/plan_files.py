@@ -30,6 +30,8 @@ PLANS = f"Plans (*{SUFFIX} *.json *.yaml *.yml);;All files (*)"
 
 
 class PlanFiles(QObject):
+    """Opens, saves and imports a window's plan, and keeps unsaved work safe."""
+
     notice = Signal(str)
     replaced = Signal()
     """The document holds another plan altogether."""
@@ -64,7 +66,7 @@ class PlanFiles(QObject):
             await self._replace(Plan())
 
     async def open(self, path: Path) -> bool:
-        """Whether it opened. If not, the person has been told why or has said no."""
+        """Open a plan, and say whether it opened. If not, the person has been told or said no."""
         path = path.absolute()
         try:
             opened = await asyncio.to_thread(plan_sources.read, path)
@@ -137,7 +139,10 @@ class PlanFiles(QObject):
         return True
 
     async def save(self) -> bool:
-        """Whether it was saved. If not, the person has been told why or has said no."""
+        """Save the plan, and say whether it was saved.
+
+        If not, the person has been told or said no.
+        """
         if (path := self._document.path) is None:
             return await self.save_as()
         async with self._disk:

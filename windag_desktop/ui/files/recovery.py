@@ -128,7 +128,7 @@ async def _ask(window: QWidget, unsaved: Unsaved, when: datetime) -> str | None:
 
 
 class _DraftFile:
-    """Every method uses the disk."""
+    """One draft on disk. Every method blocks."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or storage.folder("data", "drafts") / f"{secrets.token_hex(8)}.json"

@@ -39,7 +39,7 @@ class Field:
     """Words after its label."""
 
 
-class Misfit(Refusal):
+class FieldError(Refusal):
     """A refusal that belongs under one field."""
 
     def __init__(self, name: str, message: str) -> None:
@@ -53,12 +53,12 @@ def blamed_on(name: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise Misfit(name, str(refusal)) from None
+        raise FieldError(name, str(refusal)) from None
 
 
 @contextmanager
 def plainly() -> Iterator[None]:
-    """Turn pydantic's complaint into a `Misfit`."""
+    """Turn pydantic's complaint into a `FieldError`."""
     try:
         yield
     except ValidationError as error:
@@ -69,7 +69,7 @@ def plainly() -> Iterator[None]:
         )
         message = "This is needed" if first["type"] in ("missing", "string_too_short") else message
         name = str(first["loc"][0]) if first["loc"] else ""
-        raise Misfit(name, f"{message[0].upper()}{message[1:]}.") from None
+        raise FieldError(name, f"{message[0].upper()}{message[1:]}.") from None
 
 
 class _Row(QWidget):
@@ -115,7 +115,7 @@ class _Section(QWidget):
 
 
 class Form(QWidget):
-    """`commit` takes each edit as it is made, or raises a Refusal, which is shown at the field."""
+    """Fields laid out in sections. `commit` takes each edit, or raises a Refusal to show there."""
 
     def __init__(
         self,
@@ -125,7 +125,7 @@ class Form(QWidget):
     ) -> None:
         """A section's title counts its values that are not the `usual` ones."""
         super().__init__()
-        self._usual = usual or {}
+        self._past_costs = usual or {}
         self.values: dict[str, Any] = {}
         self.rows = {field.name: _Row(field) for field in fields}
         self._commit = commit
@@ -152,7 +152,7 @@ class Form(QWidget):
             each.setVisible(each in applying or each is self._editing)
         for title, section in self._sections.items():
             names = [each.field.name for each in applying if each.field.section == title]
-            count = sum(self._usual.get(name, values[name]) != values[name] for name in names)
+            count = sum(self._past_costs.get(name, values[name]) != values[name] for name in names)
             section.opener.setText(f"{title}  ·  {count} set" if count else title)
             section.setVisible(bool(names))
 
@@ -229,7 +229,7 @@ class Draft(Form, Generic[T]):
         """Raises a Refusal, and puts the cursor in the field at fault."""
         try:
             return self._checked()
-        except Misfit as misfit:
+        except FieldError as misfit:
             if each := self._row_of(misfit):
                 each.complain(str(misfit))
                 self.reveal(each.field.name)
@@ -244,7 +244,7 @@ class Draft(Form, Generic[T]):
         with plainly():
             return self._build(self.values)
 
-    def _row_of(self, misfit: Misfit) -> _Row | None:
+    def _row_of(self, misfit: FieldError) -> _Row | None:
         return next((r for name, r in self.rows.items() if fold(name) == fold(misfit.name)), None)
 
     def _take(self, name: str, value: Any) -> None:
@@ -254,7 +254,7 @@ class Draft(Form, Generic[T]):
             self._checked()
         except Refusal as refusal:
             # What is wrong elsewhere may only be unfinished, so that waits for `result`.
-            if isinstance(refusal, Misfit) and self._row_of(refusal) is self.rows[name]:
+            if isinstance(refusal, FieldError) and self._row_of(refusal) is self.rows[name]:
                 self.rows[name].complain(str(refusal))
 
 

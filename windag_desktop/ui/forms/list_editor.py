@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Kind(Generic[T]):
-    """What a roster lists."""
+    """What a `ListEditor` lists."""
 
     noun: str
     icon: str
@@ -47,7 +47,9 @@ class _Entry(Generic[T]):
         return self.form.values if self.form else self.first
 
 
-class Roster(QWidget, Generic[T]):
+class ListEditor(QWidget, Generic[T]):
+    """A list of agents, endpoints or servers, beside a form for the chosen one."""
+
     changed = Signal()
 
     def __init__(self, kind: Kind[T], entries: Iterable[Values], *buttons: QWidget) -> None:
@@ -77,7 +79,7 @@ class Roster(QWidget, Generic[T]):
 
     @property
     def form(self) -> Draft[T] | None:
-        """That of the chosen entry."""
+        """The form of the chosen entry."""
         return self._entries[self.list.currentRow()].form if self._entries else None
 
     @property

@@ -130,5 +130,5 @@ class ChangesPanel(Panel):
 
 
 def _listed(files: Sequence[str], most: int = 10) -> str:
-    more = [f"and {len(files) - most:,} more"] * (len(files) > most)
+    more = [f"and {len(files) - most:,} more"] if len(files) > most else []
     return "\n".join([*files[:most], *more])

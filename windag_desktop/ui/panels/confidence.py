@@ -48,7 +48,7 @@ def _describe(node: Node) -> Row:
     pills = [theme.CONFIDENCE[result.confidence]]
     if result.checked:
         return Row(node.title, CHECKED.icon, CHECKED.tone, f"Checked: {_evidence(node)}", pills)
-    if any(is_gate(feed) and feed.result for feed in node.feeds):
+    if any(is_gate(feed) and feed.result for feed in node.dependents):
         return Row(node.title, "hand", "green", "Approved at a gate", pills)
     tone = "red" if is_doubtful(result) else "faint"
     return Row(node.title, "shield", tone, result.doubt or "No evidence, only its own word", pills)

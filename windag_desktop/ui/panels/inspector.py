@@ -15,6 +15,8 @@ from windag_desktop.ui.widgets.pieces import Note, paragraph, scrolled
 
 
 class Inspector(QWidget):
+    """The form for the selected task or, with nothing selected, for the plan."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.setAccessibleName("Inspector")

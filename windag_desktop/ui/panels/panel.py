@@ -16,6 +16,8 @@ _REST_PER_WORK = 10
 
 
 class Panel(QWidget):
+    """A tab beside the canvas. It does no work while hidden, and little while a run is busy."""
+
     task_picked = Signal(str)
 
     def __init__(self, controller: Controller, name: str) -> None:

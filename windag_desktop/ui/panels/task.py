@@ -106,7 +106,7 @@ class TaskPanel(Panel):
 
     def _describe(self, node: Node) -> None:
         when = "" if self.document.run else "Last run"
-        skill = node.equipment.skill if node.equipment else None
+        skill = node.model_choice.skill if node.model_choice else None
         self.status.setText(joined(when, theme.STATUS[node.status].word, node.agent, skill))
         why = transcript.circumstances(node)
         self.circumstances.setText(line(why))

@@ -19,7 +19,7 @@ from windag_desktop.ui.widgets.pieces import Note, boxed
 
 
 class TaskPage(QWidget):
-    """In a live run, edits wait for Apply: the task could otherwise start on half a sentence."""
+    """The form for one task. In a live run, edits wait for Apply, or it might start too soon."""
 
     def __init__(self, document: Document, skills: Callable[[], Iterable[str]]) -> None:
         super().__init__()

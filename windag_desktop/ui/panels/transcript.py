@@ -28,9 +28,9 @@ _JOBS = {
 }
 _ENDINGS: dict[type, str] = {
     type(None): "running",
-    ev.FellShort: "failed",
-    ev.Blocked: "blocked",
-    ev.Interrupted: "interrupted",
+    ev.AttemptFailed: "failed",
+    ev.AttemptBlocked: "blocked",
+    ev.AttemptInterrupted: "interrupted",
 }
 
 
@@ -60,25 +60,25 @@ def _parts(attempt: Attempt) -> Iterator[tuple[str, str]]:
     names: dict[str, str] = {}
     for step in attempt.steps:
         match step:
-            case ev.Equipped(model=model, skill=skill):
+            case ev.ModelChosen(model=model, skill=skill):
                 yield joined(model, skill and f"skill {skill}"), ""
             case ev.Prompted(messages=messages):
                 for message in messages:
                     yield f"Prompt ({message['role']})", _text(message.get("content"))
             case ev.Replied(text=text, tool_calls=calls):
                 tokens = f"{step.input_tokens:,} tokens in, {step.output_tokens:,} out"
-                yield joined("Reply", tokens, "cut off" * step.cut_off), text
+                yield joined("Reply", tokens, "cut off" if step.cut_off else ""), text
                 for call, name, arguments in calls:
                     names[call] = name
                     yield f"Calls {name}", arguments
-            case ev.Launched(what=what):
+            case ev.CallStarted(what=what):
                 yield "Starts", what
-            case ev.Returned(call=call, output=output, ok=ok):
+            case ev.CallFinished(call=call, output=output, ok=ok):
                 yield f"{names.get(call, 'It')} {'returns' if ok else 'fails'}", output
     match attempt.outcome:
-        case ev.FellShort(failure=failure):
+        case ev.AttemptFailed(failure=failure):
             yield "Failed", failure.error
-        case ev.Blocked(question=question):
+        case ev.AttemptBlocked(question=question):
             yield "Blocked", question
 
 

@@ -10,7 +10,7 @@ from windag_desktop.ui.widgets.waiting import spawn
 
 
 class Newest:
-    """Starting one cancels the one before, and so does the end of its owner."""
+    """Runs one look-up at a time. Starting another cancels it, as does the end of its owner."""
 
     def __init__(self, owner: QObject) -> None:
         self._task: asyncio.Task[None] | None = None

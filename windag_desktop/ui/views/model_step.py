@@ -16,7 +16,7 @@ from windag_desktop.models.discovery import USUAL_ADDRESSES, discover
 from windag_desktop.models.embedded import CATALOGUE, DEFAULT, MEASURED
 from windag_desktop.models.providers import HOSTED, PROVIDERS, Provider
 from windag_desktop.models.settings import Endpoint
-from windag_desktop.ui.dialogs.form_dialog import Errand, size
+from windag_desktop.ui.dialogs.form_dialog import TaskButton, size
 from windag_desktop.ui.dialogs.keys import secret_line, set_variable
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.widgets.parts import STRETCH, button, column, row
@@ -27,7 +27,7 @@ _SUGGESTING = [provider for provider in HOSTED if provider.models]
 
 
 class ModelStep(QWidget):
-    """Nothing is contacted or downloaded until a button says so."""
+    """Helps a person to a first model. Nothing is contacted until they press a button."""
 
     chosen = Signal()
     """`models.settings` has a default model, and is saved."""
@@ -61,13 +61,15 @@ class ModelStep(QWidget):
         self.provider.widget.setAccessibleName("Provider")
         self.provider.widget.setFixedWidth(150)
         self.key = secret_line("The provider's key")
-        self.test = Errand("Test and use", self._test_key, before=(self.provider.widget, self.key))
+        self.test = TaskButton(
+            "Test and use", self._test_key, before=(self.provider.widget, self.key)
+        )
         self.key.returnPressed.connect(self.test.button.click)
         return card("key", "A hosted model", "The most capable. You pay the provider.", self.test)
 
     def _server_card(self) -> QWidget:
         self._served: list[Model] = []
-        self.look = Errand("Look for Ollama or LM Studio", self._look, "magnifying-glass")
+        self.look = TaskButton("Look for Ollama or LM Studio", self._look, "magnifying-glass")
         self.served = ed.choice(lambda: {model: model.name for model in self._served})()
         self.served.widget.setAccessibleName("Models that were found")
         self.use_served = button(
@@ -84,7 +86,9 @@ class ModelStep(QWidget):
         self.offer = ed.choice(offers)()
         self.offer.write(MEASURED)
         self.offer.widget.setAccessibleName("Embedded model")
-        self.download = Errand("Download", self._download, "download-simple", (self.offer.widget,))
+        self.download = TaskButton(
+            "Download", self._download, "download-simple", (self.offer.widget,)
+        )
         about, notes = "One download, from huggingface.co.", {o.name: o.note for o in CATALOGUE}
         self.offer_note = paragraph(notes[MEASURED], tone="muted")
         self.offer.edited.connect(lambda: self.offer_note.setText(notes[self.offer.read()]))

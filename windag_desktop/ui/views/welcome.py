@@ -82,6 +82,8 @@ class _Tile(QPushButton):
 
 
 class Welcome(QWidget):
+    """What the empty window offers: examples and recent plans."""
+
     example_chosen = Signal(Example)
     recent_chosen = Signal(Path)
 

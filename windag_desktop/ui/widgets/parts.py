@@ -53,7 +53,7 @@ class Elided(QLabel):
 
 
 def literal(text: str, most: int = 40) -> str:
-    """Somebody's text for a button or a menu, where a lone & would mark a mnemonic."""
+    """Text for a button or a menu, where a lone & would mark a mnemonic."""
     line = " ".join(text[: 4 * most].split())
     return (line if len(line) <= most else line[: most - 1].rstrip() + "…").replace("&", "&&")
 

@@ -34,7 +34,7 @@ _EM = 256
 
 @dataclass(frozen=True, slots=True)
 class Palette:
-    """The name of a field is a *tone*: what `colour` and `icon` take."""
+    """The theme's colours. A field's name is a *tone*, which `colour` and `icon` take."""
 
     canvas: str
     panel: str

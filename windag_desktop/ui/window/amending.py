@@ -20,6 +20,8 @@ from windag_desktop.ui.window.preflight import Preflight
 
 
 class Amender:
+    """Has the planner change the plan, and shows the difference to accept or discard."""
+
     def __init__(
         self,
         canvas: Canvas,

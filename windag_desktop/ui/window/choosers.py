@@ -16,6 +16,8 @@ from windag_desktop.ui.window.top_bar import TopBar, say
 
 
 class Choosers:
+    """The top bar's menus for the workspace, the model and attachments."""
+
     def __init__(self, bar: TopBar, controller: Controller, setup: Setup, notices: Notices) -> None:
         self._bar, self._controller, self._setup, self._notices = bar, controller, setup, notices
         self._followed = ""
@@ -52,7 +54,7 @@ class Choosers:
         self._say_who_reads()
 
     def offer_workspace(self, folder: Path) -> None:
-        """That of a past run, which goes on there, whereas a new run of its plan would not."""
+        """Offer to switch to a past run's workspace, where a new run of its plan would not be."""
         if folder != self._setup.workspace:
             offers = {"Use it for new runs too": later(self.use_workspace, folder)}
             self._notices.show(Topic.MESSAGE, f"This run's workspace is {folder}.", "blue", offers)
@@ -105,7 +107,7 @@ class Choosers:
         await asyncio.to_thread(settings.save)
 
     def _follow_readers(self) -> None:
-        """What was said of the workspace must not outlast a change of model."""
+        """Update the notice of who sees the workspace, after a change of model."""
         before, self._readers = self._readers, self._setup.readers()
         if self._readers != before and not self._setup.in_own_workspace:
             self._say_who_reads()

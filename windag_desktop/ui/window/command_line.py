@@ -25,7 +25,7 @@ def _flags(options: Options) -> Iterator[str]:
         elif name == "allow":
             yield f"{flag}={','.join(sorted(value))}"
         elif isinstance(value, bool):
-            yield from [flag] * value
+            yield from [flag] if value else []
         else:
             yield from (
                 f"{flag}={each}" for each in (value if isinstance(value, list) else [value])

@@ -68,8 +68,8 @@ class Commands:
 
 
 def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
-    controller, launcher, past = parts.controller, parts.launcher, parts.past
-    choosers, staffing, document = parts.choosers, parts.staffing, parts.document
+    controller, launcher, run_history = parts.controller, parts.launcher, parts.run_history
+    choosers, team_and_skills, document = parts.choosers, parts.team_and_skills, parts.document
     navigator = parts.navigator
 
     def idle() -> bool:
@@ -125,12 +125,13 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
         Action("edit-plan", "Edit the run's plan", later(launcher.edit_plan), "Ctrl+E",
                "pencil-simple", plan_is_known),
         Action("leave", "Close the run", controller.leave, "", "x", shown),
-        Action("history", "All runs…", later(past.browse), "Ctrl+Shift+H",
+        Action("history", "All runs…", later(run_history.browse), "Ctrl+Shift+H",
                "clock-counter-clockwise"),
-        Action("report", "Export the run as a report…", later(past.do_to_latest, past.export), "",
+        Action("report", "Export the run as a report…",
+               later(run_history.do_to_latest, run_history.export), "",
                "export", lambda: controller.latest),
-        Action("pin-run", "Pin the run…", later(past.do_to_latest, past.pin), "", "push-pin",
-               lambda: controller.latest),
+        Action("pin-run", "Pin the run…", later(run_history.do_to_latest, run_history.pin), "",
+               "push-pin", lambda: controller.latest),
         Action("attach", "Attach a file to the goal…", later(choosers.attach), "", "paperclip"),
         Action("workspace", "Choose the workspace…", later(choosers.choose_workspace), "",
                "folder-open", idle),
@@ -141,8 +142,9 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
         Action("forget-grants", "Forget the workspace's grants", later(choosers.forget_grants), "",
                "lock-simple"),
         Action("models", "Model settings…", later(choosers.set_up_models), "Ctrl+,", "cpu"),
-        Action("tools", "Tools and MCP servers…", later(staffing.set_up_tools), "", "wrench"),
-        Action("skills", "Skills…", later(staffing.browse_skills), "", "lightning"),
+        Action("tools", "Tools and MCP servers…", later(team_and_skills.set_up_tools), "",
+               "wrench"),
+        Action("skills", "Skills…", later(team_and_skills.browse_skills), "", "lightning"),
         Action("team", "Team…", later(parts.edit_team), "", "users", idle),
         Action("goal", "Go to the goal", parts.go_to_goal, "Ctrl+L", "sparkle"),
         Action("canvas", "Go to the canvas", parts.stage.draw, "F6", "share-network"),

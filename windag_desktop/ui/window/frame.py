@@ -14,6 +14,8 @@ from windag_desktop.ui.window.top_bar import TopBar, files_in
 
 
 class Frame(QMainWindow):
+    """The main window's outline, which is painted before the rest has loaded."""
+
     close_requested = Signal()
     """Whoever listens calls `dismiss`, once nothing would be lost."""
     activated = Signal()

@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 
 class Launcher:
+    """Plans, runs and resumes, once the person has answered what must be asked first."""
+
     def __init__(
         self,
         frame: Frame,
@@ -45,7 +47,7 @@ class Launcher:
 
     @property
     def has_new_goal(self) -> bool:
-        """Run means the goal that is typed, and not the plan that is shown."""
+        """Whether Run means the goal that is typed, and not the plan that is shown."""
         plan = self._document.plan
         return bool(self.goal) and (not plan.tasks or self.goal != plan.goal.strip())
 
@@ -98,7 +100,10 @@ class Launcher:
         await self.attempt(resume)
 
     async def copy_command(self) -> None:
-        """That which runs the plan from a terminal. It reads the plan's file, so that is saved."""
+        """Copy the `windag run` command for this plan.
+
+        It reads the plan's file, so that is saved.
+        """
         document = self._document
         if not await self.edit_plan():
             return

@@ -20,7 +20,7 @@ from windag_desktop.ui.window.parts import WindowParts
 from windag_desktop.ui.window.sidebar import Entry
 
 
-class Workbench(WindowParts):
+class MainWindow(WindowParts):
     """The whole window: its parts, its commands, and the signals between them."""
 
     def __init__(self, frame: Frame, models: Models, options: Options) -> None:
@@ -37,11 +37,11 @@ class Workbench(WindowParts):
 
     async def begin(self, plan: Path | None) -> None:
         """Open what was asked for, and offer what was left unfinished."""
-        self.past.refresh()
+        self.run_history.refresh()
         if plan:
             await self.files.open(plan)
         await self.files.offer_recovery()  # First, since a recovered draft clears such offers.
-        await self.past.offer_unfinished()
+        await self.run_history.offer_unfinished()
 
     async def close(self, *, ask: bool) -> None:
         """Without `ask`, unsaved work is kept as a draft, to be offered at the next start."""
@@ -94,13 +94,13 @@ class Workbench(WindowParts):
         self.stage.welcome.example_chosen.connect(lambda example: spawn(self._start_from(example)))
         for chosen in (self.stage.welcome.recent_chosen, self.frame.file_dropped):
             chosen.connect(lambda path: spawn(self.files.open(path)))
-        self.past.listed.connect(self.sidebar.show_runs)
-        self.past.opened.connect(self.choosers.offer_workspace)
+        self.run_history.listed.connect(self.sidebar.show_runs)
+        self.run_history.opened.connect(self.choosers.offer_workspace)
         self.sidebar.chosen.connect(self._choose)
         self.sidebar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.sidebar.customContextMenuRequested.connect(self._open_run_menu)
         self.frame.close_requested.connect(lambda: spawn(self.close(ask=True)))
-        self.frame.activated.connect(self.past.refresh)
+        self.frame.activated.connect(self.run_history.refresh)
 
     def _refresh(self) -> None:
         self.actions.refresh()
@@ -119,7 +119,7 @@ class Workbench(WindowParts):
             run=words,
         )
         self.frame.bottom.setVisible(bool(controller.latest))
-        self.frame.setWindowTitle(f"{'• ' * document.modified}{self.files.name} — WinDAG")
+        self.frame.setWindowTitle(f"{'• ' if document.modified else ''}{self.files.name} — WinDAG")
 
     def _show_goal(self) -> None:
         """The field follows the plan, but a goal that is being typed is not lost to an edit."""
@@ -136,11 +136,11 @@ class Workbench(WindowParts):
             self.stage.canvas.set_stream(task_id, line)
 
     def _show_progress(self) -> None:
-        """As a run gets going, the timeline has more to tell than a result that is not there."""
+        """Turn to the timeline as a run starts, since there is no result yet."""
         was_driving, self._is_driving = self._is_driving, self.controller.is_driving
         if was_driving or not self._is_driving:
             return
-        self.past.refresh()
+        self.run_history.refresh()
         if not self.stage.isAncestorOf(self.frame.focusWidget()):
             self.stage.draw()  # Keys are now meant for the run, and not for the goal or a field.
         if self.frame.bottom.currentWidget() is self.panels.result:
@@ -180,7 +180,7 @@ class Workbench(WindowParts):
         cut_short = self.controller.run if self.controller.is_driving else None
         await self.controller.forget()
         if cut_short:
-            await self.past.offer_unfinished(cut_short.id)
+            await self.run_history.offer_unfinished(cut_short.id)
 
     async def _start_from(self, example: Example) -> None:
         if await self.files.open(example.path) and example.needs:
@@ -190,7 +190,7 @@ class Workbench(WindowParts):
 
     def _choose(self, entry: Entry) -> None:
         if entry.run:
-            spawn(self.past.open(entry.run))
+            spawn(self.run_history.open(entry.run))
         elif entry.fields:
             spawn(self._place(entry.fields))
         elif entry.command:
@@ -198,12 +198,12 @@ class Workbench(WindowParts):
 
     async def _place(self, fields: dict[str, object]) -> None:
         if not self.document.read_only or await self.launcher.edit_plan():
-            self.staffing.place(fields)
+            self.team_and_skills.place(fields)
 
     def _open_run_menu(self, point: QPoint) -> None:
         if (entry := self.sidebar.entry_at(point)) and (run := entry.run):
             menu = QMenu(self.sidebar)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            for title, deed in self.past.deeds.items():
-                menu.addAction(title, later(deed, self.frame, run))
+            for title, callback in self.run_history.callbacks.items():
+                menu.addAction(title, later(callback, self.frame, run))
             menu.popup(self.sidebar.viewport().mapToGlobal(point))

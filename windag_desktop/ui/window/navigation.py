@@ -6,15 +6,21 @@ from windag_desktop.ui.canvas.view import Canvas
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.widgets.waiting import spawn
 from windag_desktop.ui.window.panels import Panels
-from windag_desktop.ui.window.request_dialogs import Attendance
+from windag_desktop.ui.window.request_dialogs import RequestDialogs
 
 
 class Navigator:
+    """Takes a person to a task that they chose, that waits for them, or that failed."""
+
     def __init__(
-        self, controller: Controller, canvas: Canvas, panels: Panels, attendance: Attendance
+        self,
+        controller: Controller,
+        canvas: Canvas,
+        panels: Panels,
+        request_dialogs: RequestDialogs,
     ) -> None:
         self._controller, self._document = controller, controller.document
-        self._canvas, self._panels, self._attendance = canvas, panels, attendance
+        self._canvas, self._panels, self._request_dialogs = canvas, panels, request_dialogs
         canvas.activated.connect(self.activate)
         panels.task.answer_wanted.connect(self.activate)
         for panel in panels.by_name.values():
@@ -35,7 +41,7 @@ class Navigator:
             spawn(self._answer(node.id))
 
     def go_to_failure(self) -> None:
-        """The one after the selected one, round and round."""
+        """Select the next failed task, going round from the last to the first."""
         run, selected = self._document.run, self._document.selected
         if run and (failed := failures(run)):
             after = failed.index(selected.id) + 1 if selected and selected.id in failed else 0
@@ -44,7 +50,7 @@ class Navigator:
 
     async def _answer(self, task_id: str) -> None:
         await self._controller.hold()
-        self._attendance.bring_up(task_id)
+        self._request_dialogs.bring_up(task_id)
 
 
 def failures(state: RunState) -> list[str]:

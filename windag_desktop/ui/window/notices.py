@@ -55,6 +55,8 @@ class Notice(QFrame):
 
 
 class Notices(QObject):
+    """Messages and offers that float over the canvas, and block nothing."""
+
     def __init__(self, over: QWidget, under: QWidget) -> None:
         """`under` is a bar at the top of `over`, which they make way for while it shows."""
         super().__init__(over)
@@ -84,7 +86,7 @@ class Notices(QObject):
         self.show(Topic.MESSAGE, text, "red")
 
     def remark(self, text: str, tone: str = "blue") -> None:
-        """It goes by itself, after time enough to read it."""
+        """Show a notice that goes by itself, after time enough to read it."""
         notice = self.show(Topic.MESSAGE, text, tone)
         QTimer.singleShot(
             4000 + 50 * len(text), notice, partial(self._close, Topic.MESSAGE, notice)

@@ -16,6 +16,8 @@ from windag_desktop.ui.window.notices import Notices, Topic
 
 
 class Outcome:
+    """Says how the shown run has ended or paused, and offers the next step."""
+
     def __init__(self, controller: Controller, actions: ActionSet, notices: Notices) -> None:
         self._controller, self._actions, self._notices = controller, actions, notices
         self._told: object = None

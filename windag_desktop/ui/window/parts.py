@@ -23,13 +23,13 @@ from windag_desktop.ui.window.navigation import Navigator
 from windag_desktop.ui.window.notices import Notices
 from windag_desktop.ui.window.panels import Panels
 from windag_desktop.ui.window.preflight import Preflight
-from windag_desktop.ui.window.request_dialogs import Attendance
-from windag_desktop.ui.window.run_history import Past
+from windag_desktop.ui.window.request_dialogs import RequestDialogs
+from windag_desktop.ui.window.run_history import RunHistory
 from windag_desktop.ui.window.sidebar import Sidebar
 from windag_desktop.ui.window.stage import Stage
 from windag_desktop.ui.window.status_bar import StatusBar
 from windag_desktop.ui.window.steering import Steering
-from windag_desktop.ui.window.team_and_skills import Staffing
+from windag_desktop.ui.window.team_and_skills import TeamAndSkills
 
 
 class WindowParts(QObject):
@@ -65,15 +65,15 @@ class WindowParts(QObject):
         )
         self.amender = Amender(self.stage.canvas, controller, setup, preflight, launcher, notices)
         self.steering = Steering(frame, controller, launcher, self.amender)
-        self.attendance = Attendance(frame, controller)
-        self.navigator = Navigator(controller, self.stage.canvas, self.panels, self.attendance)
-        self.past = Past(frame, controller, launcher, self.exports, notices)
+        self.request_dialogs = RequestDialogs(frame, controller)
+        self.navigator = Navigator(controller, self.stage.canvas, self.panels, self.request_dialogs)
+        self.run_history = RunHistory(frame, controller, launcher, self.exports, notices)
         inspector = self.panels.task.inspector
-        self.staffing = Staffing(document, setup, self.stage, self.sidebar, inspector)
+        self.team_and_skills = TeamAndSkills(document, setup, self.stage, self.sidebar, inspector)
 
     @property
     def would_reuse(self) -> bool:
-        """Run means Run changed, and its button says so."""
+        """Whether Run means Run changed."""
         stale = self.forecast.stale
         is_partly = stale is not None and 0 < len(stale) < len(self.document.tasks)
         return is_partly and not self.launcher.has_new_goal
@@ -89,4 +89,4 @@ class WindowParts(QObject):
 
     async def edit_team(self) -> None:
         if await self.launcher.edit_plan():
-            await self.staffing.edit_team()
+            await self.team_and_skills.edit_team()

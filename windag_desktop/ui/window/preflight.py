@@ -23,6 +23,8 @@ from windag_desktop.workspace.workspace import Workspace
 
 
 class Preflight:
+    """Asks what a run needs first: a model, its inputs, its files and its grants."""
+
     def __init__(self, window: QWidget, setup: Setup, choosers: Choosers) -> None:
         self._window, self._setup, self._choosers = window, setup, choosers
         self._answered: dict[str, tuple[str | None, str]] = {}
@@ -45,7 +47,10 @@ class Preflight:
         return {name: value for name, value in known.items() if name in names}
 
     async def options_for(self, plan: Plan, earlier: str | None, reuse: bool) -> Options | None:
-        """None if the person cancels. `earlier` is a run whose results they may choose to keep."""
+        """The run's options, or None if the person cancels.
+
+        `earlier` is a run to offer for reuse.
+        """
         plan, _ = await asyncio.to_thread(with_team, plan, self._setup.options.team)
         if _needs_our_model(plan) and not await self.has_model():
             return None
@@ -97,7 +102,7 @@ class Preflight:
         return accepted
 
     async def _has_files(self, plan: Plan, values: dict[str, str]) -> bool:
-        """A map over no files completes, and all that follows would be paid for in vain."""
+        """Whether to go on. It asks about a map over no files, which would waste what follows."""
         for task in plan.tasks:
             is_first = not task.depends_on and task.frozen is None  # Nothing can make its files.
             if not (is_first and isinstance(task.over, Source) and task.over.files):

@@ -27,7 +27,9 @@ _MOST_UNASKED = 4
 """Further requests open when one of these has closed, or when their cards are clicked."""
 
 
-class Attendance(QObject):
+class RequestDialogs(QObject):
+    """Opens a dialog for each thing that a run asks, and closes it once it is settled."""
+
     def __init__(self, window: QWidget, controller: Controller) -> None:
         super().__init__(window)
         self._window, self._controller = window, controller

@@ -12,7 +12,7 @@ from windag_desktop.engine.enums import RunStatus
 from windag_desktop.journal.store import Summary
 from windag_desktop.runtime import history
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.dialogs.history import Deed, HistoryDialog
+from windag_desktop.ui.dialogs.history import Callback, HistoryDialog
 from windag_desktop.ui.files.exports import Exports
 from windag_desktop.ui.qt.newest import Newest
 from windag_desktop.ui.widgets.waiting import answer_of, confirm, later, spawn
@@ -22,7 +22,9 @@ from windag_desktop.ui.window.notices import Notices, Topic
 _RECENT = 6
 
 
-class Past(QObject):
+class RunHistory(QObject):
+    """Lists, opens, pins, reports and deletes past runs."""
+
     listed = Signal(list, str)
     """The Summaries of the most recent runs, and the id of any that is shown."""
     opened = Signal(Path)
@@ -39,7 +41,7 @@ class Past(QObject):
         super().__init__(window)
         self._window, self._controller = window, controller
         self._launcher, self._exports, self._notices = launcher, exports, notices
-        self.deeds: dict[str, Deed] = {
+        self.callbacks: dict[str, Callback] = {
             "Export a report…": self.export,
             "Pin…": self.pin,
             "Delete…": self.delete,
@@ -51,7 +53,7 @@ class Past(QObject):
         self._listing.start(self._list)
 
     async def offer_unfinished(self, run_id: str | None = None) -> None:
-        """That run, or else the last."""
+        """Offer to resume a run, by default the last, if it is unfinished."""
         runs = await asyncio.to_thread(
             lambda: [history.find(run_id)] if run_id else history.runs("", 1)
         )
@@ -64,7 +66,7 @@ class Past(QObject):
                 self._notices.show(Topic.RUN, f"“{run.title}” did not finish.", "blue", offers)
 
     async def browse(self) -> None:
-        dialog = HistoryDialog(self._window, self.deeds)
+        dialog = HistoryDialog(self._window, self.callbacks)
         if await answer_of(dialog) and (run := dialog.rows.current):
             await self.open(run)
 
@@ -77,9 +79,9 @@ class Past(QObject):
             text = "Another window or command is driving this run. This is how it stood just now."
             self._notices.show(Topic.RUN, text, "blue", {"Look again": self._look_again})
 
-    async def do_to_latest(self, deed: Deed) -> None:
+    async def do_to_latest(self, callback: Callback) -> None:
         if latest := self._controller.latest:
-            await deed(self._window, await asyncio.to_thread(history.find, latest.id))
+            await callback(self._window, await asyncio.to_thread(history.find, latest.id))
 
     async def export(self, parent: QWidget, run: Summary) -> None:
         await self._exports.report(run.id, await asyncio.to_thread(history.load, run.id), parent)

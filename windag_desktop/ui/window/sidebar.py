@@ -37,6 +37,8 @@ class Entry:
 
 
 class Sidebar(Rows[Entry]):
+    """The kinds of task, agents and skills to drag in, and the recent runs."""
+
     chosen = Signal(Entry)
     """An Entry was clicked or entered."""
 

@@ -14,6 +14,8 @@ from windag_desktop.ui.widgets.pieces import boxed
 
 
 class Stage(QStackedWidget):
+    """The middle of the window: the canvas, or a way to begin while that is empty."""
+
     def __init__(self, document: Document, setup: Setup) -> None:
         super().__init__(acceptDrops=True)
         self._document, self._setup = document, setup

@@ -25,6 +25,8 @@ _STEPS = 1000
 
 
 class StatusBar(QStatusBar):
+    """A run's progress, time, tokens, cost and budget."""
+
     def __init__(self, controller: Controller, forecast: Forecast) -> None:
         super().__init__(sizeGripEnabled=False)
         self._controller, self._forecast = controller, forecast

@@ -23,11 +23,13 @@ from windag_desktop.ui.widgets.waiting import answer_of, confirm, spawn
 from windag_desktop.ui.window.amending import Amender
 from windag_desktop.ui.window.launching import Launcher
 
-Deed = Callable[[Task], Coroutine[Any, Any, None]]
+Callback = Callable[[Task], Coroutine[Any, Any, None]]
 Condition = Callable[[Task, Node | None], object]
 
 
 class Steering:
+    """The actions on the selected task, in a run or in the plan."""
+
     def __init__(
         self, window: QWidget, controller: Controller, launcher: Launcher, amender: Amender
     ) -> None:
@@ -37,7 +39,7 @@ class Steering:
     def actions(self) -> list[Action]:
         steer, do = self._steer, enums.Action
         # fmt: off
-        table: list[tuple[str, str, str, Deed, Condition]] = [
+        table: list[tuple[str, str, str, Callback, Condition]] = [
             ("run-from", "Run from here", "skip-forward", self._run_from, self._can_rerun),
             ("run-to", "Run to here", "flag", self._run_to, self._can_run),
             ("retry", "Retry", "arrow-clockwise", partial(steer, do.RETRY),
@@ -64,14 +66,16 @@ class Steering:
 
     def tell(self, task_id: str, text: str) -> None:
         if run := self._controller.run:
-            run.record(ev.Told(task_id, text))
+            run.record(ev.MessageSent(task_id, text))
 
-    def _action(self, name: str, title: str, icon: str, deed: Deed, can: Condition) -> Action:
+    def _action(
+        self, name: str, title: str, icon: str, callback: Callback, can: Condition
+    ) -> Action:
         def enabled() -> object:
             return (task := self._document.selected) and can(task, self._document.node(task.id))
 
         def run() -> object:
-            return (task := self._document.selected) and spawn(deed(task))
+            return (task := self._document.selected) and spawn(callback(task))
 
         return Action(name, title, run, "F9" if name == "breakpoint" else "", icon, enabled)
 
@@ -91,7 +95,7 @@ class Steering:
         return condition
 
     def _can_run(self, task: Task, node: Node | None) -> bool:
-        """It is a task of the plan, and not one that a run unfolded."""
+        """Whether a task is the plan's own, and not one that a run unfolded."""
         holders = [each.parent for each in node.lineage()] if node else []
         unfolded = any(each and each.task.type is not TaskType.GROUP for each in holders)
         return (
@@ -138,7 +142,7 @@ class Steering:
                 await self._record(ev.Corrected(task.id, dialog.text))
 
     async def _record(self, *events: ev.Event) -> None:
-        """A run that had ended goes on from there. One that is paused stays so."""
+        """Record events in the shown run. One that had ended goes on, and a paused one stays so."""
         async with self._controller.holding() as run:
             run.record(*events)
         if self._is_idle and run.state.status is not RunStatus.PAUSED:

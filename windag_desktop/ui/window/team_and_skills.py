@@ -14,7 +14,9 @@ from windag_desktop.ui.window.sidebar import Sidebar
 from windag_desktop.ui.window.stage import Stage
 
 
-class Staffing:
+class TeamAndSkills:
+    """Keeps the sidebar and the inspector supplied with the team and the skills."""
+
     def __init__(
         self, document: Document, setup: Setup, stage: Stage, sidebar: Sidebar, inspector: Inspector
     ) -> None:

@@ -43,6 +43,8 @@ def files_in(data: QMimeData) -> list[Path]:
 
 
 class TopBar(QWidget):
+    """The goal field, the buttons that run it, the workspace and the model."""
+
     def __init__(self) -> None:
         super().__init__()
         self.goal = GoalField()

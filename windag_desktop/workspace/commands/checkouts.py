@@ -18,7 +18,7 @@ _NOTHING = 0, None
 
 
 class Checkout:
-    """Belongs to this process for as long as the object lives.
+    """A private copy of the workspace, locked to this process while the object lives.
 
     One that is `mounted` is shown to its programs at the workspace's path, by the sandbox.
     """

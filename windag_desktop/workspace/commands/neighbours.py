@@ -17,6 +17,8 @@ def path_within(root: Path) -> Path:
 
 
 class Neighbours:
+    """Links to the files around the workspace, placed around a checkout."""
+
     def __init__(self, root: Path, checkout: Path, words: Collection[str]) -> None:
         """Those that a command's `words` name are imitated, so that copying one makes a copy."""
         self.repository: Repository | None = None

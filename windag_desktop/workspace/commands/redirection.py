@@ -22,6 +22,8 @@ _LONGEST_SCRIPT = 2**16
 
 
 class Redirection:
+    """Turns the workspace's path into a checkout's, and back."""
+
     def __init__(self, root: Path, checkout: Path, top: Path) -> None:
         """`top` is the outermost folder around the checkout that stands for a real one."""
         self._root, self._checkout, self._top = root, checkout, top

@@ -35,7 +35,10 @@ _SETTINGS = b"""
 
 
 class Repository:
-    """It has the user's index, settings and branches as copies, and borrows their objects."""
+    """A stand-in for `.git`.
+
+    It copies the index, settings and branches, and borrows the objects.
+    """
 
     def __init__(
         self, real: Path, private: Path, hidden: Iterable[str], as_seen: Callable[[Path], Path]

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from windag_desktop.agents import markdown, schemas
 from windag_desktop.agents.answers import find_json
-from windag_desktop.agents.context import Desk, Shortfall
+from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.markdown import Fence
 from windag_desktop.agents.prompting import assistant, paragraphs, system, user
@@ -42,7 +42,9 @@ def list_of(each: dict[str, Any], most: int, least: int = 0) -> dict[str, Any]:
 
 @dataclass
 class Asker:
-    desk: Desk
+    """Puts single questions to a small model, each after the same material."""
+
+    context: AttemptContext
     model: Model
     traits: Traits
     agent: Agent | None
@@ -60,7 +62,7 @@ class Asker:
     ) -> str:
         reply = await self._open(question, most_tokens, varied).reply()
         if reply.cut_off and most_tokens is None:
-            raise Shortfall("The answer was cut off at the model's limit.", reply.text)
+            raise TaskFailed("The answer was cut off at the model's limit.", reply.text)
         return reply.text.strip()
 
     async def fields(self, question: str, /, **properties: Any) -> dict[str, Any]:
@@ -79,7 +81,7 @@ class Asker:
                 problem = str(refusal)
             talk.say(user(words("again_json", problem=problem, schema=json.dumps(schema))))
             talk.temperature = VARIED
-        raise Shortfall(f"The model gave no usable answer. {problem}")
+        raise TaskFailed(f"The model gave no usable answer. {problem}")
 
     def taught(self, name: str) -> Self:
         """With examples as earlier turns, which a small model follows far better than rules."""
@@ -95,7 +97,7 @@ class Asker:
         lesson = _prompts()["sort"][name]
         kinds: dict[str, str] = lesson["kinds"]
         examples = [(asked, json.dumps({name: kinds[kind]})) for asked, kind in lesson["examples"]]
-        sorter = Asker(self.desk, self.model, self.traits, None, "route", lesson["ask"])
+        sorter = Asker(self.context, self.model, self.traits, None, "route", lesson["ask"])
         sorter.examples = examples
         said = await sorter.fields(text, **{name: {"enum": list(kinds.values())}})
         return next(kind for kind, spelt in kinds.items() if spelt == said[name])
@@ -116,14 +118,14 @@ class Asker:
                 problem = str(refusal)
             talk.say(user(words("again_code", problem=problem)))
             talk.temperature = VARIED
-        raise Shortfall(f"The model gave no usable answer. {problem}")
+        raise TaskFailed(f"The model gave no usable answer. {problem}")
 
     def _open(self, question: str, most_tokens: int | None, varied: bool) -> Conversation:
-        talk = Conversation(self.desk, self.role, self.model, self.traits, self.agent)
+        talk = Conversation(self.context, self.role, self.model, self.traits, self.agent)
         if talk.temperature is None or varied:
             talk.temperature = VARIED if varied else 0
         talk.max_tokens = talk.max_tokens or most_tokens
-        told = (f"From the person you work for: {note}" for note in self.desk.node.notes)
+        told = (f"From the person you work for: {note}" for note in self.context.node.notes)
         body = paragraphs(self.material, *(told if self.material else ()), *self.notes, question)
         talk.say(system(self.instructions or words("system")))
         for asked, answer in self.examples:

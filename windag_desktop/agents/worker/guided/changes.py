@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from windag_desktop.agents import markdown
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.guided import syntax, trying
 from windag_desktop.agents.worker.guided.guide import Guide, doubted
 from windag_desktop.agents.worker.guided.looking import Excerpt
@@ -25,6 +25,8 @@ _CODE = (
 
 
 class Changes:
+    """The files that a guided task has read or changed, with their text before and now."""
+
     def __init__(self, guide: Guide) -> None:
         self.guide = guide
         self.before: dict[str, str] = {}
@@ -53,12 +55,12 @@ class Changes:
         """One that the file had before is not the model's."""
         return "" if syntax.fault_in(path, self.before[path]) else syntax.fault_in(path, text)
 
-    async def tested(self) -> Closing:
+    async def tested(self) -> WorkerAnswer:
         command = await trying.test_command(self.guide, self.paths)
         trial = await trying.try_out(self.guide, command, self.paths)
         return self.account(trial.tests, trial.doubt)
 
-    def account(self, tests: ev.Returned | None = None, doubt: str = "") -> Closing:
+    def account(self, tests: ev.CallFinished | None = None, doubt: str = "") -> WorkerAnswer:
         """Written by code, so that it cannot claim what was not done."""
         made = [path for path in self.paths if not self.before[path]]
         edited = [path for path in self.paths if path not in made]
@@ -70,7 +72,7 @@ class Changes:
             f"The tests {'pass' if tests.ok else 'fail'}." if tests else "",
         )
         text = text or "Nothing was changed."
-        return doubted(text, doubt) if doubt else Closing(text)
+        return doubted(text, doubt) if doubt else WorkerAnswer(text)
 
     def _diff(self, path: str) -> str:
         before, now = self.before[path].split("\n"), self.now[path].split("\n")

@@ -3,7 +3,7 @@
 import re
 
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.claims import figures, is_quoted_from
 from windag_desktop.agents.worker.guided import arithmetic
 from windag_desktop.agents.worker.guided.asking import list_of, text_of, words
@@ -16,10 +16,10 @@ _MOST_NEEDS = 2
 _DIVIDED = re.compile(r"/ *(?! |(100|1000|12)\b)")
 
 
-async def compare(guide: Guide) -> Closing | None:
+async def compare(guide: Guide) -> WorkerAnswer | None:
     """None if there are not several offers to be seen."""
     found = guide.found
-    if not (found.excerpts or guide.context) or any(e.is_table for e in found.excerpts[:1]):
+    if not (found.excerpts or guide.background) or any(e.is_table for e in found.excerpts[:1]):
         return None
     asker = guide.about(found.shown())
     said = await asker.fields(words("offers"), offers=list_of(text_of(60), _MOST_OFFERS))
@@ -55,11 +55,11 @@ async def compare(guide: Guide) -> Closing | None:
     result = f"The lowest cost is that of {cheapest}: {arithmetic.spelt(least)}."
     lead = await guide.stated(result)
     text = paragraphs(lead if is_quoted_from(cheapest, lead) else result, "\n".join(lines))
-    return doubted(text, " ".join(doubts)) if doubts else Closing(text)
+    return doubted(text, " ".join(doubts)) if doubts else WorkerAnswer(text)
 
 
 def _starts(text: str) -> set[str]:
-    """Of its words, so that other forms of them match in any language."""
+    """The first letters of each word, so that other forms of it match in any language."""
     return {term[:4] for term in terms(text)}
 
 
@@ -68,7 +68,7 @@ def _files_on(guide: Guide, offer: str) -> list[str]:
 
 
 async def _unmet(guide: Guide, offer: str, needs: list[str]) -> str:
-    shown = guide.found.shown(_files_on(guide, offer)) or guide.context
+    shown = guide.found.shown(_files_on(guide, offer)) or guide.background
     for need in needs:
         case = words("meets", shown=shown, offer=offer, need=need)
         if await guide.asker.sort("meets", case) == "no":

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from windag_desktop.agents.context import Shortfall
+from windag_desktop.agents.context import TaskFailed
 from windag_desktop.agents.markdown import Fence
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.claims import is_file_name
 from windag_desktop.agents.worker.guided import editing, syntax, trying
 from windag_desktop.agents.worker.guided.asking import list_of, words
@@ -30,7 +30,7 @@ _MENDS = 2
 _NEW_PATH = {"type": "string", "pattern": r"^[A-Za-z0-9_][A-Za-z0-9_./-]{0,60}\.[a-z]{1,5}$"}
 
 
-async def create(changes: Changes) -> Closing | None:
+async def create(changes: Changes) -> WorkerAnswer | None:
     """None if all the files that it names are there already."""
     guide = changes.guide
     if not (paths := [path for path in await _wanted(guide) if not await guide.exists(path)]):
@@ -41,7 +41,7 @@ async def create(changes: Changes) -> Closing | None:
     trial = await _tried_and_mended(changes)
     for path in notes:  # They describe the code as it has turned out.
         await _write(changes, path)
-    if not (guide.has_run or guide.desk.task.check) and any(map(is_code, paths)):
+    if not (guide.has_run or guide.context.task.check) and any(map(is_code, paths)):
         return changes.account(None, "Nothing has run this code.")
     return changes.account(trial.tests, trial.doubt)
 
@@ -49,7 +49,7 @@ async def create(changes: Changes) -> Closing | None:
 async def _wanted(guide: Guide) -> list[str]:
     """The model's list, which leaves out mere data, with every program that the task names."""
     named = list(filter(is_file_name, guide.found.missing))
-    certain = [*guide.desk.task.produces, *(n for n in named if is_code(n) or len(named) == 1)]
+    certain = [*guide.context.task.produces, *(n for n in named if is_code(n) or len(named) == 1)]
     said = await guide.about("").like("files", files=list_of(_NEW_PATH, MOST_FILES, 1))
     listed = {PurePosixPath(path).name: path for path in said["files"]}
     for path in certain:  # The model may add a folder, but only one that the task speaks of.
@@ -66,7 +66,7 @@ async def _tried_and_mended(changes: Changes) -> trying.Trial:
     for _ in range(_MENDS):
         if not trial.doubt:
             break
-        with suppress(Shortfall):
+        with suppress(TaskFailed):
             if trial.failed_file:  # Shown its own wrong output, the model would keep that.
                 await _write(changes, trial.failed_file, trial.doubt.removesuffix("."))
             else:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from windag_desktop.agents.context import Shortfall
+from windag_desktop.agents.context import TaskFailed
 from windag_desktop.agents.conversation import tokens
 from windag_desktop.agents.markdown import Fence
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.guided import splicing, trying
 from windag_desktop.agents.worker.guided.asking import words
 from windag_desktop.agents.worker.guided.changes import (
@@ -34,7 +34,7 @@ _PLAIN_VALUE = re.compile(
 )
 
 
-async def edit(changes: Changes) -> Closing:
+async def edit(changes: Changes) -> WorkerAnswer:
     """While tests fail, it tries again from the files as they were."""
     guide, found = changes.guide, changes.guide.found
     parts = await _editable(changes)
@@ -50,8 +50,8 @@ async def edit(changes: Changes) -> Closing:
         if not ran or ran.ok:
             break
     else:
-        raise Shortfall(f"No change of the model's made the tests pass.\n{trying.failure(ran)}")
-    is_shown = (before and not before.ok) or guide.desk.task.check
+        raise TaskFailed(f"No change of the model's made the tests pass.\n{trying.failure(ran)}")
+    is_shown = (before and not before.ok) or guide.context.task.check
     if not is_shown and any(_has_new_logic(changes, path) for path in changes.paths):
         return changes.account(ran, "No test shows that this change works.")
     return changes.account(ran)
@@ -71,12 +71,12 @@ async def _editable(changes: Changes) -> list[Excerpt]:
     excerpts = changes.guide.found.excerpts
     if excerpts and excerpts[0].is_table:
         if len(await changes.read(path := excerpts[0].path)) > WHOLE_FILE:
-            raise Shortfall(f"{path} is too long for this model to edit.")
+            raise TaskFailed(f"{path} is too long for this model to edit.")
         excerpts[0] = changes.excerpt(path)
         return excerpts[:1]
     parts = [each for each in excerpts if not (each.is_table or suffix_of(each.path) in NOT_TEXT)]
     if not parts:
-        raise Shortfall("No file was found that this could be about.")
+        raise TaskFailed("No file was found that this could be about.")
     return [each for each in parts if not is_test(each.path)] or parts
 
 
@@ -134,7 +134,7 @@ async def _update_callers(changes: Changes, parts: Sequence[Excerpt]) -> None:
     done = paragraphs(*(changes.excerpt(path).shown for path in changed))
     for part in parts:
         if part.path not in changed and names.intersection(re.findall(r"\w+", part.text)):
-            with suppress(Shortfall):  # It may need no change.
+            with suppress(TaskFailed):  # It may need no change.
                 shown = paragraphs(done, part.shown)
                 await _change(changes, shown, [part], words("caller", path=part.path))
 

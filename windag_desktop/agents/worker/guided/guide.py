@@ -4,9 +4,9 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from windag_desktop.agents.context import Desk, Shortfall, lacking
+from windag_desktop.agents.context import AttemptContext, TaskFailed, lacking
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.tool_calls import use
 from windag_desktop.agents.worker.claims import figures
 from windag_desktop.agents.worker.guided.asking import Asker, words
@@ -24,11 +24,13 @@ from windag_desktop.workspace.view import MAX_MATCHES
 
 @dataclass
 class Guide:
-    desk: Desk
+    """What a guided task works with: its words, the files that were found, and the tools."""
+
+    context: AttemptContext
     asker: Asker
     toolbox: Toolbox
     task: str
-    context: str
+    background: str
     """What comes before the files: the project's rules, the goal and the task's inputs."""
     found: Survey
     has_run: bool = False
@@ -37,19 +39,19 @@ class Guide:
     def about(self, files: str) -> Asker:
         """Asks about the task, with these files in view."""
         return replace(
-            self.asker, material=paragraphs(self.context, files, f"The task: {self.task}")
+            self.asker, material=paragraphs(self.background, files, f"The task: {self.task}")
         )
 
-    async def use(self, tool: str, **arguments: object) -> ev.Returned:
-        return await use(self.desk, self.toolbox, tool, **arguments)
+    async def use(self, tool: str, **arguments: object) -> ev.CallFinished:
+        return await use(self.context, self.toolbox, tool, **arguments)
 
     async def read(self, path: str) -> str:
         """The whole text, where the tool would give a page."""
-        return await self._noted("read", lambda: read_text(self.desk.files, path))
+        return await self._noted("read", lambda: read_text(self.context.files, path))
 
     async def exists(self, path: str) -> bool:
         async def look() -> str:
-            return path if await self.desk.files.exists(path) else ""
+            return path if await self.context.files.exists(path) else ""
 
         return bool(await self._noted("exists", look))
 
@@ -57,9 +59,9 @@ class Guide:
         """Apart from hidden ones, which belong to tools."""
 
         async def search() -> str:
-            matches = await self.desk.files.grep(pattern)
+            matches = await self.context.files.grep(pattern)
             if len(matches) == MAX_MATCHES:
-                raise Shortfall(f"The text is in over {MAX_MATCHES:,} lines, too many to change.")
+                raise TaskFailed(f"The text is in over {MAX_MATCHES:,} lines, too many to change.")
             paths = (m.path for m in matches if m.line and "/." not in f"/{m.path}")
             return json.dumps(list(dict.fromkeys(paths)))
 
@@ -67,22 +69,22 @@ class Guide:
 
     async def _noted(self, kind: str, look: Callable[[], Awaitable[str]]) -> str:
         """On record, so that a resumed attempt sees the files as they were at this step."""
-        call = self.desk.next_call(kind)
+        call = self.context.next_call(kind)
 
-        async def act() -> ev.Returned:
+        async def act() -> ev.CallFinished:
             try:
-                return self.desk.result(call, await look())
+                return self.context.result(call, await look())
             except (DocumentError, FileError, ToolError) as error:
-                raise Shortfall(str(error)) from None
+                raise TaskFailed(str(error)) from None
 
-        return (await self.desk.once(call, act)).output
+        return (await self.context.once(call, act)).output
 
     async def write(self, path: str, content: str) -> None:
         step = await self.use("file_write", path=path, content=content)
         if Grant.WRITE in step.refused:
             raise lacking({Grant.WRITE}, f"It has to write {path}.")
         if not step.ok:
-            raise Shortfall(step.output)
+            raise TaskFailed(step.output)
 
     async def stated(self, result: str) -> str:
         """A result in a sentence, or nothing if the model changes a figure in saying it."""
@@ -91,6 +93,6 @@ class Guide:
         return text if figures(text) <= figures(f"{result} {self.task}") else ""
 
 
-def doubted(output: str, why: str) -> Closing:
+def doubted(output: str, why: str) -> WorkerAnswer:
     """Each way has made its own further tries by now, so the run is spared another."""
-    return Closing(output, confidence=Confidence.LOW, doubt=why, last_word=True)
+    return WorkerAnswer(output, confidence=Confidence.LOW, doubt=why, last_word=True)

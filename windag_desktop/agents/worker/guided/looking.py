@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from pydantic import TypeAdapter
 
 from windag_desktop.agents import markdown
-from windag_desktop.agents.context import Desk
+from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.worker.claims import files_named
 from windag_desktop.documents.tables import DELIMITED, JSON_LINES, suffix_of
 from windag_desktop.engine import events as ev
@@ -84,25 +84,25 @@ class Survey:
 _SURVEY = TypeAdapter(Survey)
 
 
-async def survey(desk: Desk, query: str, seen: Collection[Excerpt] = ()) -> Survey:
+async def survey(context: AttemptContext, query: str, seen: Collection[Excerpt] = ()) -> Survey:
     """What matches the query best, apart from what has been seen already."""
-    call = desk.next_call("look")
+    call = context.next_call("look")
 
-    async def look() -> ev.Returned:
+    async def look() -> ev.CallFinished:
         names = files_named(query)
         first = []
         for name in names[:_MOST_SOURCES]:
             with suppress(WindagError):
-                found = await desk.files.glob(name) or await desk.files.glob(f"**/{name}")
+                found = await context.files.glob(name) or await context.files.glob(f"**/{name}")
                 first += found[:_MOST_SOURCES]
-        contents = await desk.files.contents(first)
+        contents = await context.files.contents(first)
         found_out = await asyncio.to_thread(_survey, contents, query, first, seen)
         found_out.missing = [
             name for name in names if not any(f"/{p}".endswith(f"/{name}") for p in first)
         ]
-        return desk.result(call, _SURVEY.dump_json(found_out, exclude_defaults=True).decode())
+        return context.result(call, _SURVEY.dump_json(found_out, exclude_defaults=True).decode())
 
-    return _SURVEY.validate_json((await desk.once(call, look)).output)
+    return _SURVEY.validate_json((await context.once(call, look)).output)
 
 
 def is_test(path: str) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from windag_desktop.agents import markdown
-from windag_desktop.agents.context import Shortfall
+from windag_desktop.agents.context import TaskFailed
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.claims import figures
 from windag_desktop.agents.worker.guided.asking import words
 from windag_desktop.agents.worker.guided.guide import Guide, doubted
@@ -20,11 +20,11 @@ _LARGEST_OF_EACH = re.compile(r"\b(MAX|MIN)\(\w+\).*\bGROUP BY\b", re.IGNORECASE
 _RESULT_RESTATED = 600
 
 
-async def answer(guide: Guide, path: str) -> Closing | None:
+async def answer(guide: Guide, path: str) -> WorkerAnswer | None:
     """None if no query finds anything."""
     shape = await guide.use("table_query", path=path)
     if not shape.ok:
-        raise Shortfall(shape.output)
+        raise TaskFailed(shape.output)
     others = [e.path for e in guide.found.excerpts[:3] if not e.is_table]
     beside = guide.found.shown([path for path in others if path in guide.found.matched])
     asker = guide.about(paragraphs(beside, f"{path}:\n{shape.output}"))
@@ -51,7 +51,7 @@ async def answer(guide: Guide, path: str) -> Closing | None:
         results.append((sql, ran.output))
     if not results:
         if CANNOT_ADD in problem:  # The file is at fault, and its owner needs to hear how.
-            raise Shortfall(f"{path}: {ran.output.removeprefix('Error: ')}")
+            raise TaskFailed(f"{path}: {ran.output.removeprefix('Error: ')}")
         return None
     sql, result = agreed or results[0]
     lead = ""
@@ -62,7 +62,7 @@ async def answer(guide: Guide, path: str) -> Closing | None:
         return doubted(text, "Its query takes each group's largest row, and not its total.")
     if agreed and figures(result.rpartition("\n")[2]) == figures("0"):
         return doubted(text, "A query also gives 0 when it looks for the wrong thing.")
-    return Closing(text) if agreed else doubted(text, "Other queries gave other results.")
+    return WorkerAnswer(text) if agreed else doubted(text, "Other queries gave other results.")
 
 
 def _on_data(sql: str, path: str) -> str:

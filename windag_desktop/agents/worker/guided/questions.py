@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 from typing import Any
 
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.claims import figures
 from windag_desktop.agents.worker.guided import arithmetic, queries
 from windag_desktop.agents.worker.guided.asking import Asker, list_of, text_of, words
@@ -19,7 +19,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _CONSTANTS = figures("0 1 2 3 4 7 12 24 52 60 100 365 1000")
 
 
-async def answer(guide: Guide) -> Closing | None:
+async def answer(guide: Guide) -> WorkerAnswer | None:
     """None if neither the files nor the task's inputs hold the answer."""
     found = guide.found
     table = next((each.path for each in found.excerpts if each.is_table), None)
@@ -33,14 +33,14 @@ async def answer(guide: Guide) -> Closing | None:
     if found.is_all:
         return None
     more = await guide.about("").fields(words("search_words"), words=list_of(text_of(24), 6, 1))
-    further = await survey(guide.desk, " ".join([guide.task, *more["words"]]), found.excerpts)
+    further = await survey(guide.context, " ".join([guide.task, *more["words"]]), found.excerpts)
     if not further.matched:
         return None
     further.excerpts[:0] = found.excerpts[:1]
     return await _from_text(guide, further)
 
 
-def not_found(found: Survey) -> Closing:
+def not_found(found: Survey) -> WorkerAnswer:
     searched = "" if found.is_all else " I read only the parts that match its words."
     unread = f" {found.unread:,} files could not be searched." if found.unread else ""
     return doubted(
@@ -48,9 +48,9 @@ def not_found(found: Survey) -> Closing:
     )
 
 
-async def _from_text(guide: Guide, found: Survey) -> Closing | None:
+async def _from_text(guide: Guide, found: Survey) -> WorkerAnswer | None:
     texts = found.excerpts
-    if not (texts or guide.context):
+    if not (texts or guide.background):
         return None
     asker = guide.about(found.shown())
     said = await _ask(asker)
@@ -63,7 +63,7 @@ async def _from_text(guide: Guide, found: Survey) -> Closing | None:
         return doubted(work.output, "It saw only a few rows of a table.") if saw_rows else work
     if made_up := figures(text) - figures(asker.material):
         return doubted(text, f"Its figure {min(made_up)} is not in the files.")
-    sources = [(each.path, each.text) for each in texts] + [("", guide.context)]
+    sources = [(each.path, each.text) for each in texts] + [("", guide.background)]
     own = _lines_behind(text, guide.task, sources, 2)
     if not own:
         return doubted(text, "Nothing in the files shares a word with it.")
@@ -78,7 +78,7 @@ async def _from_text(guide: Guide, found: Survey) -> Closing | None:
     if await guide.asker.sort("support", case) == "no":
         return None
     paths = ", ".join(dict.fromkeys(path for path, _ in evidence if path))
-    return Closing(f"{text}\n\nFrom {paths}." if paths else text)
+    return WorkerAnswer(f"{text}\n\nFrom {paths}." if paths else text)
 
 
 async def _ask(asker: Asker) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def _lines_behind(
     return [(path, line) for _, _, path, line in best[:most]]
 
 
-async def _calculated(guide: Guide, formula: str, source: str) -> Closing | None:
+async def _calculated(guide: Guide, formula: str, source: str) -> WorkerAnswer | None:
     if not arithmetic.has_operation(formula):
         return None
     try:
@@ -142,4 +142,4 @@ async def _calculated(guide: Guide, formula: str, source: str) -> Closing | None
     text = f"{await guide.stated(worked_out)}\n\nWorked out as {worked_out}.".strip()
     if unknown := figures(formula) - figures(source) - _CONSTANTS:
         return doubted(text, f"Its formula uses {min(unknown)}, which is not in the files.")
-    return Closing(text)
+    return WorkerAnswer(text)

@@ -4,7 +4,7 @@ import heapq
 import re
 
 from windag_desktop.agents.schemas import record
-from windag_desktop.agents.status_lines import Closing
+from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.guided import settings
 from windag_desktop.agents.worker.guided.asking import list_of, text_of, words
 from windag_desktop.agents.worker.guided.changes import MOST_FILES, Changes
@@ -13,7 +13,7 @@ from windag_desktop.skills.matching import Matcher
 _MOST_SETTINGS = 50
 
 
-async def replace_text(changes: Changes) -> Closing | None:
+async def replace_text(changes: Changes) -> WorkerAnswer | None:
     """None unless the task itself spells the old text and the new, and means every place."""
     guide = changes.guide
     said = await guide.about("").fields(words("replace"), old=text_of(120), new=text_of(120))
@@ -28,7 +28,7 @@ async def replace_text(changes: Changes) -> Closing | None:
     return await changes.tested()
 
 
-async def set_values(changes: Changes) -> Closing | None:
+async def set_values(changes: Changes) -> WorkerAnswer | None:
     """The model picks settings from the real ones. None if it picks none."""
     if not (offered := await _likely_settings(changes)):
         return None

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from windag_desktop.agents.context import Desk
+from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.worker.claims import is_file_name
 from windag_desktop.agents.worker.guided.asking import Asker
 from windag_desktop.agents.worker.guided.looking import Survey, survey
@@ -24,26 +24,26 @@ class Kind(StrEnum):
 
 async def kind_of(asker: Asker, task: str, found: Survey, *, changes_files: bool = False) -> Kind:
     """A goal that the planner has already classed is not asked about again."""
-    desk = asker.desk
-    call = desk.next_call("kind")
+    context = asker.context
+    call = context.next_call("kind")
 
-    async def decide() -> ev.Returned:
-        if changes_files or task not in desk.run.kinds:
-            desk.run.kinds[task] = await _decide(asker, task, found, changes_files)
-        return desk.result(call, desk.run.kinds[task])
+    async def decide() -> ev.CallFinished:
+        if changes_files or task not in context.services.kinds:
+            context.services.kinds[task] = await _decide(asker, task, found, changes_files)
+        return context.result(call, context.services.kinds[task])
 
-    if call in desk.returned:  # Its replies are passed over, and must not answer a later choice.
-        steps = desk.attempt.steps[: desk.attempt.steps.index(desk.returned[call])]
-        desk.replies_used["route"] = sum(
+    if call in context.returned:  # Its replies are passed over, and must not answer a later choice.
+        steps = context.attempt.steps[: context.attempt.steps.index(context.returned[call])]
+        context.replies_used["route"] = sum(
             isinstance(s, ev.Replied) and s.role == "route" for s in steps
         )
-    return Kind((await desk.once(call, decide)).output)
+    return Kind((await context.once(call, decide)).output)
 
 
 async def _decide(asker: Asker, task: str, found: Survey, changes_files: bool) -> Kind:
     new = [suffix_of(name) for name in found.missing if is_file_name(name)]
     if not changes_files and (
-        _only_reads(asker.desk) or await asker.sort("wants", task) == "answer"
+        _only_reads(asker.context) or await asker.sort("wants", task) == "answer"
     ):
         if found.excerpts and await asker.sort("offers", task) == "yes":
             return Kind.COMPARE
@@ -66,18 +66,18 @@ async def _decide(asker: Asker, task: str, found: Survey, changes_files: bool) -
     return Kind(await asker.sort("product", task))
 
 
-def _only_reads(desk: Desk) -> bool:
+def _only_reads(context: AttemptContext) -> bool:
     """A planner's own tasks need no grant that the run lacks."""
-    is_a_part = desk.node.origin is Origin.PLANNED and desk.task.brief != desk.state.goal
-    return is_a_part and desk.run.obtainable.isdisjoint((Grant.WRITE, Grant.SHELL))
+    is_a_part = context.node.origin is Origin.PLANNED and context.task.brief != context.state.goal
+    return is_a_part and context.services.obtainable.isdisjoint((Grant.WRITE, Grant.SHELL))
 
 
-async def is_one_task(desk: Desk) -> bool:
+async def is_one_task(context: AttemptContext) -> bool:
     """Whether a small planner should leave the goal whole. Work on files unfolds by itself."""
-    model = await desk.run.coordinator_model()
-    traits = await desk.run.models.traits(model)
-    if not traits.small or desk.state.options.get("planning"):  # A plan was asked for by name.
+    model = await context.services.coordinator_model()
+    traits = await context.services.models.traits(model)
+    if not traits.small or context.state.options.get("planning"):  # A plan was asked for by name.
         return False
-    found = await survey(desk, goal := desk.state.goal)
-    kind = await kind_of(Asker(desk, model, traits, None), goal, found)
+    found = await survey(context, goal := context.state.goal)
+    kind = await kind_of(Asker(context, model, traits, None), goal, found)
     return kind is not Kind.WRITE or bool(found.named)

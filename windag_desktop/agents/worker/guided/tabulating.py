@@ -26,7 +26,7 @@ _CELL = {"type": ["string", "number", "null"]}
 
 async def as_map(guide: Guide) -> Task | None:
     """None if there is nothing to go through, or no column to fill in."""
-    found, task = guide.found, guide.desk.task
+    found, task = guide.found, guide.context.task
     tables = [path for path in found.named if suffix_of(path) in _TABLES]
     targets = [
         name for name in (*task.produces, *found.missing) if name.lower().endswith(SAVED_KINDS)
@@ -66,7 +66,7 @@ async def as_map(guide: Guide) -> Task | None:
         output_schema=record(**cells),
         save_as=target,
         columns=tuple(columns),
-        assignee=guide.desk.attempt.agent,
+        assignee=guide.context.attempt.agent,
         model=task.model,
         tier=task.tier,
     )

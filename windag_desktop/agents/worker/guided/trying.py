@@ -43,7 +43,7 @@ async def test_command(guide: Guide, paths: Collection[str]) -> str:
 
 
 class Trial(NamedTuple):
-    tests: ev.Returned | None
+    tests: ev.CallFinished | None
     doubt: str = ""
     """What is wrong, if anything."""
     failed_file: str = ""
@@ -68,13 +68,13 @@ async def try_out(guide: Guide, command: str, paths: Collection[str]) -> Trial:
     return Trial(tests, "The tests fail." if failure(tests) else "")
 
 
-def failure(tests: ev.Returned | None) -> str:
+def failure(tests: ev.CallFinished | None) -> str:
     if tests is None or tests.ok:
         return ""
     return f"The tests fail:\n{markdown.fenced(tests.output[-_OUTPUT_SHOWN:])}"
 
 
-async def run(guide: Guide, command: str) -> ev.Returned | None:
+async def run(guide: Guide, command: str) -> ev.CallFinished | None:
     """None if it was not allowed."""
     if not _may_run(guide):
         return None
@@ -88,7 +88,7 @@ def _may_run(guide: Guide) -> bool:
 
 
 def python(guide: Guide) -> str | None:
-    root = guide.desk.run.folder
+    root = guide.context.services.folder
     own = (
         f"{name}/{'Scripts/python.exe' if os.name == 'nt' else 'bin/python'}"
         for name in (".venv", "venv")

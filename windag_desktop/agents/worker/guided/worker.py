@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, Self
 
 from windag_desktop.agents import markdown, prompt_builder
-from windag_desktop.agents.context import Desk, Shortfall, lacking
+from windag_desktop.agents.context import AttemptContext, TaskFailed, lacking
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.prompting import paragraphs
-from windag_desktop.agents.status_lines import Closing, read_answer
+from windag_desktop.agents.status_lines import WorkerAnswer, read_answer
 from windag_desktop.agents.tool_calls import toolbox_for
 from windag_desktop.agents.worker import claims
 from windag_desktop.agents.worker.guided import (
@@ -49,50 +49,61 @@ class Unfolded(Exception):
 
 
 class GuidedWorker:
+    """Does a task with a small model, in steps that code chooses."""
+
     def __init__(self, guide: Guide, kind: Kind) -> None:
-        self._guide, self._kind, self._desk = guide, kind, guide.desk
+        self._guide, self._kind, self._context = guide, kind, guide.context
         self._changes: Changes | None = None
         self._last = ""
 
     @classmethod
     async def brief(
-        cls, desk: Desk, agent: Agent, model: Model, skill: Skill | None
+        cls, context: AttemptContext, agent: Agent, model: Model, skill: Skill | None
     ) -> Self | None:
         """None where the model is to choose its own tools."""
-        talk = await Conversation.open(desk, "work", model, agent)
-        if not talk.traits.small or _needs_own_tools(desk, agent):
+        talk = await Conversation.open(context, "work", model, agent)
+        if not talk.traits.small or _needs_own_tools(context, agent):
             return None
-        own = persona(desk, agent, skill, talk.room) if skill or agent not in BUILT_IN_TEAM else ""
-        asker = Asker(
-            desk, model, talk.traits, agent, instructions=paragraphs(words("system"), own)
+        own = (
+            persona(context, agent, skill, talk.room) if skill or agent not in BUILT_IN_TEAM else ""
         )
-        toolbox = await toolbox_for(desk, agent, skill, talk.room)
-        task, own_file = prompt_builder.wanted(desk.node), await prompt_builder.item_file(desk)
+        asker = Asker(
+            context, model, talk.traits, agent, instructions=paragraphs(words("system"), own)
+        )
+        toolbox = await toolbox_for(context, agent, skill, talk.room)
+        task, own_file = (
+            prompt_builder.wanted(context.node),
+            await prompt_builder.item_file(context),
+        )
         found = Survey()
-        if _should_look(desk, toolbox.names):
-            found = await survey(desk, paragraphs(task, *desk.task.predicted_files))
-        context = await _context(talk, own_file, len(found.shown()) + len(task))
-        guide = Guide(desk, asker, toolbox, task, context, found)
+        if _should_look(context, toolbox.names):
+            found = await survey(context, paragraphs(task, *context.task.predicted_files))
+        background = await _background(talk, own_file, len(found.shown()) + len(task))
+        guide = Guide(context, asker, toolbox, task, background, found)
         kind = await _kind(guide)
         return None if kind is Kind.TOOLS else cls(guide, kind)
 
-    async def answer(self, objection: str = "") -> Closing:
+    async def answer(self, objection: str = "") -> WorkerAnswer:
         if objection and not self._changes:
             self._guide.asker.notes[:] = [f"Your last answer:\n{self._last}", objection]
         try:
             work = await (_mended(self._changes, objection) if self._changes else self._work())
-        except Shortfall as shortfall:
-            shortfall.failure.indivisible = self._kind is not Kind.WRITE
+        except TaskFailed as failed:
+            failed.failure.indivisible = self._kind is not Kind.WRITE
             raise
         self._last = work.output
         return work
 
-    async def _work(self) -> Closing:
-        guide, kind, desk = self._guide, self._kind, self._desk
+    async def _work(self) -> WorkerAnswer:
+        guide, kind, context = self._guide, self._kind, self._context
         if kind is Kind.TABLE and (mapped := await tabulating.as_map(guide)):
-            await desk.run.validated()
-            tasks = resolve([mapped], Ids(desk.state.nodes, f"{desk.node.id}."), keep_ids=False)
-            raise Unfolded(ev.Planned(desk.attempt.id, ev.Edit(desk.node.id, tasks), degraded=True))
+            await context.services.validated()
+            tasks = resolve(
+                [mapped], Ids(context.state.nodes, f"{context.node.id}."), keep_ids=False
+            )
+            raise Unfolded(
+                ev.Planned(context.attempt.id, ev.Edit(context.node.id, tasks), degraded=True)
+            )
         if kind is Kind.TABLE:
             kind = Kind.CREATE if guide.found.missing else Kind.EDIT
         if kind in _WRITERS:
@@ -109,8 +120,8 @@ class GuidedWorker:
             return doubted(work.output, "The files do not say, so this is the model's own belief.")
         return work
 
-    async def _change(self, kind: Kind) -> Closing:
-        if Grant.WRITE not in self._desk.run.obtainable:
+    async def _change(self, kind: Kind) -> WorkerAnswer:
+        if Grant.WRITE not in self._context.services.obtainable:
             raise lacking({Grant.WRITE}, "It has to change files.")
         changes = self._changes = Changes(self._guide)
         if kind is Kind.CREATE:
@@ -118,31 +129,31 @@ class GuidedWorker:
         work = await replacing.replace_text(changes) or await replacing.set_values(changes)
         return work or await editing.edit(changes)
 
-    async def _write(self) -> Closing:
+    async def _write(self) -> WorkerAnswer:
         """One answer, from the task's inputs and any files that it names."""
-        guide, desk = self._guide, self._desk
+        guide, context = self._guide, self._context
         found = guide.found
         asker = guide.about(found.shown(found.named or found.matched))
-        schema = desk.task.output_schema
-        if schema is None and prompt_builder.feeds_a_map(desk.node):
+        schema = context.task.output_schema
+        if schema is None and prompt_builder.feeds_a_map(context.node):
             schema = {"type": "array", "items": {"type": "string"}}
         if schema is not None:
             return await self._fill_in(asker, schema)
-        work = accept(desk, read_answer(await asker.text(words("write"))))
-        if untrue := claims.untrue(desk, work.output, ()):
-            raise Shortfall(untrue, work.output)
+        work = accept(context, read_answer(await asker.text(words("write"))))
+        if untrue := claims.untrue(context, work.output, ()):
+            raise TaskFailed(untrue, work.output)
         return work
 
-    async def _fill_in(self, asker: Asker, schema: dict[str, Any]) -> Closing:
-        guide, node = self._guide, self._desk.node
+    async def _fill_in(self, asker: Asker, schema: dict[str, Any]) -> WorkerAnswer:
+        guide, node = self._guide, self._context.node
         is_item = node.origin is Origin.ITEM
         if is_item and node.parent and "{{" not in node.parent.written.description:
             # What all the items share comes first, so that it is read once.
             item = _plain(node.values[ITEM])
-            own = "" if f"The file {item}" in guide.context else f"The item:\n{item}"
-            material = paragraphs(f"The task: {node.parent.task.brief}", guide.context, own)
+            own = "" if f"The file {item}" in guide.background else f"The item:\n{item}"
+            material = paragraphs(f"The task: {node.parent.task.brief}", guide.background, own)
             asker = replace(asker, material=material)
-        if is_item and guide.context:
+        if is_item and guide.background:
             asker = asker.taught("row")
         value = await asker.value(words("fill_in", form=_form(schema)), schema)
         text = json.dumps(value, ensure_ascii=False)
@@ -151,43 +162,47 @@ class GuidedWorker:
         if is_item and isinstance(value, dict) and None in value.values():
             empty = [name for name, cell in value.items() if cell is None]
             return doubted(text, f"It found no {' or '.join(empty)}.")
-        return Closing(text)
+        return WorkerAnswer(text)
 
 
-async def _mended(changes: Changes, objection: str) -> Closing:
+async def _mended(changes: Changes, objection: str) -> WorkerAnswer:
     changes.now.clear()  # After a collision, others have changed them.
     await editing.mend(changes, objection)
     return changes.account()
 
 
-def _needs_own_tools(desk: Desk, agent: Agent) -> bool:
+def _needs_own_tools(context: AttemptContext, agent: Agent) -> bool:
     """The steps know only files. And where they have failed, the other way gets its turn."""
-    outcomes = (attempt.outcome for attempt in desk.node.round)
-    failures = sum(isinstance(o, ev.FellShort) and o.failure.cause is Cause.TASK for o in outcomes)
+    outcomes = (attempt.outcome for attempt in context.node.round)
+    failures = sum(
+        isinstance(o, ev.AttemptFailed) and o.failure.cause is Cause.TASK for o in outcomes
+    )
     others = any(
-        "__" in name or name.startswith("web_") or name in desk.state.plan.mcp_servers
+        "__" in name or name.startswith("web_") or name in context.state.plan.mcp_servers
         for name in agent.tools or ()
     )
-    has_url = Grant.WEB in desk.run.obtainable and re.search(r"https?://", desk.task.brief)
+    has_url = Grant.WEB in context.services.obtainable and re.search(
+        r"https?://", context.task.brief
+    )
     return bool(failures % 2 or others or has_url)
 
 
-def _should_look(desk: Desk, tools: list[str]) -> bool:
+def _should_look(context: AttemptContext, tools: list[str]) -> bool:
     """An item sees no other item, so it gets only the files that its own words name."""
-    task, parent = desk.task, desk.node.parent
+    task, parent = context.task, context.node.parent
     if "file_read" not in tools:
         return False
-    if desk.node.origin is not Origin.ITEM or task.predicted_files:
+    if context.node.origin is not Origin.ITEM or task.predicted_files:
         return True
     is_given = parent and isinstance(parent.task.over, Source) and not parent.task.over.task
     return not is_given and any(map(claims.is_file_name, claims.files_named(task.brief)))
 
 
 async def _kind(guide: Guide) -> Kind:
-    desk, task = guide.desk, guide.desk.task
-    is_item, changes_files = desk.node.origin is Origin.ITEM, bool(task.produces or task.writes)
+    context, task = guide.context, guide.context.task
+    is_item, changes_files = context.node.origin is Origin.ITEM, bool(task.produces or task.writes)
     has_form = (
-        task.output_schema is not None or task.save_as or prompt_builder.feeds_a_map(desk.node)
+        task.output_schema is not None or task.save_as or prompt_builder.feeds_a_map(context.node)
     )
     if (is_item or has_form) and not changes_files:
         return Kind.WRITE
@@ -195,20 +210,20 @@ async def _kind(guide: Guide) -> Kind:
     return Kind.CREATE if is_item and kind is Kind.TABLE else kind
 
 
-async def _context(talk: Conversation, own_file: prompt_builder.Titled, more: int) -> str:
-    desk = talk.desk
-    goal = desk.state.goal
-    rules = (await desk.run.project()).rules_within(talk.room and talk.room // 2)
-    earlier = prompt_builder.assignment(desk)[-1]
-    inputs = [*prompt_builder.material(desk), *own_file]
+async def _background(talk: Conversation, own_file: prompt_builder.Titled, more: int) -> str:
+    context = talk.context
+    goal = context.state.goal
+    rules = (await context.services.project()).rules_within(talk.room and talk.room // 2)
+    earlier = prompt_builder.assignment(context)[-1]
+    inputs = [*prompt_builder.material(context), *own_file]
     if talk.room is not None:
         inputs = await prompt_builder.fit(
             talk, inputs, talk.room - (more + len(rules[1]) + len(goal)) // 3 - 400
         )
     parts = [
         rules,
-        ("The goal", "" if goal in desk.task.brief else goal),
-        ("What the planner found", desk.state.brief),
+        ("The goal", "" if goal in context.task.brief else goal),
+        ("What the planner found", context.state.brief),
     ]
     shown = (f"{title}:\n{markdown.fenced(text)}" for title, text in inputs)
     return paragraphs(*(f"{title}: {text}" for title, text in parts if text), *shown, earlier[1])

@@ -7,7 +7,7 @@ import threading
 import psutil
 import pytest
 
-from tests.plan.test_round_trip import random_data
+from tests.plan.random_plans import random_data
 from tests.runtime.words import in_one_loop, named, statuses, task, tasks, turns, use, write
 from tests.scripted import Say, Silence
 from tests.workspace.folders import commit_all, git, is_gone, make, state

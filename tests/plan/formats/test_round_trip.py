@@ -5,6 +5,11 @@ from contextlib import suppress
 import jsonschema
 import pytest
 
+from tests.plan.random_plans import (
+    ODD_VALUES,
+    PIECES,
+    random_data,
+)
 from tests.seeds import generators, mangle
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.formats.files import (
@@ -20,94 +25,7 @@ from windag_desktop.plan.formats.schema import PUBLISHED, plan_schema
 from windag_desktop.plan.formats.syntax import to_yaml
 from windag_desktop.plan.model import Agent, McpServer, Plan, Settings, Task, walk
 
-PIECES = [
-    *("No", "null", "1.10", "1e5", "007", "tRue", "2024-01-01", "<<:", "<<", "&a", "{{x}}", "---"),
-    *"~-#*!|>'\"\\[研🙂",
-    *" \t\n\r\0\x1b\x85\xa0\u2028\ufeff",
-    "a word or two " * 12,
-]
-ODD_VALUES = [None, True, -1, 0, 1.5, 1e300, 10**30, "", " ", "x", "\ud800", [], [[]], [None], {}]
 ODD_VALUES += [{"": 1}, {"title": []}, [{"title": "x"}], {"$schema": []}, {"$ref": "#"}]
-
-
-def text(rng):
-    return "".join(rng.choices(PIECES, k=rng.choice([1, 1, 2, 5])))
-
-
-def free_form(rng):
-    return rng.choice([text(rng), 1e-07, 1e22, -0.5, 3, True, None, {text(rng): [text(rng), 2.0]}])
-
-
-def some(rng, share, **fields):
-    return {key: value for key, value in fields.items() if rng.random() < share}
-
-
-def random_tasks(rng, share, depth=0):
-    titles = [f"{text(rng)}{number}" for number in range(rng.randint(2, 3))]
-    return [
-        {"title": title}
-        | some(
-            rng,
-            share,
-            description=text(rng),
-            type=rng.choice(["composite", "phase", "gate"] + ["atomic"] * (share < 1)),
-            dependsOn=titles[:number],
-            runWith=titles[:number],
-            **{key: text(rng) for key in ("assignee", "skill", "model", "command", "check")},
-            frozen=rng.choice(["", text(rng)]),
-            tier="fast",
-            thinking="off",
-            saveAs="a.csv",
-            columns=["a"],
-            over=rng.choice(
-                [[], [free_form(rng), free_form(rng)], {"files": "*.md"}, {"rows": "a.csv"}]
-            ),
-            writes=["src/**"],
-            produces="a.md",
-            singleton=rng.random() < 0.5,
-            verify=rng.choice([True, f"Check {text(rng)}"]),
-            outputSchema={"const": free_form(rng)},
-            maxRetries=2,
-            timeoutSeconds=5,
-            estimateSeconds=rng.choice([0, 1e-07, 1.25]),
-            memoryScope="all",
-            breakpoint=True,
-            logic="or",
-            tasks=random_tasks(rng, share, depth + 1) if depth < 1 else [],
-        )
-        for number, title in enumerate(titles)
-    ]
-
-
-def random_data(rng, share=0.5):
-    agent = some(
-        rng,
-        share,
-        **{key: text(rng) for key in ("description", "systemPrompt", "model")},
-        provider="openai",
-        baseURL="http://localhost:1/v1?api-version=1",
-        temperature=0,
-        maxTokens=9,
-        maxTurns=3,
-        thinking="low",
-        tools=rng.choice([[], ["shell", "db__query", "unheard_of"]]),
-        backend={"kind": "process", "command": "c", "args": [text(rng)], "env": {"A": "1"}},
-    )
-    settings = {"maxConcurrency": 2, "strategy": "least-busy", "strictWaves": True, "maxDepth": 2}
-    settings |= {"recalibrate": True, "synthesize": True, "tokenBudget": 9, "costBudget": 1}
-    return {"tasks": random_tasks(rng, share)} | some(
-        rng,
-        share,
-        goal=text(rng),
-        inputs={text(rng): text(rng), "unset": None},
-        agents=[{"name": "a", **agent}],
-        mcpServers={
-            "db": {"command": "c", "args": ["-v", text(rng)], "env": {"A": text(rng)}},
-            "web": {"type": "http", "url": "http://localhost:1", "headers": {"A": "b"}},
-        },
-        settings=settings | {"onLowConfidence": "warn", "onSkillGap": "ask"},
-        layout={"z": {"x": 0, "y": -1.5}, text(rng): {"collapsed": False}},
-    )
 
 
 def test_the_random_plans_can_use_every_field():

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.engine.bench import Bench
-from tests.engine.test_scheduling import task
+from tests.engine.bench import Bench, task
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Action, Verdict
 from windag_desktop.plan.editing import edits, grouping

@@ -33,16 +33,16 @@ sys.addaudithook(refuse)
 OPEN_AND_CLOSE = """
 import sys
 from windag_desktop.cli.main import main
-from windag_desktop.ui.window.workbench import Workbench
+from windag_desktop.ui.window.main_window import MainWindow
 
-begin = Workbench.begin
+begin = MainWindow.begin
 
 async def begin_and_close(bench, plan):
     await begin(bench, plan)
     print(bench.frame.isVisible(), bench.frame.painted.is_set())
     bench.frame.dismiss()
 
-Workbench.begin = begin_and_close
+MainWindow.begin = begin_and_close
 sys.exit(main())
 """
 

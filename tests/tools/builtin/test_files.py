@@ -1,12 +1,9 @@
 import codecs
-import io
 import re
 
 import pytest
-from pypdf import PdfWriter
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from tests.tools.boxes import Box, word
+from tests.tools.boxes import Box, pdf, word
 from tests.workspace.folders import make, state
 from windag_desktop.workspace import disk, view
 
@@ -144,22 +141,6 @@ async def test_a_catastrophic_pattern_is_stopped(box, root, monkeypatch):
     monkeypatch.setattr(view, "SEARCH_SECONDS", 0.2)
     make(root, {"a": "a" * 100 + "!"})
     assert "simpler pattern" in await box("grep", pattern="^(a|aa)+$")
-
-
-def pdf(text, password=None):
-    def dictionary(**entries):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-    writer = PdfWriter()
-    page = writer.add_blank_page(200, 200)
-    font = dictionary(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
-    (stream := StreamObject()).set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
-    page.replace_contents(stream)
-    if password:
-        writer.encrypt(password)
-    writer.write(file := io.BytesIO())
-    return file.getvalue()
 
 
 async def test_pdf_and_word_files_are_read_as_text(box, root):
