@@ -4,7 +4,8 @@ import json
 import pytest
 
 from tests.runtime.words import statuses, task
-from windag_desktop import Refusal, dag, load_plan, resume, run_plan
+from tests.scripted import Say, ScriptedServer
+from windag_desktop import Refusal, dag, function_tool, load_plan, resume, run_plan
 from windag_desktop.runtime import history
 
 
@@ -169,3 +170,57 @@ async def test_a_decision_that_cannot_apply_is_refused_before_the_run_goes_on():
     with pytest.raises(Refusal, match="no question"):
         await resume("last", answer={"Gate": "Yes."}, worker=echo)
     assert history.result("last").status == "failed"
+
+
+async def repeat(task, inputs):
+    await asyncio.sleep(0)
+    return task.description
+
+
+async def test_a_progress_callback_follows_a_run_and_steers_it():
+    seen = []
+
+    def on_progress(update, run):
+        seen.append((update.kind, update.title))
+        if update.kind == "waiting":
+            run.steer(edit={"Gate": "Edited."}, message={"B": "Be brief."})
+
+    tasks = [{"title": "Gate", "type": "gate"}, {"title": "B", "dependsOn": "Gate"}]
+    result = await run_plan(tasks, worker=repeat, on_progress=on_progress)
+    assert result.success and result.output == "B\n\nBe brief."
+    assert seen == [
+        ("waiting", "Gate"),
+        ("completed", "Gate"),
+        ("started", "B"),
+        ("completed", "B"),
+    ]
+
+
+async def test_an_error_in_the_callback_stops_the_run_and_is_raised():
+    with pytest.raises(ZeroDivisionError):
+        await run_plan([{"title": "A"}], worker=repeat, on_progress=lambda update, run: 1 / 0)
+    assert (await resume("last", worker=repeat)).success
+
+
+async def test_a_callers_function_is_a_tool_and_is_asked_again_before_reuse(
+    tmp_path,
+):
+    stock = {"bolt": 7}
+
+    def count(part: str, spare: int = 0) -> dict[str, int]:
+        """How many are in stock."""
+        return {"left": stock[part] - spare}
+
+    def script(call):
+        told = [m["content"] for m in call.messages if m["role"] == "tool"]
+        asked = [("count", {"part": "nut"}), ("count", {"part": "bolt"})]
+        return " ".join(told) if told else Say(tools=asked)
+
+    with ScriptedServer(script) as server:
+        options = {"model": "openai/scripted", "base_url": server.url, "workspace": tmp_path}
+        options["tools"] = [function_tool(count, only_reads=True)]
+        first = await run_plan([{"title": "A"}], **options)
+        assert first.output == """Error: KeyError: 'nut' {"left":7}"""
+        assert "How many are in stock." in str(server.calls[0].body["tools"])
+        stock["bolt"] = 6
+        assert "6" in (await run_plan([{"title": "A"}], reuse="last", **options)).output

@@ -266,7 +266,7 @@ async def histories(main):
     for size in (100, 1000):
         for n in range(len(history.runs()), size):
             run = await Run.new(plan_from([{"title": f"Job {n}"}]), main.setup.options, host, ())
-            await run.drive(None)
+            await run.drive()
             run.close()
         with stalls(f"A history of {size:,} runs opens and is searched"):
             (dialog := HistoryDialog(main.frame, {})).show()

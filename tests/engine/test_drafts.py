@@ -1,10 +1,11 @@
 import pytest
 
 from tests.engine.bench import Bench, task
+from windag_desktop.app.requests import Decision, decided
 from windag_desktop.engine import events as ev
+from windag_desktop.engine import live_edits
 from windag_desktop.engine.enums import Action, Verdict
 from windag_desktop.plan.editing import edits, grouping
-from windag_desktop.runtime import controls
 
 
 class Hand(Bench):
@@ -29,7 +30,7 @@ class Hand(Bench):
         self.change(lambda plan: edits.update(plan, self[title].id, **fields))
 
     def _send_edit(self, before, after):
-        for event in controls.edit(self.state, before, after):
+        for event in live_edits.events_for(self.state, before, after):
             self.send(event)
 
 
@@ -59,7 +60,7 @@ def test_it_stays_held_in_a_group_and_runs_as_it_is_once_a_person_agrees():
     hand.add()
     hand.change(lambda plan: grouping.group(plan, [hand["New"].id])[0])
     assert hand.running == ["A"]
-    hand.send(controls.decision(hand["New"], Verdict.APPROVE))
+    hand.send(decided(hand["New"], Decision(Verdict.APPROVE)))
     assert sorted(hand.running) == ["A", "New"]
 
 

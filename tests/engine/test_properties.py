@@ -26,7 +26,8 @@ from windag_desktop.engine.enums import (
 from windag_desktop.engine.fold import fold
 from windag_desktop.engine.state import is_gate
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.model import Logic, Strategy, Task, TaskType
+from windag_desktop.plan.model import Logic, Strategy, Task
+from windag_desktop.plan.task_types import TaskType
 
 TYPES = ["atomic"] * 4 + ["composite"] * 3 + ["phase", "group", "group", "map", "gate", "command"]
 

@@ -23,7 +23,7 @@ def task(title, *needs, **fields):
         ([task("M", type="map")], "a map needs items"),
         ([task("M", type="phase", over=[])], "only a map"),
         ([task("C", type="command", command=" ")], 'needs a "command"'),
-        ([task("C", type="atomic", command="ls")], "only a command task"),
+        ([task("C", type="atomic", command="ls")], "only a map task or a command task"),
         ([task("S", outputSchema={"type": "text"})], "not a JSON Schema"),
         ([task("S", outputSchema={"$schema": []})], "not a JSON Schema"),
     ],

@@ -6,12 +6,13 @@ import pytest_asyncio
 
 from tests.scripted import ScriptedServer
 from windag_desktop.agents.services import Watcher
+from windag_desktop.app.operations import Instruction
+from windag_desktop.app.session import Session
 from windag_desktop.models.call_failure import RetryPolicy
 from windag_desktop.models.client import Models
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.plan.formats.files import plan_from
 from windag_desktop.plan.model import Plan
-from windag_desktop.runtime import controls
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.run import Run
@@ -62,9 +63,9 @@ class Stage:
             return await run.drive()
 
     async def resume(self, *said, run="last", **options):
-        with await Run.open(run, self.host) as opened:
-            decide = controls.decider(opened.state, said)
-            return await opened.drive(Options.of(**options), decide=decide)
+        instructions = [Instruction(verdict, task, text) for task, verdict, text in said]
+        with await Session.held(run, self.host) as session:
+            return await session.resume(Options.of(**options), instructions)
 
     def calls(self, task=None, role="work"):
         return [c for c in self.server.calls if c.role == role and task in (None, c.task)]

@@ -8,7 +8,7 @@ import zipfile
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from windag_desktop.tools.builtin.rewriting import Seen
+from windag_desktop.tools.context import Seen, ToolContext
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.toolbox import Toolbox
 
@@ -36,8 +36,9 @@ class Box(Toolbox):
 
         self.shown = []
         seen = Seen(lambda: self.shown, since=math.inf)
-        options = {"allow": Person(*Grant), "offered": set(Grant), "seen": seen} | options
-        super().__init__(self.tx, memory_read=read, memory_write=write, **options)
+        own = {name: options.pop(name) for name in vars(ToolContext(0, 0, 0)) if name in options}
+        context = ToolContext(self.tx, read, write, **{"seen": seen} | own)
+        super().__init__(context, **{"allow": Person(*Grant), "offered": set(Grant)} | options)
 
     async def __call__(self, tool, /, **arguments):
         result = await self.call(tool, json.dumps(arguments))

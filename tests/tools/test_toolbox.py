@@ -29,12 +29,18 @@ def test_every_tool_has_its_published_name_and_arguments(workspace):
         ("web_fetch", "url"),
         ("memory_read", "key"),
         ("memory_write", "key", "value"),
+        ("ask", "question"),
     ]
 
 
 async def test_a_tool_whose_grant_cannot_be_had_is_not_offered_and_says_why(workspace):
     box = Box(workspace, offered=(), allow=(person := Person(*Grant)))
-    assert box.names == ["file_read", "glob", "grep", "table_query", "memory_read", "memory_write"]
+    assert box.names == [
+        *("file_read", "glob", "grep", "table_query"),
+        "memory_read",
+        "memory_write",
+        "ask",
+    ]
     assert '"shell" grant' in await box("shell", command="touch x")
     assert box.refused == {Grant.SHELL} and not person.asked and not box.reaches_outside("shell")
 
@@ -89,7 +95,7 @@ async def test_memory_and_search_go_through_their_callbacks(workspace):
     await box("memory_write", key="k", value="v")
     assert await box("memory_read", key="k") == "v"
     assert await box("web_search", query="q") == "q\nhttps://example.org/a\nFound."
-    assert box.retrieved == {"https://example.org/a"}
+    assert box.context.retrieved == {"https://example.org/a"}
 
 
 async def test_parallel_calls_take_effect_in_their_order(workspace, way):
@@ -105,7 +111,7 @@ async def test_parallel_calls_take_effect_in_their_order(workspace, way):
 
 
 async def test_long_command_output_keeps_its_ends_and_the_exit_code(workspace):
-    result = await Box(workspace, max_output=1000)("shell", command="seq 9999; echo no >&2; exit 2")
+    result = await Box(workspace, limit=1000)("shell", command="seq 9999; echo no >&2; exit 2")
     assert result.startswith("1\n2\n") and "left out" in result and len(result) < 1400
     assert result.endswith("9999\n[Standard error]\nno\n[Exit code 2]")
 

@@ -43,6 +43,11 @@ def lacking(grants: set[Grant], why: str) -> Question:
     return Question(f'{why} That needs the "{names}" grant.', Topic.GRANT, names)
 
 
+def grants_in(request: ev.Asked) -> frozenset[Grant]:
+    """The grants that a request is for, as `lacking` wrote them down. Other requests have none."""
+    return frozenset(map(Grant, request.draft.split(",") if request.topic is Topic.GRANT else ()))
+
+
 class AttemptContext:
     """What one attempt works with: its task, its files, its recorded steps and the services."""
 

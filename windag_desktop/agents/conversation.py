@@ -268,10 +268,7 @@ class Conversation:
             context.warn(
                 f"{self.model.name} did not answer, so the fallback {answer.model} was used."
             )
-        asked_for = (
-            services.state.options.get("costBudget") or services.state.plan.settings.cost_budget
-        )
-        if answer.cost is None and asked_for:
+        if answer.cost is None and services.cost_budget_was_asked_for:
             services.warn(
                 f"The price of {answer.model} is unknown, so the cost budget cannot count it. "
                 f"The budget of {services.state.budget.unpriced_tokens:,} tokens holds instead."

@@ -14,8 +14,9 @@ from windag_desktop.engine.state import Node, RunState
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.editing.outline import map_source
 from windag_desktop.plan.inputs import ITEM
-from windag_desktop.plan.model import MemoryScope, Source, TaskType
+from windag_desktop.plan.model import MemoryScope, Source
 from windag_desktop.plan.references import title_key
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.tools.builtin.files import read_text
 from windag_desktop.tools.tool import ends, page
 

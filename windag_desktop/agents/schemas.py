@@ -25,10 +25,17 @@ def record(**properties: object) -> dict[str, Any]:
 
 async def misfit(value: Any, schema: dict[str, Any]) -> str:
     """Where and how the value does not fit, if it does not."""
+    if _UNBOUNDED.search(json.dumps(schema)):
+        return await asyncio.to_thread(misfit_now, value, schema)
+    return _misfit(value, schema)
+
+
+def misfit_now(value: Any, schema: dict[str, Any]) -> str:
+    """As `misfit`, but it may wait for another process."""
     if not _UNBOUNDED.search(json.dumps(schema)):
         return _misfit(value, schema)
     try:
-        return await asyncio.to_thread(confined, MAX_SECONDS, _misfit, value, schema)
+        return confined(MAX_SECONDS, _misfit, value, schema)
     except Failure as reason:
         raise WindagError(f'"outputSchema" cannot be checked: {reason}') from None
 

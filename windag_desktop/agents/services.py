@@ -76,6 +76,10 @@ class RunServices:
     worker: Worker | None = None
     planner_model: Model | None = None
     """The user's choice for the coordinator and the judges."""
+    tools: Sequence[Tool] = ()
+    """A Python caller's own."""
+    cost_budget_was_asked_for: bool = False
+    plan_was_asked_for: bool = False
     turned: asyncio.Event = field(default_factory=asyncio.Event)
     """Set whenever the state has changed."""
     windows: dict[Model, int] = field(default_factory=dict)
@@ -114,8 +118,9 @@ class RunServices:
     def tool_settings(self) -> ToolSettings:
         return load_settings()
 
-    async def mcp_tools(self) -> list[Tool]:
-        return await asyncio.shield(self._mcp_tools)
+    async def added_tools(self) -> list[Tool]:
+        """Those of MCP servers and of a Python caller."""
+        return [*await asyncio.shield(self._mcp_tools), *self.tools]
 
     @cached_property
     def _mcp_tools(self) -> asyncio.Future[list[Tool]]:

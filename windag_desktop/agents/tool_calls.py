@@ -11,12 +11,12 @@ from windag_desktop.agents.conversation import Conversation
 from windag_desktop.engine import events as ev
 from windag_desktop.plan.model import Agent
 from windag_desktop.skills.skill import Skill
-from windag_desktop.tools.builtin.rewriting import Seen
-from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolResult, page
+from windag_desktop.tools.builtin.asking import QuestionAsked
+from windag_desktop.tools.context import MAX_OUTPUT, Seen, ToolContext
+from windag_desktop.tools.tool import Arguments, Tool, ToolResult, page
 from windag_desktop.tools.toolbox import ASKED, Toolbox
 from windag_desktop.workspace.reads import UNREPEATABLE, digest
 
-_ASK = "ask"
 _READING = ("file_read", "glob", "grep", "table_query")
 _SKILL_FILES_LISTED = 40
 _NOT_REPEATED = (
@@ -30,23 +30,10 @@ class SkillFile(Arguments):
     offset: int = 0
 
 
-class Ask(Arguments):
-    question: str
-
-
-class _Asks(Exception):
-    def __init__(self, question: str) -> None:
-        self.question = question
-
-
 async def toolbox_for(
     context: AttemptContext, agent: Agent, skill: Skill | None, room: int | None
 ) -> Toolbox:
-    async def ask(call: Ask) -> str:
-        raise _Asks(call.question)
-
-    does = "Ask the person you work for what only they can know, and wait for the answer."
-    extra = [Tool(_ASK, does, Ask, ask), *await context.services.mcp_tools()]
+    extra = await context.services.added_tools()
     extra += await _skill_reader(skill, _limit(room)) if skill else ()
     return toolbox_of(context, agent.tools and (*agent.tools, "skill_read"), _limit(room), extra)
 
@@ -82,20 +69,19 @@ def toolbox_of(
         )
 
     started = services.state.attempts[context.attempt.first].started_at
-    return Toolbox(
+    tool_context = ToolContext(
         context.files,
-        allow=context.allow,
-        offered=services.obtainable,
-        memory_read=memory_read,
-        memory_write=memory_write,
-        tools=names,
-        on_output=context.stream,
-        search=search if settings.search_provider else None,
-        allowed_hosts=settings.allowed_hosts,
-        extra=extra,
-        max_output=limit,
-        closing=context.closing,
-        seen=Seen(lambda: _texts(context), started, context.task.produces),
+        memory_read,
+        memory_write,
+        limit,
+        Seen(lambda: _texts(context), started, context.task.produces),
+        context.stream,
+        context.closing,
+        search if settings.search_provider else None,
+        settings.allowed_hosts,
+    )
+    return Toolbox(
+        tool_context, allow=context.allow, offered=services.obtainable, tools=names, extra=extra
     )
 
 
@@ -125,14 +111,14 @@ def _strings(value: object) -> Iterator[str]:
 async def answers_the_same(context: AttemptContext, asked: str, answer: str) -> bool:
     """Whether a page, a search or an MCP tool that only reads still gives what it gave."""
     name, arguments, limit = json.loads(asked.removeprefix(ASKED))
-    toolbox = toolbox_of(context, [name], limit, await context.services.mcp_tools())
+    toolbox = toolbox_of(context, [name], limit, await context.services.added_tools())
     if toolbox.reaches_outside(name):
         return False
     return digest([(await toolbox.call(name, arguments)).text]) == answer
 
 
 async def _skill_reader(skill: Skill, limit: int) -> list[Tool]:
-    async def skill_read(call: SkillFile) -> str:
+    async def skill_read(_: ToolContext, call: SkillFile) -> str:
         return page(await asyncio.to_thread(skill.read, call.path), call.offset, limit)
 
     names = await asyncio.to_thread(skill.files)
@@ -153,12 +139,12 @@ async def call_tools(
 
         async def act() -> ev.CallFinished:
             context.stream(f"\n{name} {arguments[:200]}\n")
-            known = set(toolbox.retrieved)
+            known = set(toolbox.context.retrieved)
             try:
                 step = step_of(context, key, await toolbox.call(name, arguments))
-            except _Asks as asks:
+            except QuestionAsked as asks:
                 return context.result(key, context.answer_to(asks.question, key, personal=True))
-            step.urls = tuple(sorted(toolbox.retrieved - known))
+            step.urls = tuple(sorted(toolbox.context.retrieved - known))
             step.refused = tuple(sorted(toolbox.refused))
             return step
 

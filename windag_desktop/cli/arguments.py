@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ _OPTIONS = (
 
 def parse(argv: Sequence[str]) -> Namespace:
     """`command` names the module and the function that carry it out."""
-    parser, names = _commands()
+    parser, names = _commands(argv[0] if argv else "")
     if argv and (argv[0] in names or argv[0] in ("-h", "--help")):
         return parser.parse_args(argv)
     window = ArgumentParser(
@@ -36,7 +37,7 @@ def options_of(arguments: Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _commands() -> tuple[ArgumentParser, list[str]]:
+def _commands(command_given: str) -> tuple[ArgumentParser, list[str]]:
     parser = ArgumentParser(
         prog="windag",
         usage="windag [PLAN] [options]\n       windag COMMAND ...",
@@ -70,28 +71,19 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     writes(plan)
     _run_options(plan, new=True)
 
+    amend = command("amend", "have the planner change a plan", "warming.with_models", json=False)
+    amend.add_argument("plan", type=Path, metavar="PLAN")
+    amend.add_argument("change", type=_text, metavar="SENTENCE")
+    writes(amend)
+    _run_options(amend, new=False)
+
     check = command("check", "validate a plan, with no model call", "plans.check")
     check.add_argument("plan", type=Path, metavar="PLAN")
     _plan_options(check)
 
     resume = takes_run(command("resume", "go on with a run", "warming.with_models"))
-    for flag, does in (
-        ("--approve", "approve a gate, or let a held task run"),
-        ("--reject", "reject a gate"),
-        ("--skip", "go on without a task"),
-        ("--split", "plan a task that has not run as smaller ones"),
-    ):
-        resume.add_argument(
-            flag, action="append", default=[], type=_text, metavar="TASK", help=does
-        )
-    for flag, what, does in (
-        ("--send-back", "NOTE", "have the work before a gate redone"),
-        ("--answer", "TEXT", "answer a blocked task's question"),
-        ("--edit", "TEXT", "approve a gate with this in place of what came in"),
-    ):
-        resume.add_argument(
-            flag, action="append", default=[], type=_pair, metavar=f"TASK={what}", help=does
-        )
+    if command_given == "resume":  # The table is slow to import, and the window must open at once.
+        _instruction_flags(resume)
     _run_options(resume, new=False)
 
     runs = command("runs", "list past runs", "past.runs")
@@ -125,6 +117,25 @@ def _commands() -> tuple[ArgumentParser, list[str]]:
     skills.add_argument("--skills", action="append", type=Path, metavar="DIR")
     skills.add_argument("--workspace", type=Path, metavar="DIR")
     return parser, list(commands.choices)
+
+
+def _instruction_flags(parser: ArgumentParser) -> None:
+    """A flag for each operation and answer. `instructions` has them in the order given."""
+    from windag_desktop.app.operations import INSTRUCTIONS, Instruction
+
+    def read(name: str, takes_text: bool, typed: str) -> Instruction:
+        return Instruction(name, *_pair(typed)) if takes_text else Instruction(name, _text(typed))
+
+    parser.set_defaults(instructions=[])
+    for name, each in INSTRUCTIONS.items():
+        parser.add_argument(
+            f"--{name}",
+            dest="instructions",
+            action="append",
+            type=partial(read, name, bool(each.argument)),
+            metavar=f"TASK={each.argument}" if each.argument else "TASK",
+            help=each.about,
+        )
 
 
 def _plan_options(parser: ArgumentParser) -> None:

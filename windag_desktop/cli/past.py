@@ -7,24 +7,27 @@ from dataclasses import asdict
 from pathlib import Path
 
 from windag_desktop import storage
+from windag_desktop.app.session import Session
+from windag_desktop.app.wording import NOT_UNDONE
 from windag_desktop.cli import printing
 from windag_desktop.cli.plans import check_destination, write_plan
 from windag_desktop.cli.printing import Exit
-from windag_desktop.engine.enums import Need, RunStatus
-from windag_desktop.engine.parents import changes_under
+from windag_desktop.engine.enums import Limit, Need, RunStatus
 from windag_desktop.models.client import Models
 from windag_desktop.plan.formats.files import read_plan
-from windag_desktop.runtime import controls, figures, history, pinning
-from windag_desktop.runtime import undo as undoing
-from windag_desktop.runtime.fork import fork as fork_run
+from windag_desktop.runtime import figures, history, pinning
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.result import RunResult
-from windag_desktop.runtime.run import Run
+from windag_desktop.runtime.undo import ran_programs
 
 _EXITS = {
     RunStatus.COMPLETED: Exit.COMPLETED,
     RunStatus.PAUSED: Exit.PAUSED,
     RunStatus.CANCELLED: Exit.INTERRUPTED,
+}
+_BUDGET_FLAGS: dict[Limit | None, str] = {
+    Limit.COST: "--cost-budget USD",
+    Limit.TOKENS: "--token-budget N",
 }
 
 
@@ -72,9 +75,8 @@ def report_result(result: RunResult, arguments: Namespace) -> int:
             f'"{waiting.title}" is waiting. {waiting.question}'.rstrip() + f"\n  {resume} {how}"
         )
     if not (result.success or result.waiting or result.status is RunStatus.RUNNING):
-        short = result.status is RunStatus.PAUSED and "budget" in (result.error or "")
-        more = "--token-budget N" if "tokens" in (result.error or "") else "--cost-budget USD"
-        printing.note(f"To go on: {resume} {more}" if short else f"To go on: {resume}")
+        more = _BUDGET_FLAGS.get(result.over_budget, "")
+        printing.note(f"To go on: {resume} {more}".rstrip())
     return _EXITS.get(result.status, Exit.FAILED)
 
 
@@ -98,24 +100,23 @@ async def report(arguments: Namespace) -> None:
 
 
 async def undo(arguments: Namespace) -> None:
-    with await Run.open(_run_here(arguments), Host(Models())) as run:
+    with await _session_here(arguments) as session:
         if arguments.redo:
-            files = await undoing.redo(run)
+            files = await session.redo()
         else:
-            node = arguments.task and controls.find_node(run.state, arguments.task)
-            files = await undoing.undo(run, changes_under(node) if node else None)
+            files = await session.undo(session.changes_of(arguments.task))
     if arguments.json:
-        printing.show_json({"runId": run.id, "files": files})
+        printing.show_json({"runId": session.id, "files": files})
     else:
         done = "Brought back" if arguments.redo else "Took back the changes to"
         printing.show(f"{done} {', '.join(files)}." if files else "There is nothing to undo.")
-    if not arguments.redo and undoing.ran_programs(run.state):
-        printing.note(undoing.NOT_UNDONE)
+    if not arguments.redo and ran_programs(session.state):
+        printing.note(NOT_UNDONE)
 
 
 async def fork(arguments: Namespace) -> None:
-    with await Run.open(_run_here(arguments), Host(Models())) as run:
-        forked = await fork_run(run, controls.find_node(run.state, arguments.task))
+    with await _session_here(arguments) as session:
+        forked = await session.fork(session.find(arguments.task))
     if arguments.json:
         printing.show_json({"runId": forked})
     else:
@@ -124,9 +125,9 @@ async def fork(arguments: Namespace) -> None:
 
 
 async def delete(arguments: Namespace) -> None:
-    await history.delete(_run_here(arguments))
+    await history.delete(history.find(arguments.run, only_here=True).id)
 
 
-def _run_here(arguments: Namespace) -> str:
-    """The run's id. `last` must be of this workspace, since the command takes something away."""
-    return history.find(arguments.run, only_here=True).id
+async def _session_here(arguments: Namespace) -> Session:
+    """`last` must be of this workspace, since the command takes something away."""
+    return await Session.held(arguments.run, Host(Models()), only_here=True)

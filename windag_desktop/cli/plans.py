@@ -1,39 +1,24 @@
 """The commands on plan files that call no model: `check` and `export`."""
 
 from argparse import Namespace
-from itertools import islice
 from pathlib import Path
 
 from windag_desktop import storage
+from windag_desktop.app import checking
 from windag_desktop.cli import printing
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.conflicts import Conflict, conflicts
 from windag_desktop.plan.formats.files import dump_plan, read_plan, save_plan
 from windag_desktop.plan.formats.syntax import YAML_SUFFIXES
-from windag_desktop.plan.graph import waves
-from windag_desktop.plan.inputs import fill_task, supply, values_of
-from windag_desktop.plan.model import Plan, Task, walk
-from windag_desktop.plan.team import with_team
+from windag_desktop.plan.model import Plan
 from windag_desktop.plan.validation import validate
-
-_MOST_PAIRS = 50_000
 
 
 def check(arguments: Namespace) -> None:
     plan, warnings = read_plan(arguments.plan)
-    plan, more = with_team(plan, arguments.team)
-    validate(plan)
-    plan = supply(plan, dict(arguments.input or ()))
-    values = values_of(plan)
-
-    def filled(task: Task) -> Task:
-        task = fill_task(task, values)
-        return task.replace(tasks=tuple(map(filled, task.tasks))) if task.tasks else task
-
-    tasks = list(map(filled, plan.tasks))
-    printing.warn([*warnings, *more, *_missing_skills(plan, arguments.skills)])
-    titles = [[task.title for task in wave] for wave in waves(tasks)]
-    clashes = [([c.first.title, c.second.title], list(c.files)) for c in _conflicts(tasks)]
+    checked = checking.check(plan, arguments.team, dict(arguments.input or ()), arguments.skills)
+    printing.warn([*warnings, *checked.warnings])
+    titles = [[task.title for task in wave] for wave in checked.waves]
+    clashes = [([c.first.title, c.second.title], list(c.files)) for c in checked.conflicts]
     if arguments.json:
         found = [{"tasks": pair, "files": files} for pair, files in clashes]
         return printing.show_json({"waves": titles, "conflicts": found})
@@ -42,13 +27,6 @@ def check(arguments: Namespace) -> None:
         f'"{a}" goes before "{b}": both write {", ".join(files)}' for (a, b), files in clashes
     )
     return printing.show("\n".join([*lines, "The plan is valid."]))
-
-
-def _conflicts(tasks: list[Task]) -> list[Conflict]:
-    if len(found := list(islice(conflicts(tasks), _MOST_PAIRS + 1))) <= _MOST_PAIRS:
-        return found
-    printing.warn([f"Over {_MOST_PAIRS:,} pairs conflict, so only each task's nearest is listed."])
-    return list(conflicts(tasks, nearest_only=True))
 
 
 def export(arguments: Namespace) -> None:
@@ -84,13 +62,3 @@ def write_plan(plan: Plan, path: Path | None) -> None:
         save_plan(plan, path)
     else:
         printing.show(dump_plan(plan).rstrip())
-
-
-def _missing_skills(plan: Plan, folders: list[Path] | None) -> list[str]:
-    named = {task.skill for task in walk(plan.tasks) if task.skill} - {"auto"}
-    if not (named or folders):
-        return []
-    from windag_desktop.cli.skills import library_of
-
-    library = library_of(folders, Path.cwd())
-    return [f'The skill "{name}" is missing.' for name in sorted(named) if not library.get(name)]

@@ -6,55 +6,50 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from windag_desktop.agents.goals import headline
-from windag_desktop.agents.services import Watcher
+from windag_desktop.app.progress import Kind, Update, UpdateWatcher
 from windag_desktop.cli import printing
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Job, Status
-from windag_desktop.engine.state import Attempt, Node, RunState
-from windag_desktop.models.calls import Progress
-from windag_desktop.models.client import REASONING_ENDED
+from windag_desktop.engine.state import Attempt, Node
 from windag_desktop.runtime import figures
-from windag_desktop.runtime.result import seconds_of
 
 Line = tuple[str, str]
 """Its style and its text."""
 
 _STREAMS_SHOWN = 6
 _SECONDS_BETWEEN_DOWNLOAD_LINES = 5
-_DOINGS = {
-    Job.PLAN: "planning",
-    Job.EXPAND: "splitting",
-    Job.REPAIR: "re-planning",
-    Job.RECALIBRATE: "recalibrating",
-    Job.UNBLOCK: "looking for a prerequisite",
-    Job.CHOOSE: "choosing",
-    Job.LIST: "listing items",
-    Job.CHECK: "checking",
-    Job.TAKE_BACK: "taking back files",
-    Job.SYNTHESIZE: "writing the final answer",
+_LOOKS = {
+    Kind.PLANNED: ("magenta", "+ "),
+    Kind.STARTED: ("blue", "▶ "),
+    Kind.SETBACK: ("yellow", "! "),
+    Kind.WAITING: ("yellow", "? "),
+    Kind.COMPLETED: ("green", "✓ "),
+    Kind.FAILED: ("red", "✗ "),
+    Kind.BLOCKED: ("dim", "– "),
+    Kind.SKIPPED: ("dim", "– "),
 }
 
 
-class Reporter(Watcher):
+class Reporter(UpdateWatcher):
     """Prints a run's progress as plain lines, for a log or a pipe."""
 
     def __init__(self) -> None:
-        self.state = RunState()
+        super().__init__()
         self._last_prepared = ("", 0.0)
 
-    def changed(self, events: Sequence[ev.Event], nodes: set[Node]) -> None:
-        if lines := [line for event in events for line in _lines(self.state, event)]:
-            self.write(lines)
+    def report(self, updates: Sequence[Update]) -> None:
+        if updates[0].kind is Kind.PREPARING:
+            self.show_preparation(updates[0])
+        else:
+            self.write([(_LOOKS[u.kind][0], _LOOKS[u.kind][1] + u.text) for u in updates])
 
-    def restarted(self, attempt: Attempt, why: str) -> None:
-        if why != REASONING_ENDED:
-            self.write([("yellow", f"! {attempt.node.title}: {why}")])
+    def streamed(self, attempt: Attempt, text: str) -> None:
+        """A log has no use for a text until it is whole."""
 
-    def preparing(self, progress: Progress) -> None:
+    def show_preparation(self, update: Update) -> None:
         what, at = self._last_prepared
-        if what != progress.what or time.monotonic() - at > _SECONDS_BETWEEN_DOWNLOAD_LINES:
-            self._last_prepared = progress.what, time.monotonic()
-            self.write([("dim", _preparation(progress))])
+        if what != update.title or time.monotonic() - at > _SECONDS_BETWEEN_DOWNLOAD_LINES:
+            self._last_prepared = update.title, time.monotonic()
+            self.write([("dim", update.text)])
 
     def write(self, lines: list[Line]) -> None:
         printing.note("\n".join(text for _, text in lines))
@@ -102,8 +97,8 @@ class LiveReporter(Reporter):
         self._tails[attempt] = (self._tails.get(attempt, "") + text)[-200:]
         self._update()
 
-    def preparing(self, progress: Progress) -> None:
-        self._status = [printing.harmless(_preparation(progress))]
+    def show_preparation(self, update: Update) -> None:
+        self._status = [printing.harmless(update.text)]
 
     def write(self, lines: list[Line]) -> None:
         if self._held is not None:
@@ -139,43 +134,3 @@ class LiveReporter(Reporter):
 
 def reporter() -> Reporter:
     return LiveReporter() if sys.stderr.isatty() else Reporter()
-
-
-def _preparation(progress: Progress) -> str:
-    if not progress.total:
-        return f"{progress.what}…"
-    return f"{progress.what}: {progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
-
-
-def _lines(state: RunState, event: ev.Event) -> Iterator[Line]:
-    # Opening a run that was killed records events before its state is known here.
-    if hasattr(event, "task") and event.task not in state.nodes:
-        return
-    match event:
-        case ev.AttemptStarted(attempt=number):
-            attempt = state.attempts[number]
-            doing = _DOINGS.get(attempt.job) or attempt.agent or attempt.node.task.type
-            again = attempt.job is Job.WORK and len(attempt.node.round) > 1
-            yield "blue", f"▶ {attempt.node.title} ({doing}{', again' if again else ''})"
-        case ev.Completed(task=task) if task and (node := state.nodes[task]).result:
-            result = node.result
-            facts = (
-                figures.duration(seconds_of(node)) if node.attempts and not node.family else "",
-                (result.confidence or "").upper(),
-                "checked" if result.checked else "",
-                "reused" if result.reused else "",
-            )
-            yield "green", " · ".join(filter(None, (f"✓ {node.title}", *facts)))
-        case ev.Planned(edit=edit):
-            for task_id in (task.id for task in edit.put):
-                node = state.nodes[task_id]
-                after = ", ".join(need.title for need in node.dependencies)
-                yield "magenta", f"+ {node.title}{after and f' (after {after})'}"
-        case ev.Queued(task=task, job=Job.EXPAND, why=why) if why:
-            yield "yellow", f"! {state.nodes[task].title}: {headline(why, 200)}"
-        case ev.Failed(task=task) if task:  # The reasons are given together, at the end.
-            yield "red", f"✗ {state.nodes[task].title} failed"
-        case ev.StatusChanged(task=task, status=Status.BLOCKED | Status.SKIPPED):
-            yield "dim", f"– {state.nodes[task].title} {event.status}"
-        case ev.Asked(task=task):
-            yield "yellow", f"? {state.nodes[task].title} is waiting for a person"

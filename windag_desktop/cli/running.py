@@ -1,56 +1,43 @@
-"""The commands that call models: `run`, `resume` and `plan`."""
+"""The commands that call models: `run`, `resume`, `plan` and `amend`."""
 
 import asyncio
 from argparse import Namespace
-from collections.abc import Awaitable
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
 
+from windag_desktop.app import wording
+from windag_desktop.app.session import Session
 from windag_desktop.cli import printing, terminal
 from windag_desktop.cli.arguments import options_of
 from windag_desktop.cli.past import report_result
 from windag_desktop.cli.plans import check_destination, write_plan
 from windag_desktop.cli.progress import Reporter, reporter
-from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Action, Verdict
 from windag_desktop.models.client import Models
+from windag_desktop.plan.editing.edits import difference
 from windag_desktop.plan.formats.files import read_plan
-from windag_desktop.runtime import controls, history, proposals
+from windag_desktop.runtime import history, proposals
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
-from windag_desktop.runtime.result import RunResult, result_of
-from windag_desktop.runtime.run import Run
+from windag_desktop.runtime.result import RunResult
 
 
 async def run(arguments: Namespace, models: Models) -> int:
-    options = Options.of(**options_of(arguments))
+    options, progress = Options.of(**options_of(arguments)), reporter()
     subject, warnings = (
         (arguments.goal, []) if arguments.plan is None else read_plan(arguments.plan)
     )
-    with await Run.new(subject, options, _host(models), warnings=warnings) as new:
-        if estimate := history.estimate(new.state.plan):
+    with await Session.new(subject, options, Host(models, progress), warnings=warnings) as session:
+        if estimate := history.estimate(session.state.plan):
             printing.note(f"{estimate}.")
-        return await _see_through(new, new.drive(), arguments)
+        return await _see_through(session, session.start, progress, arguments)
 
 
 async def resume(arguments: Namespace, models: Models) -> int:
-    options = Options.of(**options_of(arguments))
-    said: list[controls.Said] = [
-        *((task, Verdict.APPROVE, None) for task in arguments.approve),
-        *((task, Verdict.REJECT, None) for task in arguments.reject),
-        *((task, Verdict.APPROVE, text) for task, text in arguments.edit),
-        *((task, Verdict.SEND_BACK, note) for task, note in arguments.send_back),
-        *((task, Verdict.ANSWER, text) for task, text in arguments.answer),
-    ]
-    with await Run.open(arguments.run, _host(models), options.workspace) as old:
-        state = old.state
-        decide = controls.decider(state, said)
-        old.record(
-            *(controls.split(state, controls.find_node(state, task)) for task in arguments.split),
-            *(
-                ev.Steered(controls.find_node(state, task).id, Action.SKIP)
-                for task in arguments.skip
-            ),
-        )
-        return await _see_through(old, old.drive(options, decide=decide), arguments)
+    options, progress = Options.of(**options_of(arguments)), reporter()
+    with await Session.held(arguments.run, Host(models, progress), options.workspace) as session:
+        go_on = partial(session.resume, options, arguments.instructions)
+        return await _see_through(session, go_on, progress, arguments)
 
 
 async def plan(arguments: Namespace, models: Models) -> None:
@@ -63,28 +50,30 @@ async def plan(arguments: Namespace, models: Models) -> None:
     write_plan(proposal.plan, arguments.output)
 
 
-def _host(models: Models) -> Host:
-    progress = reporter()
-    return Host(models, progress, terminal.Terminal(progress) if terminal.is_present() else None)
+async def amend(arguments: Namespace, models: Models) -> None:
+    options, progress = Options.of(**options_of(arguments)), reporter()
+    check_destination(arguments.output)
+    before, warnings = read_plan(arguments.plan)
+    with progress.showing():
+        proposal = await proposals.amend(before, arguments.change, options, Host(models, progress))
+    printing.warn([*warnings, *proposal.warnings])
+    printing.note(wording.proposed(difference(before, proposal.plan)))
+    write_plan(proposal.plan, arguments.output)
 
 
-async def _see_through(run: Run, driving: Awaitable[RunResult], arguments: Namespace) -> int:
-    progress, person = run.host.watcher, run.host.person
-    assert isinstance(progress, Reporter)
-    progress.state = run.state
-    attending = None
+async def _see_through(
+    session: Session,
+    drive: Callable[[], Coroutine[Any, Any, RunResult]],
+    progress: Reporter,
+    arguments: Namespace,
+) -> int:
+    progress.state = session.state
     try:
         with progress.showing():
-            if isinstance(person, terminal.Terminal):
-                person.run, attending = run, asyncio.create_task(person.attend(run))
-            try:
-                result = await driving
-            finally:
-                if attending:
-                    attending.cancel()
-                    await asyncio.wait([attending])
+            async with terminal.attending(session, progress):
+                result = await drive()
     except asyncio.CancelledError:
-        if run.state.nodes:
-            report_result(result_of(run.id, run.state), arguments)
+        if session.state.nodes:
+            report_result(session.result(), arguments)
         raise
     return report_result(result, arguments)

@@ -4,9 +4,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from windag_desktop.cli import printing
-from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.errors import WindagError
 from windag_desktop.skills import embedding
-from windag_desktop.skills.library import Library, default_folders
+from windag_desktop.skills.library import Library, library_of
 
 _DESCRIPTION_SHOWN = 90
 
@@ -27,13 +27,6 @@ def skills(arguments: Namespace) -> None:
         width = max((len(skill.name) for skill in library.all), default=0)
         for skill in library.all:
             printing.show(f"{skill.name:{width}}  {skill.description[:_DESCRIPTION_SHOWN]}")
-
-
-def library_of(folders: list[Path] | None, workspace: Path) -> Library:
-    for folder in folders or ():
-        if not folder.is_dir():
-            raise Refusal(f"The skills folder {folder} does not exist.")
-    return Library(folders or default_folders(workspace))
 
 
 def _rank(library: Library, queries: list[str], *, as_json: bool) -> None:

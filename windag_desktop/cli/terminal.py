@@ -12,17 +12,22 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from windag_desktop import storage
+from windag_desktop.app.requests import (
+    Allowed,
+    Breakpoint,
+    Decision,
+    MissingGrants,
+    Permission,
+    Request,
+    Review,
+    SkillGap,
+)
+from windag_desktop.app.session import Session
 from windag_desktop.cli import printing
 from windag_desktop.cli.progress import Reporter
-from windag_desktop.engine import events as ev
-from windag_desktop.engine import outputs, steering
-from windag_desktop.engine.enums import Need, Topic, Verdict
-from windag_desktop.engine.parents import changes_under
-from windag_desktop.engine.state import Node
+from windag_desktop.engine.enums import Verdict
 from windag_desktop.errors import WindagError
-from windag_desktop.runtime import controls, history
-from windag_desktop.runtime.run import Run
-from windag_desktop.runtime.undo import undo
+from windag_desktop.runtime import history
 from windag_desktop.tools.grants import Grant
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -33,89 +38,88 @@ _MEANINGS = {
 }
 
 
-def is_present() -> bool:
-    return bool(sys.stdin and sys.stdin.isatty() and (sys.stderr.isatty() or sys.stdout.isatty()))
+@asynccontextmanager
+async def attending(session: Session, reporter: Reporter) -> AsyncIterator[None]:
+    """Within this block the person at the terminal is asked, if there is one."""
+    if not (sys.stdin and sys.stdin.isatty() and (sys.stderr.isatty() or sys.stdout.isatty())):
+        yield
+        return
+    terminal = Terminal(session, reporter)
+    session.attend(terminal.permit)
+    asking = asyncio.create_task(terminal.keep_asking())
+    try:
+        yield
+    finally:
+        asking.cancel()
+        await asyncio.wait([asking])
 
 
 class Terminal:
     """Asks the person at a terminal about grants, gates and questions."""
 
-    def __init__(self, reporter: Reporter) -> None:
-        self._reporter = reporter
+    def __init__(self, session: Session, reporter: Reporter) -> None:
+        self._session, self._reporter = session, reporter
         self._floor = asyncio.Lock()
         self._line: asyncio.Future[bytes] | None = None
-        self.run: Run | None = None
 
-    async def allow(self, grant: Grant, detail: str, task: str) -> bool:
+    async def permit(self, permission: Permission) -> Allowed:
+        grant = permission.grant
+        choices = {"yes": Allowed.ONCE, f"all {grant} in this run": Allowed.FOR_THE_RUN}
         async with self._attention():
-            assert self.run
-            if grant in self.run.options.allow:
-                return True
-            printing.note(f'\n"{task}" {_MEANINGS[grant]}:\n  {detail}')
+            printing.note(f'\n"{permission.task}" {_MEANINGS[grant]}:\n  {permission.detail}')
             try:
-                choice = await self._choose("yes", f"all {grant} in this run", "no")
+                return choices.get(await self._choose(*choices, "no"), Allowed.NO)
             except EOFError:
-                return False
-            if choice.startswith("all"):
-                self.run.grant(grant)
-            return choice != "no"
+                return Allowed.NO
 
-    async def attend(self, run: Run) -> None:
+    async def keep_asking(self) -> None:
         """Ask about each open request, for as long as the run goes on."""
+        session = self._session
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            if not (run.is_driven and (node := next(iter(run.state.requests.values()), None))):
+            if not (session.is_driven and (request := next(session.requests, None))):
                 continue
             async with self._attention():
                 try:
-                    if node.request:
-                        await self._ask(run, node, node.request)
+                    if request.is_open:
+                        await session.decide(request, await self._ask(request))
                 except EOFError:
-                    run.record(ev.Paused("It is waiting for a person."))
+                    session.pause("It is waiting for a person.")
                     return
                 except WindagError as error:
                     printing.note(str(error))
 
-    async def _ask(self, run: Run, node: Node, request: ev.Asked) -> None:
-        printing.note(f"\n── {node.title} ──\n{request.question}".rstrip())
-        text = None
-        if request.need is Need.REVIEW:
-            verdict, text = await self._review(run, node)
-        elif request.need is Need.GO_AHEAD or request.topic is Topic.GRANT:
-            verdict = (
-                Verdict.APPROVE if await self._choose("yes", "no") == "yes" else Verdict.REJECT
-            )
-        elif request.draft:
-            printing.note(request.draft)
-            choice = await self._choose("approve", "edit and approve", "reject")
-            verdict = Verdict.REJECT if choice == "reject" else Verdict.APPROVE
-            text = await _edited(request.draft) if choice.startswith("edit") else None
-        else:
-            verdict, text = Verdict.ANSWER, await self._read("Your answer (Ctrl+D for later): ")
-        if node.request is request:
-            run.record(controls.decision(node, verdict, text))
+    async def _ask(self, request: Request) -> Decision:
+        printing.note(f"\n── {request.node.title} ──\n{request.question}".rstrip())
+        match request:
+            case Review():
+                return await self._review(request)
+            case Breakpoint() | MissingGrants():
+                is_allowed = await self._choose("yes", "no") == "yes"
+                return Decision(Verdict.APPROVE if is_allowed else Verdict.REJECT)
+            case SkillGap(draft=draft) if draft:
+                printing.note(draft)
+                choice = await self._choose("approve", "edit and approve", "reject")
+                text = await _edited(draft) if choice.startswith("edit") else None
+                return Decision(Verdict.REJECT if choice == "reject" else Verdict.APPROVE, text)
+        return Decision(Verdict.ANSWER, await self._read("Your answer (Ctrl+D for later): "))
 
-    async def _review(self, run: Run, gate: Node) -> tuple[Verdict, str | None]:
-        content = outputs.passed_on(gate)
-        changes = [change for node in steering.authors(gate) for change in changes_under(node)]
-        diffs = await history.workspace_of(run.state).diff([landed.change for landed in changes])
-        printing.note("\n".join([content, *(diff.text for diff in diffs)]))
-        choices = ["approve", "edit and approve", "send back", "reject"]
-        match await self._choose(
-            *(c for c in choices if steering.authors(gate) or c != "send back")
-        ):
+    async def _review(self, review: Review) -> Decision:
+        workspace = history.workspace_of(self._session.state)
+        diffs = await workspace.diff([landed.change for landed in review.changes])
+        printing.note("\n".join([review.content, *(diff.text for diff in diffs)]))
+        send_back = ["send back"] if review.authors else []
+        match await self._choose("approve", "edit and approve", *send_back, "reject"):
             case "edit and approve":
-                return Verdict.APPROVE, await _edited(content)
+                return Decision(Verdict.APPROVE, await _edited(review.content))
             case "send back":
-                return Verdict.SEND_BACK, await self._read("What should change? ")
+                return Decision(Verdict.SEND_BACK, await self._read("What should change? "))
+            case "reject" if review.changes:
+                choice = await self._choose("take the files back", "keep them")
+                return Decision(Verdict.REJECT, take_back=choice != "keep them")
             case "reject":
-                if (
-                    changes
-                    and await self._choose("take the files back", "keep them") != "keep them"
-                ):
-                    await undo(run, changes)
-                return Verdict.REJECT, None
-        return Verdict.APPROVE, None
+                return Decision(Verdict.REJECT)
+        return Decision(Verdict.APPROVE)
 
     async def _choose(self, *choices: str) -> str:
         offer = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)

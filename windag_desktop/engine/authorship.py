@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from windag_desktop.engine.enums import Origin
 from windag_desktop.engine.state import Node
-from windag_desktop.plan.model import Task, TaskType
+from windag_desktop.plan.model import Task
 from windag_desktop.plan.references import redirect
+from windag_desktop.plan.task_types import TaskType
 
 
 def without_inserted_gates(parent: Node) -> Iterator[tuple[Node, Task]]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Job, Origin
+from windag_desktop.engine.enums import Job, Limit, Origin
 from windag_desktop.engine.outputs import is_doubtful
 from windag_desktop.engine.revisions import replaceable
 from windag_desktop.engine.state import Node, RunState, Spend, is_gate
-from windag_desktop.plan.model import Logic, OnLowConfidence, Task, TaskType
+from windag_desktop.plan.model import Logic, OnLowConfidence, Task
 from windag_desktop.plan.references import Ids, redirect
+from windag_desktop.plan.task_types import TaskType
 
 _ITEMS_TO_PRICE = 5
 _LARGE_MAP = 20
@@ -44,11 +45,13 @@ def _price(state: RunState, parent: Node) -> Iterator[ev.Event]:
         whole.input_tokens += round(spend.tokens * times)
         whole.unpriced_tokens += round(spend.unpriced_tokens * times)
         whole.priced += spend.priced * times
-    if limit := whole.passes(state.budget):
-        total = f"${whole.priced:,.2f}" if limit.startswith("$") else f"{whole.tokens:,} tokens"
+    if reached := whole.passes(state.budget):
+        in_dollars = reached.limit is Limit.COST
+        total = f"${whole.priced:,.2f}" if in_dollars else f"{whole.tokens:,} tokens"
         yield ev.Paused(
             f'Going by its first items, "{parent.title}" will take the run to about {total}, past '
-            f"its budget of {limit}. Raise that, or resume to go as far as it allows."
+            f"its budget of {reached}. Raise that, or resume to go as far as it allows.",
+            limit=reached.limit,
         )
 
 

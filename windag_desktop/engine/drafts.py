@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Origin
 from windag_desktop.engine.state import RunState
-from windag_desktop.plan.model import Task, TaskType, walk
+from windag_desktop.plan.model import Task, walk
 
 
 def unfinished(state: RunState, edit: ev.Edit) -> Iterator[str]:
@@ -22,7 +22,7 @@ def unfinished(state: RunState, edit: ev.Edit) -> Iterator[str]:
 
 
 def _works(task: Task) -> bool:
-    return task.needs_agent or task.type is TaskType.COMMAND or bool(task.command)
+    return task.doer.works
 
 
 def _words(task: Task) -> str:

@@ -108,6 +108,13 @@ class Verdict(StrEnum):
     ANSWER = "answer"
 
 
+class Limit(StrEnum):
+    """A part of the budget."""
+
+    COST = "cost"
+    TOKENS = "tokens"
+
+
 class Action(StrEnum):
     CANCEL = "cancel"
     RETRY = "retry"

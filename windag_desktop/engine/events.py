@@ -8,6 +8,7 @@ from windag_desktop.engine.enums import (
     Cause,
     Confidence,
     Job,
+    Limit,
     Mode,
     Need,
     Origin,
@@ -103,6 +104,8 @@ class RunResumed:
 class Paused:
     reason: str
     after_crash: bool = False
+    limit: Limit | None = None
+    """The part of the budget that the rest of the run is expected to pass."""
 
 
 @dataclass(slots=True)

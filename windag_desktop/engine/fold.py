@@ -16,9 +16,10 @@ from windag_desktop.engine.enums import (
     Topic,
     Verdict,
 )
-from windag_desktop.engine.state import Attempt, Entry, Family, Node, RunState, Spend
+from windag_desktop.engine.state import Attempt, Entry, Family, Halt, Node, RunState, Spend
 from windag_desktop.plan.inputs import fill, values_of
-from windag_desktop.plan.model import Task, TaskType, walk
+from windag_desktop.plan.model import Task, walk
+from windag_desktop.plan.task_types import TaskType
 
 COORDINATOR = "coordinator"
 
@@ -69,13 +70,13 @@ def _begun(state: RunState, event: ev.RunStarted) -> None:
 def _resumed(state: RunState, event: ev.RunResumed) -> None:
     state.plan = state.plan.replace(settings=event.settings)
     state.options, state.budget, state.attended = event.options, event.budget, event.attended
-    state.status, state.pause = RunStatus.RUNNING, ""
+    state.status, state.pause = RunStatus.RUNNING, None
     state.touched += state.root, *state.root.descendants()
 
 
 @_effect
 def _paused(state: RunState, event: ev.Paused) -> None:
-    state.pause = event.reason
+    state.pause = Halt(event.reason, event.limit)
 
 
 @_effect

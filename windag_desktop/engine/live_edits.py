@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import DONE, Need, Origin, Status
+from windag_desktop.engine.drafts import unfinished
+from windag_desktop.engine.enums import DONE, Action, Cause, Need, Origin, Status
 from windag_desktop.engine.state import Node, RunState
+from windag_desktop.engine.tree import is_news
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.model import Logic, Plan, Task, TaskType, walk
+from windag_desktop.plan.model import Logic, Plan, Task, walk
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.plan.validation import graph_problems, refuse
 
 
@@ -17,6 +20,23 @@ def is_editable(node: Node) -> bool:
     held = node.request is not None and node.request.need is not Need.REVIEW
     queued = node.status in (Status.PENDING, Status.READY) and not node.family
     return held or queued or node.untouched or node.status in (Status.FAILED, Status.CANCELLED)
+
+
+def events_for(state: RunState, before: Plan, after: Plan) -> list[ev.Event]:
+    """A change to the graph of a run, and a retry of what it mends. Swap the plans to undo it."""
+    events: list[ev.Event] = []
+    for change in edits(state, before, after):
+        events.append(ev.Edited(change, held=tuple(unfinished(state, change))))
+        kept = (task for task in change.put if task.id not in change.drop)
+        events += (ev.Steered(t.id, Action.RETRY) for t in kept if _mends(t, state.nodes.get(t.id)))
+    return events
+
+
+def _mends(edited: Task, node: Node | None) -> bool:
+    """Whether an edit should retry a failed task. What a person rejected or cancelled stays so."""
+    if not (node and node.failure) or node.failure.cause in (Cause.REJECTED, Cause.CANCELLED):
+        return False
+    return is_news(edited.replace(title=node.written.title, breakpoint=node.task.breakpoint), node)
 
 
 def edits(state: RunState, before: Plan, after: Plan) -> list[ev.Edit]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Confidence
 from windag_desktop.engine.state import Node
-from windag_desktop.plan.model import TaskType
+from windag_desktop.plan.task_types import TaskType
 
 
 def passed_on(gate: Node) -> str:

@@ -8,11 +8,11 @@ from windag_desktop.engine import outputs
 from windag_desktop.engine.completion import complete
 from windag_desktop.engine.enums import BROKEN, REVISIONS, SETTLED, Cause, Job, Need, Origin, Status
 from windag_desktop.engine.state import Attempt, Family, Node, RunState
-from windag_desktop.plan.model import Logic, TaskType
+from windag_desktop.plan.model import Logic
+from windag_desktop.plan.task_types import TaskType
 
 Events = Iterator[ev.Event]
 
-WORKERS = (TaskType.ATOMIC, TaskType.COMPOSITE)
 _FAILURES_NAMED = 5
 
 
@@ -120,7 +120,7 @@ def is_one_task(root: Node) -> bool:
     tasks = [n for n in root.family.replaced + root.children if n.origin is not Origin.INSERTED]
     only = tasks[0]
     was_split = bool(only.family and only.family.planned)
-    is_work = only.origin is Origin.PLANNED and only.task.type in WORKERS
+    is_work = only.origin is Origin.PLANNED and only.task.facts.starts_with_an_agent
     return len(tasks) == 1 and is_work and not was_split
 
 

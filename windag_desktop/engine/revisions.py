@@ -10,8 +10,9 @@ from windag_desktop.engine.state import Node, RunState, is_gate
 from windag_desktop.engine.tree import is_news
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.graph import digraph
-from windag_desktop.plan.model import Logic, Task, TaskType, walk
+from windag_desktop.plan.model import Logic, Task, walk
 from windag_desktop.plan.references import Ids, redirect, resolve, title_key
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.plan.validation import graph_problems, refuse
 
 

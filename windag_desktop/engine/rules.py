@@ -4,14 +4,15 @@ No rule remembers how the state came about. That is why a run can be resumed aft
 and edited at any moment: whatever was touched is simply looked at again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs, parents, steering
 from windag_desktop.engine.completion import complete
 from windag_desktop.engine.enums import DONE, SETTLED, Cause, Job, Need, Status, Topic, Verdict
 from windag_desktop.engine.state import Attempt, Node, RunState
-from windag_desktop.plan.model import Logic, OnLowConfidence, TaskType
+from windag_desktop.plan.model import Logic, OnLowConfidence
+from windag_desktop.plan.task_types import Children, TaskType
 
 Events = Iterator[ev.Event]
 
@@ -64,7 +65,7 @@ def _may_begin(state: RunState, node: Node) -> bool:
     if node.unmet_dependencies or parent.status is not Status.RUNNING:
         return False
     if state.drafting:
-        return not node.dependencies and node.task.type in parents.WORKERS and node.last is None
+        return not node.dependencies and node.task.facts.starts_with_an_agent and node.last is None
     if node.last is None and parents.is_being_revised(parent):
         return False
     if family.logic is not Logic.AND:
@@ -91,14 +92,41 @@ def _advance(state: RunState, node: Node) -> Events:
         yield from parents.lead(state, node)
     elif last:
         yield from _conclude(state, node, last)
-    elif task.type is TaskType.GATE:
-        yield ev.Asked(node.id, state.requests_made, Need.REVIEW, task.description)
-    elif task.type is TaskType.MAP:
-        yield ev.Queued(node.id, Job.LIST)
-    elif task.type is TaskType.PHASE and _may_expand(state, node):
-        yield ev.Queued(node.id, Job.EXPAND)
     else:
-        yield ev.Queued(node.id, Job.WORK)
+        yield FIRST_STEPS[task.type](state, node)
+
+
+def _work(state: RunState, node: Node) -> ev.Event:
+    return ev.Queued(node.id, Job.WORK)
+
+
+def _expand(state: RunState, node: Node) -> ev.Event:
+    return ev.Queued(node.id, Job.EXPAND if _may_expand(state, node) else Job.WORK)
+
+
+def _list_items(state: RunState, node: Node) -> ev.Event:
+    return ev.Queued(node.id, Job.LIST)
+
+
+def _ask_for_review(state: RunState, node: Node) -> ev.Event:
+    return ev.Asked(node.id, state.requests_made, Need.REVIEW, node.task.description)
+
+
+def _fail_as_empty(state: RunState, node: Node) -> ev.Event:
+    """A group that has tasks is led by `parents`, and never comes here."""
+    return ev.Failed(node.id, ev.Failure("The group has no tasks."))
+
+
+FIRST_STEPS: dict[TaskType, Callable[[RunState, Node], ev.Event]] = {
+    TaskType.ATOMIC: _work,
+    TaskType.COMPOSITE: _work,
+    TaskType.PHASE: _expand,
+    TaskType.GROUP: _fail_as_empty,
+    TaskType.MAP: _list_items,
+    TaskType.GATE: _ask_for_review,
+    TaskType.COMMAND: _work,
+}
+"""What a task of each type does once its dependencies are met."""
 
 
 def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
@@ -128,7 +156,7 @@ def has_another_approach(state: RunState, node: Node, result: ev.Result) -> bool
     """Whether a doubtful result would now earn the task one more attempt."""
     return (
         state.plan.settings.on_low_confidence is not OnLowConfidence.WARN
-        and node.task.type is not TaskType.COMMAND
+        and node.task.needs_agent
         and not result.last_word
         and not (node.last and node.last.acts)
         and not _usable_results(node.round[:-1])
@@ -155,7 +183,7 @@ def _recover(state: RunState, node: Node, failure: ev.Failure) -> Events:
         yield from complete(state, node, earlier[0])
     elif (
         failure.cause is Cause.TASK
-        and node.task.type is TaskType.COMPOSITE
+        and node.task.facts.children is Children.ON_FAILURE
         and not failure.indivisible
         and _may_expand(state, node)
     ):

@@ -6,10 +6,33 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Job, Mode, Origin, RunStatus, Status
-from windag_desktop.plan.model import Logic, Plan, Task, TaskType
+from windag_desktop.engine.enums import Job, Limit, Mode, Origin, RunStatus, Status
+from windag_desktop.plan.model import Logic, Plan, Task
+from windag_desktop.plan.task_types import TaskType
 
 MAX_PLANNED_TASKS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Reached:
+    """A limit of the budget that has been reached."""
+
+    limit: Limit
+    amount: float
+
+    def __str__(self) -> str:
+        if self.limit is Limit.TOKENS:
+            return f"{self.amount:,} tokens"
+        return f"${self.amount:,.{2 if round(self.amount, 2) == self.amount else 4}f}"
+
+
+@dataclass(frozen=True, slots=True)
+class Halt:
+    """Why no further model call may start."""
+
+    reason: str
+    limit: Limit | None = None
+    """The part of the budget to raise, if that is what stands in the way."""
 
 
 @dataclass(slots=True)
@@ -30,13 +53,13 @@ class Spend:
             total.add(each)
         return total
 
-    def passes(self, budget: ev.Budget) -> str:
+    def passes(self, budget: ev.Budget) -> "Reached | None":
         """The limit that it has reached, if any."""
         if budget.cost is not None and self.priced >= budget.cost:
-            return f"${budget.cost:,.{2 if round(budget.cost, 2) == budget.cost else 4}f}"
+            return Reached(Limit.COST, budget.cost)
         limits = ((self.tokens, budget.tokens), (self.unpriced_tokens, budget.unpriced_tokens))
-        reached = (limit for spent, limit in limits if limit is not None and spent >= limit)
-        return next((f"{limit:,} tokens" for limit in reached), "")
+        reached = [limit for spent, limit in limits if limit is not None and spent >= limit]
+        return Reached(Limit.TOKENS, max(reached)) if reached else None
 
     def add(self, reply: ev.Replied | ev.Spent) -> None:
         self.calls += 1
@@ -266,7 +289,7 @@ class RunState:
     budget: ev.Budget = field(default_factory=ev.Budget)
     attended: bool = False
     status: RunStatus = RunStatus.RUNNING
-    pause: str = ""
+    pause: Halt | None = None
     started_at: float = 0.0
     now: float = 0.0
     """The time of the latest event."""
@@ -319,12 +342,12 @@ class RunState:
         return MAX_PLANNED_TASKS - self.planned_tasks
 
     @property
-    def halt(self) -> str:
+    def halt(self) -> Halt | None:
         """Why no further model call may start, if none may."""
         if self.pause or not self.spend.calls:
             return self.pause
-        limit = self.spend.passes(self.budget)
-        return limit and f"The budget of {limit} is used up."
+        reached = self.spend.passes(self.budget)
+        return Halt(f"The budget of {reached} is used up.", reached.limit) if reached else None
 
     def graph(self, *, replaced: bool = False) -> Plan:
         """The plan as it now stands, with every parent's children in its `tasks`."""

@@ -7,7 +7,8 @@ from windag_desktop.engine import outputs
 from windag_desktop.engine.enums import DONE, SETTLED, Action, Cause, Job, Origin, Status
 from windag_desktop.engine.state import Attempt, Node, RunState, is_gate
 from windag_desktop.engine.tree import question_before
-from windag_desktop.plan.model import Logic, TaskType
+from windag_desktop.plan.model import Logic
+from windag_desktop.plan.task_types import TaskType
 
 Events = Iterator[ev.Event]
 

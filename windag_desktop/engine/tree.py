@@ -7,7 +7,8 @@ from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, Origin, Status
 from windag_desktop.engine.state import Family, Node, RunState
 from windag_desktop.plan.graph import wave_numbers
 from windag_desktop.plan.inputs import ITEM, fill, fill_task
-from windag_desktop.plan.model import Task, TaskType
+from windag_desktop.plan.model import Task
+from windag_desktop.plan.task_types import TaskType
 
 _ITEM_TITLE_LENGTH = 120
 _BREAKPOINT = "Stopped at a breakpoint. Run this task?"

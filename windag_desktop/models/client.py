@@ -1,11 +1,11 @@
 """The one way to a model: choosing it, checking it, and calling it through service trouble."""
 
 import asyncio
+import copy
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import NamedTuple, Self, cast
 from urllib.parse import quote
 
@@ -76,20 +76,23 @@ class Models:
         self._facts: dict[Route, Fields] = {}
         self._typed: set[Model] = set()
         self._from_files: set[Model] = set()
-        self._local_runs = 0
+        self._origin: Models | None = None
 
     @property
     def local_only(self) -> bool:
-        return self.settings.local_only or self._local_runs > 0
+        """Turning it on holds at once, for runs that are under way too."""
+        return self.settings.local_only or bool(self._origin and self._origin.local_only)
 
-    @contextmanager
-    def kept_local(self) -> Iterator[None]:
-        """Local only for one run, whatever the settings say."""
-        self._local_runs += 1
-        try:
-            yield
-        finally:
-            self._local_runs -= 1
+    def for_one_run(self, *, local_only: bool = False) -> Self:
+        """These models with the settings of this moment, and their own trust in endpoints.
+
+        The processes and the endpoints' queues stay shared, so only the original is closed.
+        """
+        own = copy.copy(self)
+        own._origin, own.settings = self, self.settings.model_copy(deep=True)
+        own.settings.local_only |= local_only
+        own._routes, own._typed, own._from_files = {}, set(), set()
+        return own
 
     async def __aenter__(self) -> Self:
         return self

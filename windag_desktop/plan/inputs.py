@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.faults import Fault
-from windag_desktop.plan.model import Plan, Source, Task, TaskType, walk
+from windag_desktop.plan.model import Plan, Source, Task, walk
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.records.spelling import suggest
 
 PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}")

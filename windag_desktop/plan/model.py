@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
+from windag_desktop.plan.task_types import TASK_TYPES, Doer, TaskType, TypeFacts
 from windag_desktop.records.spelling import Choice, Record
 
 MAX_TASKS = 20_000
@@ -16,16 +17,6 @@ Names = Annotated[
     Field(fail_fast=True),
     BeforeValidator(lambda v: (v,) if isinstance(v, str | int) else v),
 ]
-
-
-class TaskType(Choice):
-    ATOMIC = "atomic"
-    COMPOSITE = "composite"
-    PHASE = "phase"
-    GROUP = "group"
-    MAP = "map"
-    GATE = "gate"
-    COMMAND = "command"
 
 
 class Logic(Choice):
@@ -142,12 +133,21 @@ class Task(Record):
         return self.description or self.title
 
     @property
+    def facts(self) -> TypeFacts:
+        return TASK_TYPES[self.type]
+
+    @property
+    def doer(self) -> Doer:
+        """That of its type, unless it is a map that has a command for its items."""
+        return Doer.COMMAND if self.command else TASK_TYPES[self.type].doer
+
+    @property
     def runs_alone(self) -> bool:
         return self.type is TaskType.COMMAND if self.singleton is None else self.singleton
 
     @property
     def needs_agent(self) -> bool:
-        return self.type not in (TaskType.GROUP, TaskType.GATE) and not self.command
+        return self.doer is Doer.AGENT
 
     @property
     def predicted_files(self) -> tuple[str, ...]:

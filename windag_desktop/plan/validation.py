@@ -7,11 +7,15 @@ from itertools import islice
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.graph import cycle
-from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Logic, Plan, Task, TaskType, walk
+from windag_desktop.plan.model import MAX_NESTING, MAX_TASKS, Logic, Plan, Task, walk
+from windag_desktop.plan.task_types import types_with
 from windag_desktop.records.spelling import quote, suggest
 
 PROBLEMS_SHOWN = 5
 SAVED_KINDS = (".md", ".txt", ".json", ".jsonl", ".csv", ".tsv")
+_DEFAULTS = {name: field.default for name, field in Task.model_fields.items()}
+_NEVER_IGNORED = ("tasks", "over", "command")
+"""On a type that has no use for them, these are an error. Other such fields do nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,24 +85,15 @@ def graph_problems(
 
 
 def _field_problems(task: Task) -> Iterator[str]:
-    kind = task.type
-    if kind is TaskType.GROUP and not task.tasks:
-        yield 'a group needs "tasks".'
-    if task.tasks and kind is not TaskType.GROUP:
-        yield f'only a group has "tasks", and this is of type "{kind}".'
-    if kind is TaskType.MAP and task.over is None:
-        yield (
-            'a map needs items. In a file, "over" is a list, {"files": GLOB}, {"rows": FILE} or '
-            '{"task": TASK}.'
-        )
-    if task.over is not None and kind is not TaskType.MAP:
-        yield f'only a map has "over", and this is of type "{kind}".'
-    if kind is TaskType.COMMAND and not (task.command or "").strip():
-        yield 'a command task needs a "command".'
-    if task.command and kind not in (TaskType.COMMAND, TaskType.MAP):
-        yield f'only a command task or a map has a "command", and this is of type "{kind}".'
-    if task.save_as and kind is TaskType.GATE:
-        yield 'a gate has no "saveAs". Put it on the task before or after the gate.'
+    facts = task.facts
+    if facts.required and _is_empty(task, facts.required[0]):
+        yield facts.required[1]
+    for name in _NEVER_IGNORED:
+        if name not in facts.fields and not _is_empty(task, name):
+            owners = " or ".join(f"a {kind} task" for kind in types_with(name))
+            yield f'only {owners} has "{name}", and this is of type "{task.type}".'
+    if task.save_as and "save_as" not in facts.fields:
+        yield f'a {task.type} has no "saveAs". Put it on the task before or after the {task.type}.'
     if task.save_as and not task.save_as.lower().endswith(SAVED_KINDS):
         yield f'"saveAs" must end in one of {", ".join(SAVED_KINDS)}.'
     if task.output_schema is not None:
@@ -110,3 +105,8 @@ def _field_problems(task: Task) -> Iterator[str]:
             checker.check_schema(task.output_schema)
         except jsonschema.SchemaError as error:
             yield f'"outputSchema" is not a JSON Schema: {error.message}.'
+
+
+def _is_empty(task: Task, name: str) -> bool:
+    value = getattr(task, name)
+    return not value.strip() if isinstance(value, str) else value == _DEFAULTS[name]

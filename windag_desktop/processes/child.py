@@ -3,24 +3,14 @@
 import asyncio
 import itertools
 import json
-import subprocess
-import sys
 from collections.abc import Callable, Mapping
 from typing import cast
 
 from windag_desktop.errors import ServiceError
-from windag_desktop.processes.pipe import Fields, encode
+from windag_desktop.processes.pipe import APART, Fields, command_for, encode
 from windag_desktop.secrets.redaction import redact
 
 OnNote = Callable[[Fields], object]
-
-# In a group of its own, the child does not get the terminal's Ctrl+C.
-if sys.platform == "win32":
-    _APART: Fields = {
-        "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-    }
-else:
-    _APART: Fields = {"start_new_session": True}
 
 
 class ChildEnded(Exception):
@@ -77,10 +67,8 @@ class Child:
         async with self._starting:
             self._refuse_if_closed()
             if self._process is None or not self.running:
-                # -P keeps the current folder, which may be anybody's, off the import path.
-                command = [sys.executable, "-P", "-m", self._module]
                 _, self._process = await asyncio.get_running_loop().subprocess_exec(
-                    _Process, *command, env=self._environment(), **_APART
+                    _Process, *command_for(self._module), env=self._environment(), **APART
                 )
             return self._process
 

@@ -1,20 +1,27 @@
-"""Calls a function in a process of its own, which has only so much time and memory.
+"""Calls a function in a child process that has only so much time and memory.
 
 A small document can unpack into gigabytes or keep a parser busy for hours, and nothing stops a
-thread. The function, its arguments and its result travel as pickles.
+thread. Arguments and results travel as JSON, by the function's annotations, so a parser that a
+file has subverted can hand back nothing but data.
 """
 
+import json
 import math
-import pickle
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
-from typing import Any, TypeVar
+from contextlib import suppress
+from functools import cache
+from pkgutil import resolve_name
+from types import GenericAlias
+from typing import Any, TypeVar, cast, get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter
 
 from windag_desktop.errors import WindagError
+from windag_desktop.processes.pipe import APART, Fields, Note, command_for, encode, serve
 
 T = TypeVar("T")
 Process = subprocess.Popen[bytes]
@@ -22,6 +29,8 @@ Process = subprocess.Popen[bytes]
 MAX_MEMORY = 2**30
 _MOST_IDLE = 5
 _TOO_DEEP = "it is nested too deeply, or refers to itself."
+_TOO_LARGE = f"it needs over {MAX_MEMORY // 2**30} GB of memory."
+_AS_JSON = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 _idle: list[Process] = []
 
@@ -32,30 +41,51 @@ class Failure(WindagError):
 
 def confined(seconds: float, function: Callable[..., T], *arguments: object) -> T:
     """Waits for the process, so it is not for the event loop."""
+    takes, gives = _adapters(function)
     try:
-        call = pickle.dumps((seconds, function, arguments))
-    except RecursionError:
+        call = {
+            "seconds": seconds,
+            "function": f"{function.__module__}:{function.__qualname__}",
+            "values": takes.dump_python(arguments, mode="json"),
+        }
+        job = encode({"id": 0, "job": "call", "arguments": call})
+    except (RecursionError, ValueError):
         raise Failure(_TOO_DEEP) from None
+    result = _ask(job, seconds)
+    if "refusal" in result:
+        raise Failure(result["refusal"])
+    value: T = gives.validate_python(result["value"])[0]
+    return value
+
+
+@cache
+def _adapters(function: Callable[..., Any]) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
+    """For a tuple of its arguments, and for a tuple of its result."""
+    hints = get_type_hints(function)
+    result = hints.pop("return")
+    takes: Any = GenericAlias(tuple, tuple(hints.values()))
+    gives: Any = GenericAlias(tuple, (result,))
+    return TypeAdapter(takes, config=_AS_JSON), TypeAdapter(gives, config=_AS_JSON)
+
+
+def _ask(job: bytes, seconds: float) -> Fields:
     process, deadline = _idle_process(), time.monotonic() + seconds
     assert process.stdin and process.stdout
     (timer := threading.Timer(seconds, process.kill)).start()
-    result: T
     try:
-        process.stdin.write(call)
+        process.stdin.write(job)
         process.stdin.flush()
-        result, reason = pickle.load(process.stdout)
-    except (OSError, EOFError, pickle.UnpicklingError):
+        result: Fields = json.loads(process.stdout.readline())["result"]
+    except (OSError, ValueError):
         late = time.monotonic() >= deadline
         crash = f"its reader crashed, with exit status {_end(process)}."
-        raise Failure(f"it takes over {seconds:g} s." if late else crash) from None
+        return {"refusal": f"it takes over {seconds:g} s." if late else crash}
     finally:
         timer.cancel()
-    if reason or len(_idle) >= _MOST_IDLE:
+    if result.get("is_spent") or len(_idle) >= _MOST_IDLE:
         _end(process)
     else:
         _idle.append(process)
-    if reason:
-        raise Failure(reason)
     return result
 
 
@@ -65,14 +95,14 @@ def _idle_process() -> Process:
         while (process := _idle.pop()).poll() is not None:
             _end(process)
         return process
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
+    started = subprocess.Popen(
+        command_for(__name__),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,  # The terminal's Ctrl+C is for WinDAG to act on.
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        **APART,
     )
+    return cast(Process, started)
 
 
 def _end(process: Process) -> int:
@@ -93,22 +123,23 @@ def _limit(seconds: float) -> None:
                 resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
 
 
-def _outcome(seconds: float, function: Callable[..., Any], arguments: Any) -> tuple[Any, str]:
-    _limit(seconds)
+def _call(call: Fields, note: Note) -> Fields:
+    """After an error that nobody foresaw, the process is spent: its state cannot be trusted."""
+    _limit(call["seconds"])
     try:
-        with redirect_stdout(sys.stderr):
-            return function(*arguments), ""
+        takes, gives = _adapters(function := resolve_name(call["function"]))
+        value = function(*takes.validate_python(call.pop("values")))
+        return {"value": gives.dump_python((value,), mode="json")}
+    except WindagError:
+        raise
     except MemoryError:
-        pass  # The message must wait until what filled the memory has been let go.
+        reason = _TOO_LARGE  # Nothing can be made until what filled the memory has been let go.
     except RecursionError:
-        return None, _TOO_DEEP
+        reason = _TOO_DEEP
     except Exception as error:  # A damaged file can fail anywhere inside a parser.
-        return None, str(error) or repr(error)
-    return None, f"it needs over {MAX_MEMORY // 2**30} GB of memory."
+        reason = str(error) or repr(error)
+    return {"refusal": reason, "is_spent": True}
 
 
 if __name__ == "__main__":
-    with suppress(EOFError):  # The system closes this pipe however WinDAG ends.
-        while True:
-            pickle.dump(_outcome(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-            sys.stdout.flush()
+    serve(_call)

@@ -1,17 +1,37 @@
 """The lines of JSON between WinDAG and a child process, and the child's end of them.
 
 The parent sends `{"id", "job", "arguments"}` or `{"id", "cancel"}`. The child answers with any
-number of `{"id", "note"}` and then one `{"id", "result"}`.
+number of `{"id", "note"}` and then one `{"id", "result"}`. A result of `{"refusal"}` says why the
+job could not be done.
 """
 
 import json
 import os
+import queue
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
+
+from windag_desktop.errors import WindagError
 
 Fields = dict[str, Any]
+Note = Callable[[Fields], None]
+
+# In a group of its own, the child does not get the terminal's Ctrl+C.
+if sys.platform == "win32":
+    APART: Fields = {
+        "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    }
+else:
+    APART: Fields = {"start_new_session": True}
+
+
+def command_for(module: str) -> list[str]:
+    """-P keeps the current folder, which may be anybody's, off the import path."""
+    return [sys.executable, "-P", "-m", module]
 
 
 def encode(message: Fields) -> bytes:
@@ -45,3 +65,20 @@ class Parent:
                 on_message(json.loads(line))
         finally:
             os._exit(0)
+
+
+def serve(do: Callable[[Fields, Note], Fields]) -> NoReturn:
+    """Be a child that does one job at a time. `do` gets its arguments, and a way to send notes."""
+    messages: queue.SimpleQueue[Fields] = queue.SimpleQueue()
+    parent = Parent(messages.put)
+
+    def send(number: int, kind: str, fields: Fields) -> None:
+        parent.send({"id": number, kind: fields})
+
+    while True:
+        if "job" in (message := messages.get()):
+            try:
+                result = do(message["arguments"], partial(send, message["id"], "note"))
+            except WindagError as error:
+                result = {"refusal": str(error)}
+            send(message["id"], "result", result)

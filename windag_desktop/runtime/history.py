@@ -16,7 +16,7 @@ from windag_desktop.journal.store import Journal, PastCost, Summary
 from windag_desktop.plan.inputs import fill, fill_task, values_of
 from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.runtime import figures
-from windag_desktop.runtime.options import is_too_wide, own_workspace
+from windag_desktop.runtime.options import Options, is_too_wide, own_workspace
 from windag_desktop.runtime.result import RunResult, final_output, result_of, seconds_of
 from windag_desktop.secrets import masking
 from windag_desktop.workspace.workspace import Workspace
@@ -87,8 +87,14 @@ def result(reference: str) -> RunResult:
     return result_of(summary.id, load(summary.id), interrupted=summary.interrupted)
 
 
+def folder_of(state: RunState) -> Path:
+    folder = Options.of_run(state).workspace
+    assert folder, "Every run records its workspace."
+    return folder
+
+
 def workspace_of(state: RunState) -> Workspace:
-    return Workspace(Path(state.options["workspace"]))
+    return Workspace(folder_of(state))
 
 
 async def delete(run_id: str) -> None:
@@ -106,11 +112,7 @@ async def delete(run_id: str) -> None:
 
 def estimate(plan: Plan) -> Estimate | None:
     values = values_of(plan)
-    keys = [
-        task_key(fill_task(task, values))
-        for task in walk(plan.tasks)
-        if task.needs_agent or task.command
-    ]
+    keys = [task_key(fill_task(task, values)) for task in walk(plan.tasks) if task.doer.works]
     with Journal() as journal:
         usual = journal.past_costs(keys)
     known = [usual[key] for key in keys if key in usual]
@@ -146,7 +148,7 @@ def summarize(run_id: str, state: RunState) -> tuple[Summary, str]:
     """A run's entry in the history, and the words that a search finds it by."""
     tasks = state.root.children
     summary = replace(
-        entry(run_id, state.plan, state.options.get("workspace", ""))[0],
+        entry(run_id, state.plan, folder_of(state))[0],
         status=state.status,
         started=state.started_at,
         seconds=state.seconds,

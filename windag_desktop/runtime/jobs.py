@@ -40,7 +40,7 @@ async def take_back(context: AttemptContext) -> ev.Outcome:
     return ev.AttemptSucceeded(context.attempt.id, ev.Result())
 
 
-_JOBS: dict[Job, Callable[[AttemptContext], Awaitable[ev.Outcome]]] = {
+JOBS: dict[Job, Callable[[AttemptContext], Awaitable[ev.Outcome]]] = {
     Job.WORK: work.work,
     Job.CHECK: work.check,
     Job.PLAN: planning.plan,
@@ -61,7 +61,7 @@ async def perform(services: RunServices, attempt: Attempt, reuse: Reuse | None) 
         while True:
             context = AttemptContext(services, attempt)
             try:
-                return (reuse and await reuse.outcome(context)) or await _JOBS[attempt.job](context)
+                return (reuse and await reuse.outcome(context)) or await JOBS[attempt.job](context)
             except ContextLimitFound as learnt:  # Its steps so far are on record, so this is free.
                 if (tries := tries + 1) > _TRIES_TO_FIT:
                     raise learnt.refusal from None

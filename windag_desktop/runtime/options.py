@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from windag_desktop import storage
 from windag_desktop.engine.events import Budget
+from windag_desktop.engine.state import RunState
 from windag_desktop.errors import Refusal
 from windag_desktop.models.settings import ModelSettings
 from windag_desktop.plan.faults import build
@@ -61,6 +62,11 @@ class Options(Record):
     def of(cls, **given: Any) -> Self:
         """Options from what a person typed. Raises Refusal."""
         return build(cls, given)
+
+    @classmethod
+    def of_run(cls, state: RunState) -> Self:
+        """Those that a run was last started or resumed with."""
+        return cls.model_validate(state.options)
 
     def overridden_by(self, other: "Options") -> Self:
         given = {name: getattr(other, name) for name in other.model_fields_set}

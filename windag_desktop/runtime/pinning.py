@@ -10,7 +10,8 @@ from windag_desktop.engine.machine import Machine
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.inputs import keep_literal, names_used
-from windag_desktop.plan.model import Logic, Plan, Task, TaskType, walk
+from windag_desktop.plan.model import Logic, Plan, Task, walk
+from windag_desktop.plan.task_types import Children, TaskType
 from windag_desktop.plan.team import GENERAL_PURPOSE
 from windag_desktop.plan.validation import validate
 from windag_desktop.runtime.agent_matcher import AgentMatcher
@@ -64,11 +65,11 @@ def _pinned(parent: Node, generalise: Callable[[str], str], has_team: bool) -> t
         if node.family and task.type is not TaskType.MAP:
             children = _pinned(node, generalise, has_team)
             task = _as_group(task, node.family.logic, children)
-        elif task.type is TaskType.PHASE and not node.result:
+        elif task.facts.children is Children.PLANNED and not node.result:
             raise Refusal(
                 f'The phase "{node.title}" has not been planned yet. Run it, then pin the run.'
             )
-        elif task.type in (TaskType.COMPOSITE, TaskType.PHASE):
+        elif task.facts.children in (Children.ON_FAILURE, Children.PLANNED):
             task = task.replace(type=TaskType.ATOMIC)
         tasks.append(task)
     return tuple(tasks)

@@ -14,8 +14,9 @@ from windag_desktop.engine.receipt import receipt
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.formats.credentials import without_credentials
 from windag_desktop.plan.inputs import fill, keep_literal, supply
-from windag_desktop.plan.model import Agent, Logic, Plan, Task, TaskType, walk
+from windag_desktop.plan.model import Agent, Logic, Plan, Task, walk
 from windag_desktop.plan.references import resolve, title_key
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.plan.team import BUILT_IN_TEAM, GENERAL_PURPOSE, with_team
 from windag_desktop.plan.validation import validate
 from windag_desktop.records.spelling import suggest

@@ -92,8 +92,8 @@ async def _consult(
     budget = options.budget(settings, host.models.settings)
     shell = prepared.plan.replace(settings=settings)
     state.plan = shell
-    services = host.services("", state, options, record)
-    begun = ev.RunStarted(shell, Mode.GOAL, budget, False, {"planning": True}, prepared.background)
+    services = host.services("", state, options.replace(planning=True), record)
+    begun = ev.RunStarted(shell, Mode.GOAL, budget, False, {}, prepared.background)
     try:
         async with services.closing:
             await services.coordinator_model()
@@ -104,5 +104,6 @@ async def _consult(
     except ContextLimitFound as learnt:
         raise learnt.refusal from None
     except RunPaused:
-        raise WindagError(state.halt) from None
+        assert state.halt
+        raise WindagError(state.halt.reason) from None
     return Proposal(plan, [*prepared.warnings, *state.warnings], state.spend)

@@ -6,12 +6,14 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, with_config
 from pydantic.alias_generators import to_camel
 
+from windag_desktop.agents.context import grants_in
 from windag_desktop.engine import outputs
-from windag_desktop.engine.enums import Confidence, Need, RunStatus, Status, Topic
+from windag_desktop.engine.enums import Confidence, Limit, Need, RunStatus, Status
 from windag_desktop.engine.events import Asked
 from windag_desktop.engine.fold import COORDINATOR
 from windag_desktop.engine.receipt import Receipt, receipt
-from windag_desktop.engine.state import Node, RunState, Spend
+from windag_desktop.engine.state import Halt, Node, RunState, Spend
+from windag_desktop.runtime.options import Options
 
 INTERRUPTED = "The run was interrupted."
 
@@ -95,6 +97,8 @@ class RunResult:
     agent_results: dict[str, AgentResult]
     tasks: list[TaskResult] = field(default_factory=list)
     receipt: Receipt = field(default_factory=Receipt)
+    over_budget: Limit | None = None
+    """The part of the budget to raise, if the run is paused for that."""
 
     def __repr__(self) -> str:
         return f"<RunResult {self.run_id} {self.status}: {len(self.tasks)} tasks>"
@@ -109,8 +113,9 @@ def result_of(run_id: str, state: RunState, *, interrupted: bool = False) -> Run
     root = state.root
     nodes = list(root.descendants(replaced=True))
     error = root.failure.error if root.failure else None
+    halt = Halt(INTERRUPTED) if interrupted else state.halt
     if status is RunStatus.PAUSED:
-        error = INTERRUPTED if interrupted else state.halt or None
+        error = halt.reason if halt else None
     return RunResult(
         run_id=run_id,
         status=status,
@@ -125,6 +130,7 @@ def result_of(run_id: str, state: RunState, *, interrupted: bool = False) -> Run
         agent_results=_by_agent(state, nodes),
         tasks=list(map(_task, nodes)),
         receipt=receipt(state),
+        over_budget=halt.limit if halt and status is RunStatus.PAUSED else None,
     )
 
 
@@ -141,10 +147,8 @@ def seconds_of(node: Node) -> float:
 
 def _waiting(state: RunState, node: Node, request: Asked) -> Waiting:
     grants = None
-    if (
-        request.topic is Topic.GRANT
-    ):  # `--allow` replaces the recorded grants, so they are named too.
-        grants = ",".join(sorted({*request.draft.split(","), *state.options.get("allow", ())}))
+    if wanted := grants_in(request):  # `--allow` replaces the recorded grants, so add those.
+        grants = ",".join(sorted({*wanted, *Options.of_run(state).allow}))
     return Waiting(node.id, node.title, request.need, request.question, grants)
 
 

@@ -17,6 +17,7 @@ from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import Plan, Task
 from windag_desktop.runtime import history
 from windag_desktop.runtime.fingerprints import fingerprint
+from windag_desktop.runtime.options import Options
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.toolbox import ASKED
 
@@ -56,9 +57,9 @@ class Reuse:
         self._forced: tuple[int, set[Node]] = (-1, set())
         self._earlier: list[RunState] = [history.load(run_id)]
         # A run that went only part of the way leaves the rest to the run before it.
-        while (last := self._earlier[-1].options).get("until") and "reuse" in last:
+        while (last := Options.of_run(self._earlier[-1])).until and last.reuse:
             try:
-                self._earlier.append(history.load(last["reuse"]))
+                self._earlier.append(history.load(last.reuse))
             except WindagError:
                 break
         self._twins: dict[str, _Twin] = {}
@@ -163,9 +164,9 @@ async def _same_work(context: AttemptContext, twin: _Twin, result: ev.Result) ->
     ]
     reads = {question: answer for step in steps for question, answer in step.reads.items()}
     # A warning may say that it lacked a grant, which this run has.
-    could_do_better = twin.node.warnings and not services.grants <= set(
-        twin.state.options.get("allow", ())
-    )
+    could_do_better = twin.node.warnings and not services.grants <= {
+        *Options.of_run(twin.state).allow
+    }
     has_unchecked_pages = any(s.urls for s in steps) and not any(q.startswith(ASKED) for q in reads)
     if could_do_better or has_unchecked_pages:
         return None

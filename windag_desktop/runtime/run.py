@@ -8,9 +8,10 @@ from typing import Self
 
 from filelock import BaseFileLock
 
+from windag_desktop.agents.context import grants_in
 from windag_desktop.agents.services import RunServices
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Mode, RunStatus, Topic, Verdict
+from windag_desktop.engine.enums import Mode, RunStatus, Verdict
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.engine.steering import without_their_files
 from windag_desktop.errors import Refusal
@@ -94,7 +95,7 @@ class Run:
                 lock = journal.lock(run_id)
             try:
                 state = history.load(run_id)
-                run = cls(run_id, state, Options.of(**state.options), host)
+                run = cls(run_id, state, Options.of_run(state), host)
                 learn_keys(run.options.workspace or Path.cwd())
             except BaseException:
                 lock.release()
@@ -135,19 +136,16 @@ class Run:
 
     async def drive(
         self,
-        options: Options | None = None,
         *,
         decide: Decide | None = None,
         retry_failed: bool = True,
     ) -> RunResult:
         """Run until it ends or pauses. Cancelling this stops the run.
 
-        When resuming, `options` override the recorded ones, and `decide` is asked for decisions
-        once the run's gates are open again. Raises Refusal if the run cannot start.
+        When resuming, `decide` is asked for decisions once the run's gates are open again.
+        Raises Refusal if the run cannot start.
         """
         state, driver = self.state, self._driver
-        if options:
-            self.options = self.options.overridden_by(options)
         stale = [] if self._prepared else await self._without_their_files()
         if state.status is RunStatus.COMPLETED and state.root.result:
             self.record(
@@ -229,9 +227,7 @@ class Run:
         granted = [
             ev.Decided(request, Verdict.APPROVE)
             for request, node in state.requests.items()
-            if node.request
-            and node.request.topic is Topic.GRANT
-            and set(node.request.draft.split(",")) <= set(options.allow)
+            if node.request and (wanted := grants_in(node.request)) and wanted <= {*options.allow}
         ]
         self.record(*(decide() if decide else ()), *granted)
 
@@ -239,12 +235,9 @@ class Run:
         """Refuse to approve a request for a grant that is not given: the task would fail again."""
         node = self.state.requests[decision.request]
         assert node.request
-        if node.request.topic is not Topic.GRANT or decision.verdict is Verdict.REJECT:
-            return
-        if (wanted := {*node.request.draft.split(","), *self.options.allow}) != {
-            *self.options.allow
-        }:
-            allow = ",".join(sorted(wanted))
+        missing = grants_in(node.request) - set(self.options.allow)
+        if missing and decision.verdict is not Verdict.REJECT:
+            allow = ",".join(sorted({*missing, *self.options.allow}))
             raise Refusal(f'"{node.title}" needs a grant, not an approval. Pass --allow {allow}.')
 
     def _summarize(self) -> None:

@@ -10,8 +10,6 @@ from windag_desktop.errors import Refusal
 from windag_desktop.runtime import history
 from windag_desktop.runtime.run import Run
 
-NOT_UNDONE = "What commands did outside the workspace, or to installed packages, is not undone."
-
 
 def ran_programs(state: RunState) -> bool:
     return any(isinstance(step, ev.CallStarted) for a in state.attempts for step in a.steps)

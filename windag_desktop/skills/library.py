@@ -3,7 +3,7 @@
 import heapq
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -167,3 +167,11 @@ def keep(text: str) -> Skill:
     home = folder("data", "skills", Ids(taken).make(name))
     write_whole(home / FILE_NAME, text.encode(errors="replace"))
     return _read(home / FILE_NAME)
+
+
+def library_of(folders: Sequence[Path] | None, workspace: Path) -> Library:
+    """The skills in these folders, or else in the usual ones."""
+    for each in folders or ():
+        if not each.is_dir():
+            raise Refusal(f"The skills folder {each} does not exist.")
+    return Library(folders or default_folders(workspace))

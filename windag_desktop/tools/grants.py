@@ -33,6 +33,10 @@ def remember(workspace: Path, grants: Iterable[Grant]) -> None:
         _file(workspace).unlink(missing_ok=True)
 
 
+def remember_too(workspace: Path, more: Iterable[Grant]) -> None:
+    remember(workspace, {*more, *remembered(workspace)})
+
+
 def _file(workspace: Path) -> Path:
     name = hashlib.sha256(os.fsencode(os.path.normcase(workspace.resolve()))).hexdigest()[:32]
     return storage.folder("config", "grants") / f"{name}.txt"

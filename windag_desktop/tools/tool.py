@@ -5,15 +5,14 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
 from windag_desktop.errors import WindagError
+from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
 
-MAX_OUTPUT = 24_000
-"""Characters in one result."""
 PAGE_NOTE = re.compile(r"^\[Characters \d+–\d+ of \d+\. For more, call again with", re.MULTILINE)
 
 
@@ -23,6 +22,8 @@ class ToolError(WindagError):
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
+    """What a call gives back. A tool that has only text may return that alone."""
+
     text: str
     ok: bool = True
     command: str = ""
@@ -38,18 +39,23 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
 
+Run = Callable[[ToolContext, Any], Awaitable[str | ToolResult]]
+
+
 def _as_json(arguments: Any) -> str:
-    fields = arguments.model_dump() if isinstance(arguments, BaseModel) else arguments
+    fields = arguments.model_dump(mode="json") if isinstance(arguments, BaseModel) else arguments
     return json.dumps(fields, ensure_ascii=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Tool:
+    """Something that a model can call."""
+
     name: str
     description: str
     parameters: type[BaseModel] | dict[str, Any]
     """`run` is given an instance of this model or, for a JSON Schema, a plain dict."""
-    run: Callable[[Any], Awaitable[str | ToolResult]]
+    run: Run
     grant: Grant | None = None
     detail: Callable[[Any], str] = _as_json
     """What a person is shown when asked for the grant."""
@@ -58,12 +64,23 @@ class Tool:
     server: str | None = None
     """The MCP server that it belongs to."""
     only_reads: bool = False
+    remote: bool = False
+    """Its answers come from outside the workspace, so only asking again shows that they hold."""
 
     @property
     def spec(self) -> dict[str, Any]:
         schema = self.parameters if isinstance(self.parameters, dict) else _schema(self.parameters)
         function = {"name": self.name, "description": self.description, "parameters": schema}
         return {"type": "function", "function": function}
+
+
+def tool(description: str, **facts: Any) -> Callable[[Run], Tool]:
+    """Make a tool of a function, named after it. `facts` are further fields of `Tool`."""
+
+    def make(run: Run) -> Tool:
+        return Tool(run.__name__, description, get_type_hints(run)["call"], run, **facts)
+
+    return make
 
 
 @cache

@@ -1,43 +1,26 @@
 """The tools of one attempt: what is offered, what is allowed, and what comes back."""
 
 import json
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from contextlib import AsyncExitStack
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from windag_desktop.errors import WindagError
-from windag_desktop.processes.programs import OnOutput
 from windag_desktop.records.spelling import suggest
 from windag_desktop.secrets import masking
-from windag_desktop.tools.builtin.files import file_tools
-from windag_desktop.tools.builtin.rewriting import Seen
-from windag_desktop.tools.builtin.shell import shell_tool
-from windag_desktop.tools.builtin.table_query import table_tool
-from windag_desktop.tools.builtin.web import Search, fetch_tool, search_tool
+from windag_desktop.tools.builtin.registry import BUILT_IN
+from windag_desktop.tools.builtin.web import web_search
+from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Allow, Grant
-from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ToolResult, ends, page
+from windag_desktop.tools.tool import Tool, ToolError, ToolResult, ends
 from windag_desktop.workspace.changes import Obstacle
 from windag_desktop.workspace.reads import UNREPEATABLE, digest
-from windag_desktop.workspace.transaction import Transaction
 
 NOTE_ROOM = 400
 ASKED = "tool:"
 """Starts the record of a read from outside the workspace, which only asking again can check."""
-MemoryRead = Callable[[str], Awaitable[str | None]]
-MemoryWrite = Callable[[str, str], Awaitable[object]]
-
-
-class Recall(Arguments):
-    key: str
-    offset: int = Field(default=0, ge=0)
-
-
-class Remember(Arguments):
-    key: str = Field(min_length=1)
-    value: str
 
 
 class Toolbox:
@@ -45,44 +28,25 @@ class Toolbox:
 
     def __init__(
         self,
-        tx: Transaction,
+        context: ToolContext,
         *,
         allow: Allow,
         offered: Collection[Grant],
-        memory_read: MemoryRead,
-        memory_write: MemoryWrite,
         tools: Collection[str] | None = None,
-        on_output: OnOutput | None = None,
-        search: Search | None = None,
-        allowed_hosts: Collection[str] = (),
         extra: Iterable[Tool] = (),
-        max_output: int = MAX_OUTPUT,
-        closing: AsyncExitStack | None = None,
-        seen: Seen | None = None,
     ) -> None:
         """`offered` holds the grants that can be had at all; `allow` is asked at each use of one.
 
         `tools` is the agent's own list, where an MCP server's name stands for all of its tools.
-        `closing` ends the commands that run in the background.
         """
+        self.context = context
         self.refused: set[Grant] = set()
-        self.retrieved: set[str] = set()
-        """The URLs that were really fetched, or that a search returned."""
-        self._tx = tx
-        self._allow, self._offered, self._limit = allow, {None, *offered}, max_output
-        every = [
-            *file_tools(tx, max_output, seen or Seen()),
-            table_tool(tx, max_output),
-            shell_tool(tx, max_output, on_output, closing),
-            *([search_tool(search, self.retrieved)] if search else []),
-            fetch_tool(allowed_hosts, self.retrieved, max_output),
-            *_memory_tools(memory_read, memory_write, max_output),
-            *extra,
-        ]
+        self._allow, self._offered = allow, {None, *offered}
         self._tools = {
             tool.name: tool
-            for tool in every
+            for tool in (*BUILT_IN.values(), *extra)
             if tools is None or tool.name in tools or tool.server in tools
+            if context.search or tool is not web_search
         }
 
     @property
@@ -111,11 +75,11 @@ class Toolbox:
             result = ToolResult(f"Error: {error}", ok=False)
         result = ToolResult(result) if isinstance(result, str) else result
         # A name or a byte that is not Unicode could be neither stored nor sent.
-        text = ends(masking.mask(result.text), self._limit + NOTE_ROOM)
+        text = ends(masking.mask(result.text), self.context.limit + NOTE_ROOM)
         text = text.encode(errors="replace").decode()
-        if (tool := self._tools.get(name)) and (tool.server or tool.grant is Grant.WEB):
-            asked = ASKED + json.dumps([name, arguments, self._limit])
-            self._tx.reads[UNREPEATABLE if tool.outside else asked] = digest([text])
+        if (tool := self._tools.get(name)) and tool.remote:
+            asked = ASKED + json.dumps([name, arguments, self.context.limit])
+            self.context.files.reads[UNREPEATABLE if tool.outside else asked] = digest([text])
         return replace(result, text=text)
 
     async def _call(self, name: str, arguments: str) -> str | ToolResult:
@@ -129,7 +93,7 @@ class Toolbox:
         parsed = _parse(tool, arguments)
         if tool.grant and not await self._allow(tool.grant, tool.detail(parsed)):
             raise self._refusal(name, tool.grant)
-        return await tool.run(parsed)
+        return await tool.run(self.context, parsed)
 
     def _refusal(self, name: str, grant: Grant) -> ToolError:
         self.refused.add(grant)
@@ -152,25 +116,3 @@ def _parse(tool: Tool, arguments: str) -> Any:
         faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         takes = ", ".join(tool.parameters.model_fields)
         raise ToolError(f"{faults}. {tool.name} takes {takes}.") from None
-
-
-def _memory_tools(read: MemoryRead, write: MemoryWrite, limit: int) -> list[Tool]:
-    async def memory_read(call: Recall) -> str:
-        if (value := await read(call.key)) is None:
-            raise ToolError(f'Nothing is stored under "{call.key}".')
-        return page(value, call.offset, limit)
-
-    async def memory_write(call: Remember) -> str:
-        await write(call.key, call.value)
-        return f'Stored "{call.key}".'
-
-    return [
-        Tool(
-            "memory_read",
-            "Read a task's output by its title, or a note.",
-            Recall,
-            memory_read,
-            only_reads=True,
-        ),
-        Tool("memory_write", "Store a note for other tasks.", Remember, memory_write),
-    ]

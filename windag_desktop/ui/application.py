@@ -82,7 +82,7 @@ async def _serve(
     interrupted = _on_signal()
     with suppress(TimeoutError):  # A window that opens minimised is not painted.
         await asyncio.wait_for(frame.painted.wait(), _SECONDS_TO_PAINT)
-    await asyncio.to_thread(import_module, "windag_desktop.runtime.run")
+    await asyncio.to_thread(import_module, "windag_desktop.app.session")
 
     from windag_desktop import logbook
     from windag_desktop.models.client import Models

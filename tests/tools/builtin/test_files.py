@@ -60,7 +60,7 @@ async def test_an_edit_that_is_ambiguous_or_impossible_changes_nothing(box, root
 
 async def test_a_long_file_is_read_whole_by_following_the_notes(workspace, root):
     make(root, {"a": (text := "short\n" * 500 + "long" * 1000)})
-    box, pages, offset = Box(workspace, max_output=700), [], "0"
+    box, pages, offset = Box(workspace, limit=700), [], "0"
     while offset:
         result = await box("file_read", path="a", offset=int(offset))
         page, offset = re.fullmatch(r"(.*?)(?:\n\[Char.*offset=(\d+)\.\])?", result, re.S).groups()

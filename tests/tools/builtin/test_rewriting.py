@@ -6,7 +6,7 @@ import pytest
 
 from tests.tools.boxes import Box, word
 from tests.workspace.folders import LINES, land, make
-from windag_desktop.tools.builtin.rewriting import Seen
+from windag_desktop.tools.context import Seen
 
 ROWS = "".join(f"row {n:05} of the ledger\n" for n in range(3_000))
 

@@ -98,7 +98,7 @@ def test_other_addresses_are_public(address):
 async def test_loopback_gets_no_request_however_it_is_spelt(workspace, serve, host):
     server, box = await serve(), Box(workspace)
     assert "Refused" in await box("web_fetch", url=f"http://{host}:{server.port}/page")
-    assert not server.hosts and not box.retrieved
+    assert not server.hosts and not box.context.retrieved
 
 
 async def test_a_listed_host_cannot_redirect_to_an_unlisted_one(workspace, serve):
@@ -125,7 +125,7 @@ async def test_a_page_comes_back_as_its_readable_text(workspace, serve):
     box = Box(workspace, allowed_hosts=["127.0.0.1"])
     text = await box("web_fetch", url=f"{site}/go?to=/page")
     assert PROSE.strip() in text and "tracker" not in text and "Menu" not in text
-    assert box.retrieved == {f"{site}/go?to=/page", f"{site}/page"}
+    assert box.context.retrieved == {f"{site}/go?to=/page", f"{site}/page"}
     assert "Findings" in await box("web_fetch", url=f"{site}/paper")
     assert await box("web_fetch", url=f"{site}/packed?size=3") == "aaa"
 
@@ -146,7 +146,7 @@ async def test_a_fetch_that_fails_says_why(workspace, serve, monkeypatch, url, e
     monkeypatch.setattr(tools, "MAX_SECONDS", 0.3 if "drip" in url else 30)
     box = Box(workspace, allowed_hosts=["127.0.0.1"])
     assert expected in await box("web_fetch", url=url.format(f"http://{(await serve()).address}"))
-    assert not box.retrieved
+    assert not box.context.retrieved
 
 
 async def test_a_certificate_is_checked_against_the_name(workspace, serve, tmp_path, monkeypatch):

@@ -8,7 +8,8 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import live_edits
 from windag_desktop.plan.editing import edits, grouping
 from windag_desktop.plan.formats.files import parse_plan, read_plan, save_plan
-from windag_desktop.plan.model import Plan, Task, TaskType, walk
+from windag_desktop.plan.model import Plan, Task, walk
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.qt.background import SMALL_PLAN
 

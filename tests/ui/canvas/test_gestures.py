@@ -380,7 +380,7 @@ def test_the_minimap_covers_no_card_while_all_are_in_view(hand):
     assert minimap.isVisible()
 
 
-def test_a_large_paste_comes_a_moment_later_and_overwrites_no_edit(hand):
+async def test_a_large_paste_comes_a_moment_later_and_overwrites_no_edit(hand):
     QApplication.clipboard().setText(
         json.dumps([{"title": f"T{n}", "description": "Words. " * 30} for n in range(300)])
     )

@@ -9,8 +9,9 @@ from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.planner import planning
 from windag_desktop.agents.prompting import paragraphs, prompt, system, user
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.model import Plan, Task, TaskType, walk
+from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.plan.references import Ids, redirect, resolve, title_key
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.plan.validation import graph_problems, refuse
 
 

@@ -23,8 +23,9 @@ from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.receipt import receipt
 from windag_desktop.engine.state import MAX_PLANNED_TASKS, Node
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.model import Task, TaskType, walk
+from windag_desktop.plan.model import Task, walk
 from windag_desktop.plan.references import resolve
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.plan.validation import graph_problems, refuse
 from windag_desktop.tools.tool import ends
 

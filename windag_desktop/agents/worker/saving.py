@@ -11,7 +11,8 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.inputs import ITEM
-from windag_desktop.plan.model import Source, TaskType
+from windag_desktop.plan.model import Source
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.secrets.masking import unmask_data
 from windag_desktop.tools.grants import Grant
 

@@ -22,7 +22,7 @@ from windag_desktop.engine import events as ev
 from windag_desktop.engine import outputs
 from windag_desktop.engine.enums import Confidence
 from windag_desktop.engine.rules import has_another_approach
-from windag_desktop.plan.model import TaskType
+from windag_desktop.plan.task_types import Doer, TaskType
 from windag_desktop.skills.skill import Skill
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import ends
@@ -39,7 +39,7 @@ async def work(context: AttemptContext) -> ev.Outcome:
     if context.task.timeout_seconds:
         await _wait_for_model(context)
     try:
-        examiner, result = await _in_time(context, _produce(context))
+        examiner, result = await _in_time(context, DOERS[context.task.doer](context))
         merges = 0
         while collision := await _land(context, result, bool(examiner.revise) and merges < _MERGES):
             merges += 1
@@ -151,7 +151,7 @@ def _as_text(diffs: list[FileDiff]) -> str:
 async def _wait_for_model(context: AttemptContext) -> None:
     """Start the task's model before its time limit begins."""
     services, agent = context.services, context.services.agent(context.attempt.agent)
-    if not (context.task.command or services.worker or agent.backend):
+    if context.task.needs_agent and not (services.worker or agent.backend):
         await services.models.traits(await services.model_for(context.task, agent))
 
 
@@ -168,20 +168,26 @@ async def _in_time(context: AttemptContext, producing: Awaitable[T]) -> T:
         context.deadline = None
 
 
-async def _produce(context: AttemptContext) -> tuple[Examiner, ev.Result]:
+async def _by_command(context: AttemptContext) -> tuple[Examiner, ev.Result]:
     examiner = Examiner(context)
-    if context.task.command:
-        return examiner, await examiner.examine(await commands.run_task(context))
+    return examiner, await examiner.examine(await commands.run_task(context))
+
+
+async def _by_agent(context: AttemptContext) -> tuple[Examiner, ev.Result]:
     if context.services.worker:
-        answer = await _call(context, context.services.worker)
+        examiner, answer = Examiner(context), await _call(context, context.services.worker)
         return examiner, await examiner.examine(accept(context, read_answer(answer)))
-    examiner, work = await _by_agent(context)
+    examiner, work = await _first_answer(context)
     result = await examiner.examine(work)
     citations.flag(context, result.output)
     return examiner, result
 
 
-async def _by_agent(context: AttemptContext) -> tuple[Examiner, WorkerAnswer]:
+DOERS = {Doer.AGENT: _by_agent, Doer.COMMAND: _by_command}
+"""How each doer that works makes a task's result."""
+
+
+async def _first_answer(context: AttemptContext) -> tuple[Examiner, WorkerAnswer]:
     agent = context.services.agent(context.attempt.agent)
     _, skill = await choose_model(context)
     if agent.backend:
@@ -217,7 +223,7 @@ async def _call(context: AttemptContext, worker: Worker) -> str:
 def _blame_grants(context: AttemptContext, trouble: TaskFailed | Question) -> TaskFailed | Question:
     """Turn a failure for lack of a grant into a question, since a retry would not help."""
     if (
-        context.task.command
+        not context.task.needs_agent
         or context.services.worker
         or (isinstance(trouble, Question) and trouble.topic)
     ):

@@ -2,8 +2,6 @@
 
 import dataclasses
 import os
-import queue
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +12,13 @@ import xllamacpp
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import Progress
 from windag_desktop.models.llama import weights
-from windag_desktop.processes.pipe import Fields, Parent
+from windag_desktop.processes.pipe import Fields, Note, serve
 
 _GIGABYTE = 2**30
 _WINDOW = 8192
+
+_servers: list[Any] = []
+"""A server stops once nothing refers to it."""
 
 
 def _options(file: Path, key: str) -> Any:
@@ -79,14 +80,11 @@ def _start(file: Path, key: str) -> Any:
         ) from None
 
 
-def main() -> None:
-    jobs: queue.SimpleQueue[Fields] = queue.SimpleQueue()
-    parent = Parent(jobs.put)
-    job = jobs.get()
-    source, key = job["arguments"]["source"], job["arguments"]["key"]
+def _serve_model(arguments: Fields, note: Note) -> Fields:
+    source, key = arguments["source"], arguments["key"]
 
     def report(progress: Progress) -> None:
-        parent.send({"id": job["id"], "note": dataclasses.asdict(progress)})
+        note(dataclasses.asdict(progress))
 
     try:
         if "path" in source:
@@ -94,15 +92,11 @@ def main() -> None:
         else:
             file = weights.from_hub(source["repository"], source["file"], report)
         report(Progress("Starting the model"))
-        server = _start(file, key)
-        result = _facts(server.listening_address, key)
-    except Refusal as refusal:
-        result = {"refusal": str(refusal)}
+        _servers.append(server := _start(file, key))
+        return _facts(server.listening_address, key)
     except OSError as error:
-        result = {"refusal": f"{error.filename or 'Its files'}: {error.strerror or error}."}
-    parent.send({"id": job["id"], "result": result})
-    threading.Event().wait()
+        raise Refusal(f"{error.filename or 'Its files'}: {error.strerror or error}.") from None
 
 
 if __name__ == "__main__":
-    main()
+    serve(_serve_model)

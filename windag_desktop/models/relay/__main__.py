@@ -1,11 +1,9 @@
 """Runs the parent's jobs, and sends it what streams in, a batch at a time."""
 
 import asyncio
-import gc
-import os
-import warnings
 
 from windag_desktop.models.answer import Answer
+from windag_desktop.models.relay import patches
 from windag_desktop.processes.pipe import Fields, Parent
 
 _BATCH_SECONDS = 0.033
@@ -78,40 +76,9 @@ async def _search(arguments: Fields) -> Fields:
     return {"pages": pages}
 
 
-def _load_litellm() -> None:
-    # Without these it contacts GitHub, and loads whatever `.env` it finds.
-    os.environ.update(
-        LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION"
-    )
-    # litellm takes many equal chunks in a row for an outage, but a table of figures has them too.
-    # A model that really loops still ends at its limit on tokens.
-    os.environ["REPEATED_STREAMING_CHUNK_LIMIT"] = "200000"
-    warnings.simplefilter("ignore")
-    gc.disable()  # The import makes a great many objects, and all of them stay.
-    import litellm
-    from litellm.litellm_core_utils import core_helpers
-    from litellm.llms.base_llm.search.transformation import SearchResult
-
-    from windag_desktop.models.relay import bodies
-
-    gc.freeze()
-    gc.enable()
-    bodies.install()
-    litellm.suppress_debug_info = True
-    litellm.disable_hf_tokenizer_download = True
-    litellm.drop_params = True  # A temperature, say, for a model that takes none.
-    litellm.modify_params = True  # Anthropic wants tools declared if the history has any.
-    # DeepSeek ends an answer so when it is overloaded. An unlisted reason would count as "stop".
-    core_helpers._FINISH_REASON_MAP["insufficient_system_resource"] = "error"  # type: ignore[index]
-    # Search services send null for what a page lacks, and one such page would fail the search.
-    for field in SearchResult.model_fields.values():
-        field.annotation = str | None
-    SearchResult.model_rebuild(force=True)
-
-
 async def _serve() -> None:
     Relay()
-    _load_litellm()
+    patches.load_litellm()
     await asyncio.Event().wait()
 
 

@@ -1,6 +1,6 @@
 """Bounds every body that litellm reads, and keeps one that was sent whole in place of a stream.
 
-litellm has no hook that all its providers pass through, so this wraps httpx, which they all use.
+litellm has no hook that all its providers pass through, so `patches` puts these in httpx's place.
 """
 
 from collections.abc import AsyncIterator, Iterator
@@ -31,11 +31,6 @@ class Exchange:
 _exchange: ContextVar[Exchange] = ContextVar("exchange")
 
 
-def install() -> None:
-    httpx.AsyncClient.send = _send_unless_answered  # type: ignore[method-assign]
-    httpx.Response.aiter_bytes = _read_within_limits  # type: ignore[method-assign]
-
-
 def is_json(content_type: str) -> bool:
     return content_type.startswith("application/json")
 
@@ -51,7 +46,7 @@ def exchange() -> Iterator[Exchange]:
             raise current.excess
 
 
-async def _send_unless_answered(
+async def send_unless_answered(
     self: httpx.AsyncClient, request: httpx.Request, **options: Any
 ) -> httpx.Response:
     current = _exchange.get(Exchange())
@@ -60,7 +55,7 @@ async def _send_unless_answered(
     return await _send(self, request, **options)
 
 
-async def _read_within_limits(
+async def read_within_limits(
     self: httpx.Response, chunk_size: int | None = None
 ) -> AsyncIterator[bytes]:
     current, size, line = _exchange.get(Exchange()), 0, 0

@@ -18,13 +18,13 @@ from windag_desktop.models.answer import Answer
 from windag_desktop.models.call_failure import CallFailure
 from windag_desktop.models.calls import Message, Thinking
 from windag_desktop.models.providers import OLLAMA
-from windag_desktop.models.relay import bodies
+from windag_desktop.models.relay import bodies, patches
+from windag_desktop.models.relay.chunks import filled_parts, is_only_text
 from windag_desktop.models.relay.facts import listed
 from windag_desktop.processes.pipe import Fields
 
 _MOST_CHUNKS = 250_000  # More than any model's output limit.
 _MOST_CHARACTERS = 4_000_000
-_JOINED_CHARACTERS = 10_000
 _CONNECT_SECONDS = 3
 _MARKS_CACHE = ("anthropic/", "bedrock/", "vertex_ai/", "openrouter/")
 # Others take only part of JSON Schema, or imitate it with a tool call.
@@ -70,7 +70,7 @@ async def complete(
             async for chunk in stream:
                 if not (texts or others):
                     on_growth(answer)  # It has begun, so it is paid for however it ends.
-                if not _is_only_text(chunk):
+                if not is_only_text(chunk):
                     others.append(chunk)
                 for choice in chunk.choices:
                     if choice.finish_reason:
@@ -104,16 +104,15 @@ async def complete(
 async def _chunks(call: Fields, exchange: bodies.Exchange) -> AsyncGenerator[Any, None]:
     """The answer in pieces; in one piece from a server that ignores `stream`."""
     stream = await _open(call, stream=True, stream_options={"include_usage": True})
-    headers = stream._hidden_params["additional_headers"]
-    is_json = bodies.is_json(headers.get("llm_provider-content-type", ""))
+    is_json = bodies.is_json(patches.content_type(stream))
     is_blank = True
     async with contextlib.aclosing(stream):
         async for chunk in stream:
-            is_blank = is_blank and all(_filled(c) in ([], ["role"]) for c in chunk.choices)
+            is_blank = is_blank and all(filled_parts(c) in ([], ["role"]) for c in chunk.choices)
             # The type alone does not tell: some servers call their streams JSON too.
             if not (is_blank and is_json):
                 yield chunk
-                _join_last_two(stream.chunks)
+                patches.join_kept_chunks(stream)
     # litellm makes up a last chunk that says "stop" where the server sent none.
     has_ended = stream.received_finish_reason or stream.received_any_finish_reason
     if is_blank and is_json:
@@ -122,14 +121,6 @@ async def _chunks(call: Fields, exchange: bodies.Exchange) -> AsyncGenerator[Any
         yield convert_model_response_to_streaming(await _open(call))
     elif is_blank and not has_ended:
         raise CallFailure("failing", "it sent no answer")
-
-
-def _join_last_two(kept: list[Any]) -> None:
-    """litellm keeps every chunk, at 5 kB a word, in case it has to count the tokens itself."""
-    if len(kept) > 1 and all(map(_is_only_text, kept[-2:])):
-        earlier = kept[-2].choices[0].delta
-        if len(earlier.content) < _JOINED_CHARACTERS:
-            earlier.content += kept.pop().choices[0].delta.content
 
 
 async def _open(call: Fields, **streaming: Any) -> Any:
@@ -229,17 +220,6 @@ def _takes(name: str, schema: Fields) -> bool:
     return bool(supported) and schema.get("type") == "object"
 
 
-def _is_only_text(chunk: Any) -> bool:
-    """Such chunks are most of a stream, and joining them ourselves is far cheaper than litellm."""
-    if len(chunk.choices) != 1 or getattr(chunk, "usage", None) or chunk.choices[0].finish_reason:
-        return False
-    return _filled(chunk.choices[0]) == ["content"]
-
-
-def _filled(choice: Any) -> list[str]:
-    return [name for name, value in choice.delta if value]
-
-
 def _renumber_tool_calls(chunks: list[Any]) -> None:
     """Some servers give every call the index 0, and litellm would join them into one."""
     current: dict[int, tuple[int, str | None]] = {}
@@ -258,7 +238,7 @@ def _joined(chunks: list[Any], messages: list[Message]) -> tuple[Message, Any]:
     """The turn, apart from its text, and the usage. A plain answer needs no joining."""
     if not chunks:
         raise CallFailure("failing", "it sent no answer")
-    filled = {name for chunk in chunks for choice in chunk.choices for name in _filled(choice)}
+    filled = {name for chunk in chunks for choice in chunk.choices for name in filled_parts(choice)}
     if filled <= {"role", "content"} and (usage := getattr(chunks[-1], "usage", None)):
         return {"role": "assistant"}, usage
     _renumber_tool_calls(chunks)

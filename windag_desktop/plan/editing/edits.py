@@ -19,15 +19,9 @@ from windag_desktop.plan.editing.outline import (
     with_level,
 )
 from windag_desktop.plan.inputs import names_used
-from windag_desktop.plan.model import (
-    MAX_TASKS,
-    Place,
-    Plan,
-    Task,
-    TaskType,
-    walk,
-)
+from windag_desktop.plan.model import MAX_TASKS, Place, Plan, Task, walk
 from windag_desktop.plan.references import Ids, redirect, title_key
+from windag_desktop.plan.task_types import TaskType
 
 # Tasks.
 

@@ -16,12 +16,9 @@ from windag_desktop.plan.editing.outline import (
     retitled,
     with_level,
 )
-from windag_desktop.plan.model import (
-    Plan,
-    Task,
-    TaskType,
-)
+from windag_desktop.plan.model import Plan, Task
 from windag_desktop.plan.references import redirect
+from windag_desktop.plan.task_types import TaskType
 
 
 def group(plan: Plan, ids: Iterable[str], title: str = "Group") -> tuple[Plan, str]:

@@ -3,16 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.model import (
-    MAX_NESTING,
-    Logic,
-    Plan,
-    Source,
-    Task,
-    TaskType,
-    walk,
-)
+from windag_desktop.plan.model import MAX_NESTING, Logic, Plan, Source, Task, walk
 from windag_desktop.plan.references import title_key
+from windag_desktop.plan.task_types import TaskType
 
 TOP = ""
 """The parent of the top-level tasks."""

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from windag_desktop.plan.model import Logic, Plan, Task, TaskType
+from windag_desktop.plan.model import Logic, Plan, Task
+from windag_desktop.plan.task_types import TaskType
 
 # Mermaid reads HTML, Markdown, formulas and icon names inside a label, even a quoted one.
 _MARKUP = re.compile(r"[^\w ,.?'/()+=\x80-\U0010ffff-]|_|(?<=^\d)\.|^[-+]|(?<=direction) ")
-_SHAPES = {
+SHAPES = {
+    TaskType.ATOMIC: ("[", "]"),
+    TaskType.GROUP: ("[", "]"),
     TaskType.COMPOSITE: ("(", ")"),
     TaskType.PHASE: ("([", "])"),
     TaskType.MAP: ("[[", "]]"),
@@ -32,7 +35,7 @@ def _lines(siblings: Sequence[Task], numbers: Iterator[int], indent: str) -> Ite
             yield from _lines(task.tasks, numbers, indent + "    ")
             yield f"{indent}end"
         else:
-            opening, closing = _SHAPES.get(task.type, ("[", "]"))
+            opening, closing = SHAPES[task.type]
             yield f'{indent}{nodes[task.id]}{opening}"{label}"{closing}'
     for task in siblings:
         for need in task.depends_on:

@@ -2,9 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from functools import partial
 from itertools import groupby
-from typing import Any
 
 from pydantic import Field
 
@@ -12,8 +11,9 @@ from windag_desktop.documents.readers import document_text
 from windag_desktop.documents.text import Text
 from windag_desktop.secrets import masking
 from windag_desktop.tools.builtin import rewriting
+from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.tool import Arguments, Tool, ToolError, page
+from windag_desktop.tools.tool import Arguments, ToolError, page, tool
 from windag_desktop.workspace.disk import MAX_TRACKED_BYTES
 from windag_desktop.workspace.transaction import Replaced, Transaction
 from windag_desktop.workspace.view import MAX_LINE, MAX_MATCHES, Match
@@ -57,66 +57,69 @@ class Grep(Arguments):
     offset: int = Field(default=0, ge=0)
 
 
-def file_tools(tx: Transaction, limit: int, seen: rewriting.Seen) -> list[Tool]:
-    async def file_read(call: Read) -> str:
-        text, note = await asyncio.to_thread(_shown, call.path, await tx.read(call.path))
-        if call.start_line or call.end_line:
-            text = _numbered(text, call.start_line or 1, call.end_line)
-        return page(text, call.offset, limit) + note or "[The file is empty.]"
+def _paths_in(call: Path) -> str:
+    return f"{call.path} → {call.new_path}" if isinstance(call, Move) else call.path
 
-    async def file_write(call: Write) -> str:
-        unread = ""
 
-        def content(old: Replaced) -> bytes:
-            nonlocal unread
-            data, unread = rewriting.rewritten(call.path, old, call.content, seen)
-            return data
+_reader = partial(tool, only_reads=True)
+_writer = partial(tool, grant=Grant.WRITE, detail=_paths_in)
 
-        await tx.rewrite(call.path, content)
-        warning = "\nYou had not read it. Put back whatever is still needed of what it held:\n"
-        return f"Wrote {call.path}.{unread and warning}{unread}"
 
-    async def file_edit(call: Replace) -> str:
-        await tx.write(call.path, lambda old: _edited(old, call))
-        return f"Edited {call.path}."
+@_reader("Read a text, PDF or Word file. Give start_line and end_line for numbered lines.")
+async def file_read(context: ToolContext, call: Read) -> str:
+    text, note = await asyncio.to_thread(_shown, call.path, await context.files.read(call.path))
+    if call.start_line or call.end_line:
+        text = _numbered(text, call.start_line or 1, call.end_line)
+    return page(text, call.offset, context.limit) + note or "[The file is empty.]"
 
-    async def file_move(call: Move) -> str:
-        await tx.move(call.path, call.new_path)
-        return f"Moved {call.path} to {call.new_path}."
 
-    async def file_delete(call: Path) -> str:
-        await tx.move(call.path, None)
-        return f"Deleted {call.path}."
+@_writer("Create or replace a file.")
+async def file_write(context: ToolContext, call: Write) -> str:
+    unread = ""
 
-    async def glob(call: Glob) -> str:
-        return page("\n".join(await tx.glob(call.pattern)), call.offset, limit) or "No files match."
+    def content(old: Replaced) -> bytes:
+        nonlocal unread
+        data, unread = rewriting.rewritten(call.path, old, call.content, context.seen)
+        return data
 
-    async def grep(call: Grep) -> str:
-        matches = await tx.grep(call.pattern, call.path)
-        lines = [f"{path}:{line}: {text}" for path, line, text in matches]
-        if call.context:
-            lines = await _with_context(tx, matches, call.context)
-        if len(matches) == MAX_MATCHES:
-            lines.append(f"[Stopped at {MAX_MATCHES} matches. Narrow the pattern or the path.]")
-        return page("\n".join(lines), call.offset, limit) or "No matches."
+    await context.files.rewrite(call.path, content)
+    warning = "\nYou had not read it. Put back whatever is still needed of what it held:\n"
+    return f"Wrote {call.path}.{unread and warning}{unread}"
 
-    def writer(name: str, does: str, takes: type[Path], run: Callable[[Any], Any]) -> Tool:
-        return Tool(name, does, takes, run, Grant.WRITE, _paths_in)
 
-    def reader(name: str, does: str, takes: type[Arguments], run: Callable[[Any], Any]) -> Tool:
-        return Tool(name, does, takes, run, only_reads=True)
+@_writer("Replace old_string, which must occur exactly once in the file, with new_string.")
+async def file_edit(context: ToolContext, call: Replace) -> str:
+    await context.files.write(call.path, lambda old: _edited(old, call))
+    return f"Edited {call.path}."
 
-    read = "Read a text, PDF or Word file. Give start_line and end_line for numbered lines."
-    edit = "Replace old_string, which must occur exactly once in the file, with new_string."
-    return [
-        reader("file_read", read, Read, file_read),
-        writer("file_write", "Create or replace a file.", Write, file_write),
-        writer("file_edit", edit, Replace, file_edit),
-        writer("file_move", "Move or rename a file.", Move, file_move),
-        writer("file_delete", "Delete a file.", Path, file_delete),
-        reader("glob", "List the files that match a pattern, such as src/**/*.py.", Glob, glob),
-        reader("grep", "Find the lines that match a regular expression.", Grep, grep),
-    ]
+
+@_writer("Move or rename a file.")
+async def file_move(context: ToolContext, call: Move) -> str:
+    await context.files.move(call.path, call.new_path)
+    return f"Moved {call.path} to {call.new_path}."
+
+
+@_writer("Delete a file.")
+async def file_delete(context: ToolContext, call: Path) -> str:
+    await context.files.move(call.path, None)
+    return f"Deleted {call.path}."
+
+
+@_reader("List the files that match a pattern, such as src/**/*.py.")
+async def glob(context: ToolContext, call: Glob) -> str:
+    names = "\n".join(await context.files.glob(call.pattern))
+    return page(names, call.offset, context.limit) or "No files match."
+
+
+@_reader("Find the lines that match a regular expression.")
+async def grep(context: ToolContext, call: Grep) -> str:
+    matches = await context.files.grep(call.pattern, call.path)
+    lines = [f"{path}:{line}: {text}" for path, line, text in matches]
+    if call.context:
+        lines = await _with_context(context.files, matches, call.context)
+    if len(matches) == MAX_MATCHES:
+        lines.append(f"[Stopped at {MAX_MATCHES} matches. Narrow the pattern or the path.]")
+    return page("\n".join(lines), call.offset, context.limit) or "No matches."
 
 
 async def read_text(tx: Transaction, path: str) -> str:
@@ -140,10 +143,6 @@ def _text_and_note(path: str, data: bytes) -> tuple[str, str]:
     if (found := Text.of(data)) is None:
         raise ToolError(f"{path} is a binary file of {len(data):,} bytes, with no text to read.")
     return found.plain, rewriting.encoding_note(found) if found.is_guessed else ""
-
-
-def _paths_in(call: Path) -> str:
-    return f"{call.path} → {call.new_path}" if isinstance(call, Move) else call.path
 
 
 def _numbered(text: str, first: int, last: int) -> str:

@@ -1,13 +1,11 @@
 """Decides whether a whole file may be written: it must not destroy what its writer has not seen."""
 
 import re
-import time
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
 
 from windag_desktop.documents.tables import suffix_of
 from windag_desktop.documents.text import Text
 from windag_desktop.secrets import masking
+from windag_desktop.tools.context import Seen
 from windag_desktop.tools.tool import PAGE_NOTE, ToolError
 from windag_desktop.workspace.transaction import Replaced
 
@@ -22,16 +20,6 @@ _SHORTEST_TELLING_LINE = 4
 _ENCODING_NOTE = re.compile(
     r"\n\[The file is not UTF-8\. Its encoding is taken to be [^]\n]+\]\s*\Z"
 )
-
-
-@dataclass(frozen=True)
-class Seen:
-    """What an agent has been shown or has itself written, and when it began."""
-
-    texts: Callable[[], Iterable[str]] = tuple
-    since: float = field(default_factory=time.time)
-    outputs: Collection[str] = ()
-    """The files that its task is there to produce, and so to replace."""
 
 
 def encoding_note(text: Text) -> str:

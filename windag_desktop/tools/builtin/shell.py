@@ -8,8 +8,9 @@ from pydantic import Field
 
 from windag_desktop.processes.programs import MAX_STDERR, CommandResult, OnOutput, Transcript
 from windag_desktop.tools.builtin.quoting import bind
+from windag_desktop.tools.context import MAX_OUTPUT, ToolContext
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.tool import MAX_OUTPUT, Arguments, Tool, ToolError, ToolResult, ends
+from windag_desktop.tools.tool import Arguments, ToolError, ToolResult, ends, tool
 from windag_desktop.workspace.transaction import Transaction
 
 SHELL = "cmd.exe" if sys.platform == "win32" else "POSIX sh"
@@ -38,19 +39,20 @@ def result_of(command: str, ran: CommandResult, text: str) -> ToolResult:
     return ToolResult(text, ran.ok, command, None if ran.timed_out else ran.exit_code, ran.note)
 
 
-def shell_tool(
-    tx: Transaction, limit: int, on_output: OnOutput | None, closing: AsyncExitStack | None
-) -> Tool:
-    async def shell(call: Shell) -> ToolResult:
-        if not call.background:
-            ran = await tx.run(*bind(call.command, {}), call.timeout_seconds, on_output)
-            return result_of(call.command, ran, report(ran, limit))
-        if closing is None:
-            raise ToolError("Nothing can run in the background here.")
-        return await _start(tx, call.command, on_output, closing)
-
-    description = f"Run a {SHELL} command in the workspace. What it starts ends when it does."
-    return Tool("shell", description, Shell, shell, Grant.SHELL, lambda c: c.command, outside=True)
+@tool(
+    f"Run a {SHELL} command in the workspace. What it starts ends when it does.",
+    grant=Grant.SHELL,
+    detail=lambda call: call.command,
+    outside=True,
+)
+async def shell(context: ToolContext, call: Shell) -> ToolResult:
+    files, on_output = context.files, context.on_output
+    if not call.background:
+        ran = await files.run(*bind(call.command, {}), call.timeout_seconds, on_output)
+        return result_of(call.command, ran, report(ran, context.limit))
+    if context.closing is None:
+        raise ToolError("Nothing can run in the background here.")
+    return await _start(files, call.command, on_output, context.closing)
 
 
 async def _start(

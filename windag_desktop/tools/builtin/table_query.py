@@ -23,8 +23,8 @@ from windag_desktop.documents.tables import (
 )
 from windag_desktop.processes.confinement import Failure, confined
 from windag_desktop.tools.builtin.files import read_text
-from windag_desktop.tools.tool import Arguments, Tool, ToolError, ends
-from windag_desktop.workspace.transaction import Transaction
+from windag_desktop.tools.context import ToolContext
+from windag_desktop.tools.tool import Arguments, ToolError, ends, tool
 
 MAX_SECONDS = 60
 MAX_ROWS = 200
@@ -51,17 +51,17 @@ class Query(Arguments):
     sql: str = Field(default="", description="Leave it out to see the columns.")
 
 
-def table_tool(tx: Transaction, limit: int) -> Tool:
-    async def table_query(call: Query) -> str:
-        text = await read_text(tx, call.path)
-        try:
-            found = await asyncio.to_thread(confined, MAX_SECONDS, query, call.path, text, call.sql)
-        except Failure as error:
-            raise ToolError(str(error)) from None
-        return ends(found, limit)
-
-    does = "Count, total or filter a CSV, JSON or log file with SQLite's SQL. The table is `data`."
-    return Tool("table_query", does, Query, table_query, only_reads=True)
+@tool(
+    "Count, total or filter a CSV, JSON or log file with SQLite's SQL. The table is `data`.",
+    only_reads=True,
+)
+async def table_query(context: ToolContext, call: Query) -> str:
+    text = await read_text(context.files, call.path)
+    try:
+        found = await asyncio.to_thread(confined, MAX_SECONDS, query, call.path, text, call.sql)
+    except Failure as error:
+        raise ToolError(str(error)) from None
+    return ends(found, context.limit)
 
 
 def query(path: str, text: str, sql: str) -> str:

@@ -4,15 +4,17 @@ import asyncio
 import ipaddress
 import socket
 import zlib
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Collection
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
 from windag_desktop.documents.readers import document_text
 from windag_desktop.processes.confinement import Failure, confined
+from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.tool import Arguments, Tool, ToolError, page
+from windag_desktop.tools.tool import Arguments, ToolError, page, tool
 
 if TYPE_CHECKING:
     import httpx
@@ -21,9 +23,6 @@ MAX_BYTES = 10 * 2**20
 MAX_SECONDS = 30.0
 MAX_REDIRECTS = 8
 CONNECT_SECONDS = 6.0
-
-Search = Callable[[str], Awaitable[Sequence[Mapping[str, str]]]]
-"""From a query to results, each with a `title`, a `url` and a `snippet`."""
 
 # These IPv6 networks carry an IPv4 address in their last 32 bits.
 _CARRIERS = [ipaddress.IPv6Network(net) for net in ("::ffff:0:0/96", "64:ff9b::/96", "::/96")]
@@ -59,43 +58,26 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast and not ip.is_reserved
 
 
-def fetch_tool(allowed_hosts: Collection[str], retrieved: set[str], limit: int) -> Tool:
-    pages: dict[str, Page] = {}
-
-    async def web_fetch(call: Fetch) -> str:
-        if not (call.offset and (found := pages.get(call.url))):
-            found = pages[call.url] = await fetch(call.url, allowed_hosts)
-        retrieved.update((call.url, found.url))
-        return page(found.text, call.offset, limit) or "[The page has no readable text.]"
-
-    description = "Read the text of a web page or PDF."
-    return Tool(
-        "web_fetch",
-        description,
-        Fetch,
-        web_fetch,
-        Grant.WEB,
-        lambda call: call.url,
-        only_reads=True,
-    )
+_web_tool = partial(tool, grant=Grant.WEB, only_reads=True, remote=True)
 
 
-def search_tool(search: Search, retrieved: set[str]) -> Tool:
-    async def web_search(call: Query) -> str:
-        results = await search(call.query)
-        retrieved.update(result["url"] for result in results)
-        entries = (f"{r['title']}\n{r['url']}\n{r['snippet'][:1000]}" for r in results)
-        return "\n\n".join(entries) or "No results."
+@_web_tool("Read the text of a web page or PDF.", detail=lambda call: call.url)
+async def web_fetch(context: ToolContext, call: Fetch) -> str:
+    if not (call.offset and call.url in context.pages):
+        found = await fetch(call.url, context.allowed_hosts)
+        context.pages[call.url] = found.text
+        context.retrieved.update((call.url, found.url))
+    text = page(context.pages[call.url], call.offset, context.limit)
+    return text or "[The page has no readable text.]"
 
-    return Tool(
-        "web_search",
-        "Search the web.",
-        Query,
-        web_search,
-        Grant.WEB,
-        lambda c: c.query,
-        only_reads=True,
-    )
+
+@_web_tool("Search the web.", detail=lambda call: call.query)
+async def web_search(context: ToolContext, call: Query) -> str:
+    assert context.search, "It is offered only with a search provider."
+    results = await context.search(call.query)
+    context.retrieved.update(result["url"] for result in results)
+    entries = (f"{r['title']}\n{r['url']}\n{r['snippet'][:1000]}" for r in results)
+    return "\n\n".join(entries) or "No results."
 
 
 async def fetch(written: str, allowed_hosts: Collection[str] = ()) -> Page:
@@ -180,15 +162,16 @@ def _readable(url: "httpx.URL", response: "httpx.Response", body: bytes) -> str:
     if "html" not in kind:
         return text
     # With no charset in the header, the page's own declaration decides.
-    html = text if response.charset_encoding else body
+    html = text.encode(errors="replace") if response.charset_encoding else body
     try:
-        return confined(MAX_SECONDS, _main_text, html, str(url))
+        return confined(MAX_SECONDS, _main_text, html, bool(response.charset_encoding), str(url))
     except Failure as reason:
         raise ToolError(f"Cannot read {url}: {reason}") from None
 
 
-def _main_text(html: str | bytes, url: str) -> str:
+def _main_text(page: bytes, is_utf8: bool, url: str) -> str:
     import trafilatura
 
+    html = page.decode() if is_utf8 else page
     main = trafilatura.extract(html, url=url, output_format="markdown", include_links=True)
     return main or trafilatura.html2txt(html)

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import McpServer
 from windag_desktop.processes.programs import Transcript
+from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.mcp.limits import MAX_MESSAGE, TOO_LONG
 from windag_desktop.tools.tool import Tool, ToolError
 from windag_desktop.tools.variables import command_line, conceal, expand
 
@@ -103,9 +103,8 @@ async def _open(
     from mcp import Client
     from mcp.client.sse import sse_client
     from mcp.client.streamable_http import streamable_http_client
-    from mcp.shared._httpx_utils import create_mcp_http_client
 
-    from windag_desktop.tools.mcp import stdio
+    from windag_desktop.tools.mcp import patches, stdio
 
     headers = {name: expand(value) for name, value in server.headers.items()}
     if server.command:
@@ -116,30 +115,11 @@ async def _open(
         # One stream carries every answer, and may be silent for as long as the run lasts.
         transport = sse_client(expand(server.url or ""), headers, sse_read_timeout=math.inf)
     else:
-        http = await stack.enter_async_context(create_mcp_http_client(headers))
-        http.timeout = CALL_SECONDS  # The SDK's own would end a call halfway to our limit.
-        http.event_hooks["response"].append(_bound)
+        http = await stack.enter_async_context(patches.http_client(headers, CALL_SECONDS))
         transport = streamable_http_client(
             expand(server.url or ""), http_client=http, keep_open_on_network_error=True
         )
     return await stack.enter_async_context(Client(transport, read_timeout_seconds=CALL_SECONDS))
-
-
-async def _bound(response: Any) -> None:
-    """The SDK limits each event of a stream, but would read any other body to its end."""
-    from httpx2 import StreamError
-
-    read = response.aiter_bytes
-
-    async def within_limit(*arguments: Any) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in read(*arguments):
-            if (size := size + len(chunk)) > MAX_MESSAGE:
-                raise StreamError(TOO_LONG.removesuffix("."))
-            yield chunk
-
-    if "text/event-stream" not in response.headers.get("content-type", "").lower():
-        response.aiter_bytes = within_limit
 
 
 async def _listed(client: "Client") -> "list[Listed]":
@@ -156,7 +136,7 @@ async def _listed(client: "Client") -> "list[Listed]":
 def _tool(
     server_name: str, server: McpServer, client: "Client", log: Transcript, listed: "Listed"
 ) -> Tool:
-    async def run(arguments: dict[str, Any]) -> str:
+    async def run(context: ToolContext, arguments: dict[str, Any]) -> str:
         try:
             result = await client.call_tool(listed.name, arguments)
         except Exception as error:
@@ -175,13 +155,13 @@ def _tool(
     schema = {"type": "object", "properties": {}} | _with_items(listed.input_schema)
     description = (listed.description or "")[:1024]
     if listed.annotations and listed.annotations.read_only_hint:
-        return Tool(name, description, schema, run, server=server_name)
+        return Tool(name, description, schema, run, server=server_name, remote=True)
 
     def detail(arguments: dict[str, Any]) -> str:
         return f"{name} {json.dumps(arguments, ensure_ascii=False)}"
 
     # It acts with the user's rights, and no transaction undoes that.
-    return Tool(name, description, schema, run, Grant.SHELL, detail, True, server_name)
+    return Tool(name, description, schema, run, Grant.SHELL, detail, True, server_name, remote=True)
 
 
 def _with_items(schema: Any) -> Any:

@@ -13,7 +13,8 @@ from PySide6.QtCore import QMarginsF, QPointF, QRectF
 
 from windag_desktop.plan.editing import edits
 from windag_desktop.plan.editing.outline import TOP, Outline, Point
-from windag_desktop.plan.model import Logic, Plan, Task, TaskType
+from windag_desktop.plan.model import Logic, Plan, Task
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.canvas.diagram import INSET, Card, Diagram, Ordering, Wire
 from windag_desktop.ui.canvas.measures import (
     CARD_HEIGHT,

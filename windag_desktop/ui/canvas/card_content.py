@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+from windag_desktop.app.wording import JOBS, counted, joined, line
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import BROKEN, DONE, Job, Need, Origin, Status
 from windag_desktop.engine.state import Attempt, Node
-from windag_desktop.plan.model import Logic, Source, Task, TaskType
+from windag_desktop.plan.model import Logic, Source, Task
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.runtime import figures
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.theme import Look
 
-_LONGEST_LINE = 160
 _TINTED = (Status.RUNNING, Status.WAITING, Status.COMPLETED, Status.FAILED)
 _LOGIC = {
     Logic.AND: "all must complete",
@@ -21,19 +22,6 @@ _ASKS = {
     Need.REVIEW: "Click to review",
     Need.ANSWER: "Click to answer",
     Need.GO_AHEAD: "Click to go on",
-}
-_JOBS = {
-    Job.WORK: "Working…",
-    Job.PLAN: "Planning…",
-    Job.EXPAND: "Planning its steps…",
-    Job.REPAIR: "Re-planning…",
-    Job.RECALIBRATE: "Revising what is left…",
-    Job.UNBLOCK: "Adding what is missing…",
-    Job.CHOOSE: "Choosing…",
-    Job.LIST: "Listing the items…",
-    Job.CHECK: "Checking…",
-    Job.TAKE_BACK: "Taking back files…",
-    Job.SYNTHESIZE: "Writing the answer…",
 }
 
 CHECKED = Look("green", "shield-check-fill", "Checked")
@@ -70,21 +58,6 @@ class CardContent:
         looks = (self.state, self.pill, *self.marks)
         words = joined(*(look.word for look in looks if look))
         return "\n".join(filter(None, (self.title, joined(self.who, self.why), self.detail, words)))
-
-
-def line(text: str) -> str:
-    """The start of a text, on one line and without control characters."""
-    start = " ".join(text[: 4 * _LONGEST_LINE].split())
-    start = start if len(start) <= _LONGEST_LINE else f"{start[: _LONGEST_LINE - 1]}…"
-    return start if start.isprintable() else "".join(filter(str.isprintable, start))
-
-
-def joined(*parts: str | None) -> str:
-    return " · ".join(filter(None, parts))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def planned_face(task: Task, after: str = "") -> CardContent:
@@ -152,18 +125,22 @@ def is_being_judged(attempt: Attempt) -> bool:
     return isinstance(step, ev.Prompted) and step.role == "verify"
 
 
+SUBTITLES = {
+    TaskType.ATOMIC: "{doer}",
+    TaskType.COMPOSITE: "{doer}",
+    TaskType.PHASE: "phase · planned when ready",
+    TaskType.GROUP: "group · {logic}",
+    TaskType.MAP: "map · {doer}",
+    TaskType.GATE: "gate · a person decides",
+    TaskType.COMMAND: "{doer}",
+}
+"""The line under a card's title."""
+
+
 def _who(task: Task, agent: str | None, skill: str | None) -> str:
-    alone = "runs alone" if task.runs_alone else None
-    if task.type is TaskType.GATE:
-        return "gate · a person decides"
-    if task.type is TaskType.GROUP:
-        return joined("group", _LOGIC[task.logic])
-    if task.type is TaskType.PHASE:
-        return "phase · planned when ready"
-    kind = "map" if task.type is TaskType.MAP else None
-    if not task.needs_agent or task.type is TaskType.COMMAND:
-        return joined(kind, "command", alone)
-    return line(joined(kind, agent or "any agent", skill, alone))
+    doer = joined(agent or "any agent", skill) if task.needs_agent else task.doer.name.lower()
+    doer = joined(doer, "runs alone" if task.runs_alone else None)
+    return line(SUBTITLES[task.type].format(doer=doer, logic=_LOGIC[task.logic]))
 
 
 def _about(task: Task) -> str:
@@ -192,7 +169,7 @@ def _news(node: Node, stream: str) -> str:
     if node.active and is_being_judged(node.active):
         return "A judge is reviewing it…"
     if node.active:
-        return stream or _JOBS[node.active.job]
+        return stream or f"{JOBS[node.active.job]}…"
     if node.status is Status.FAILED and node.failure:
         return node.failure.error
     if node.status is Status.BLOCKED:

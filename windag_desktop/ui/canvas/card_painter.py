@@ -7,7 +7,8 @@ from typing import NamedTuple
 from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPixmap
 
-from windag_desktop.ui.canvas.card_content import CardContent, joined
+from windag_desktop.app.wording import joined
+from windag_desktop.ui.canvas.card_content import CardContent
 from windag_desktop.ui.canvas.diagram import Card
 from windag_desktop.ui.canvas.drawing import (
     RADIUS,

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from windag_desktop.plan.model import TaskType
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.canvas.diagram import Card
 from windag_desktop.ui.canvas.editable_view import EditableView
 from windag_desktop.ui.widgets import theme

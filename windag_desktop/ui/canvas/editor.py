@@ -9,12 +9,13 @@ from typing import Any
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QGuiApplication
 
+from windag_desktop.app.wording import counted
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.editing import edits, grouping
 from windag_desktop.plan.editing.outline import TOP, Edge, Outline, Point
-from windag_desktop.plan.model import Plan, TaskType
+from windag_desktop.plan.model import Plan
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.canvas.arrangement import arrange, free_corner, pinned, union
-from windag_desktop.ui.canvas.card_content import counted
 from windag_desktop.ui.canvas.diagram import Card
 from windag_desktop.ui.canvas.measures import GRID
 from windag_desktop.ui.canvas.scene import Scene

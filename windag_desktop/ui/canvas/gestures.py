@@ -3,13 +3,13 @@
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPainterPath
 
+from windag_desktop.app.wording import line
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.editing.grouping import reparent
 from windag_desktop.plan.editing.outline import TOP, Edge
-from windag_desktop.plan.model import TaskType
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.arrangement import union
-from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Wire, curve
 from windag_desktop.ui.canvas.editable_view import EditableView
 from windag_desktop.ui.canvas.editor import rewired, snapped

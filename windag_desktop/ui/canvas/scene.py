@@ -14,6 +14,7 @@ from typing import Any
 from PySide6.QtCore import QEasingCurve, QLineF, QObject, QPointF, QRectF, QVariantAnimation, Signal
 from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
+from windag_desktop.app.wording import counted, line
 from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, RunStatus
 from windag_desktop.engine.state import Node
 from windag_desktop.plan.editing.edits import Difference
@@ -68,8 +69,8 @@ class Scene(QObject):
 
     # Following the document.
 
-    def set_stream(self, task_id: str, line: str) -> None:
-        self._streams[task_id] = card_content.line(line[-160:])
+    def set_stream(self, task_id: str, text: str) -> None:
+        self._streams[task_id] = line(text[-160:])
         self._touch([task_id])
 
     def set_stale(self, ids: Iterable[str]) -> None:
@@ -200,10 +201,8 @@ class Scene(QObject):
         if look := self._proposed.get(card.id):
             return replace(face, pill=look, tint=look.tone, dimmed=look is card_content.REMOVED)
         if problems := self.document.problems.get(card.id):
-            state = Look(
-                "red", "warning-circle-fill", card_content.counted(len(problems), "problem")
-            )
-            detail = card_content.line(problems[0])
+            state = Look("red", "warning-circle-fill", counted(len(problems), "problem"))
+            detail = line(problems[0])
             return replace(face, state=state, tint="red", who="", detail=detail, detail_tone="red")
         return replace(face, pill=card_content.STALE) if card.id in self._stale else face
 
@@ -329,7 +328,7 @@ def _shows(region: QRegion, rect: QRectF) -> bool:
 def _explanation(ordering: Ordering) -> str:
     first, *more = ordering.conflict.files
     name = first if "*" in first else PurePosixPath(first).name
-    return card_content.line(f"both write {name}" + (f" +{len(more)}" if more else ""))
+    return line(f"both write {name}" + (f" +{len(more)}" if more else ""))
 
 
 def _edges(rect: QRectF) -> tuple[float, float, float, float]:

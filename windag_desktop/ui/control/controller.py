@@ -1,32 +1,28 @@
 """Plans, runs, pauses, stops and reopens, and keeps the document in step."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from windag_desktop.engine import events as ev
+from windag_desktop.app.session import Ask, Session
 from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.enums import RunStatus
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.errors import Refusal
 from windag_desktop.models.client import Models
 from windag_desktop.plan.model import Agent, Plan, walk
-from windag_desktop.runtime import controls, history, pinning, proposals
+from windag_desktop.runtime import pinning, proposals
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.proposals import Proposal
-from windag_desktop.runtime.result import INTERRUPTED
-from windag_desktop.runtime.run import Run
 from windag_desktop.ui.control.feed import Feed
 from windag_desktop.ui.document import Document
 
 T = TypeVar("T")
-
-PAUSED = "You paused the run."
 
 
 class Activity(StrEnum):
@@ -34,20 +30,15 @@ class Activity(StrEnum):
     RUNNING = "Running"
 
 
-class Recorded(NamedTuple):
-    id: str
-    state: RunState
-
-
 class Controller(QObject):
-    """Starts, resumes and opens runs for a window, and keeps its document in step."""
+    """Starts, resumes and opens the sessions of one document, and keeps it in step with them."""
 
     changed = Signal()
     """The activity, or the run at hand, is another."""
     progressed = Signal()
     """At most once a frame, when anything about the run at hand may differ."""
-    ended = Signal(Recorded)
-    """This `Recorded` run has ended or paused."""
+    ended = Signal(Session)
+    """This session's run has ended or paused."""
 
     def __init__(self, parent: QObject, document: Document, models: Models) -> None:
         super().__init__(parent)
@@ -55,10 +46,12 @@ class Controller(QObject):
         self.feed = Feed(self)
         self.host = Host(models, self.feed)
         self.activity: Activity | None = None
-        self.run: Run | None = None
-        """The shown run, while its lock is held."""
-        self.shown: Recorded | None = None
-        self.earlier: Recorded | None = None
+        self.ask: Ask | None = None
+        """Asks the person at the window for a permission."""
+        self.held: Session | None = None
+        """The session that can be steered. It is shown as soon as it has tasks."""
+        self.shown: Session | None = None
+        self.earlier: Session | None = None
         """The last run of the draft, whose results a re-run can use."""
         self._task: asyncio.Task[Any] | None = None
         self._arriving: RunState | None = None
@@ -68,7 +61,7 @@ class Controller(QObject):
         self.changed.connect(self.progressed)
 
     @property
-    def latest(self) -> Recorded | None:
+    def latest(self) -> Session | None:
         return self.shown or (None if self.document.run else self.earlier)
 
     @property
@@ -78,7 +71,7 @@ class Controller(QObject):
 
     @property
     def is_driving(self) -> bool:
-        return bool(self.run and self.run.is_driven)
+        return bool(self.held and self.held.is_driven)
 
     @property
     def can_resume(self) -> bool:
@@ -87,7 +80,7 @@ class Controller(QObject):
     @property
     def shows_draft(self) -> bool:
         """Whether the window shows the draft, or the draft's own run."""
-        return not self.shown or bool(self.earlier and self.earlier.id == self.shown.id)
+        return self.shown in (None, self.earlier)
 
     @property
     def draft_is_expendable(self) -> bool:
@@ -130,23 +123,25 @@ class Controller(QObject):
         """Run the draft or a goal. A Refusal leaves all as it was."""
 
         async def start() -> None:
-            run = await Run.new(subject, options, self.host, team)
+            session = await Session.new(subject, options, self.host, team)
             self._keep_live_edits()
             self._release()
-            self.run, self._arriving = run, run.state
-            await self._drive(run, None, drafted=isinstance(subject, Plan))
+            self._take(session)
+            self._arriving = session.state
+            await self._drive(session, session.start(), drafted=isinstance(subject, Plan))
 
         await self._occupy(Activity.RUNNING, start)
 
     async def resume(self, options: Options, *, retry_failed: bool) -> None:
         async def resume() -> None:
-            await self._drive(await self.hold(), options, retry_failed=retry_failed)
+            session = await self.hold()
+            await self._drive(session, session.resume(options, retry_failed=retry_failed))
 
         await self._occupy(Activity.RUNNING, resume)
 
     def pause(self) -> None:
-        if self.run and self.run.is_driven:
-            self.run.record(ev.Paused(PAUSED))
+        if self.held:
+            self.held.pause()
 
     def stop(self) -> None:
         if self._task and not self._task.cancelling():
@@ -154,8 +149,8 @@ class Controller(QObject):
 
     async def close(self) -> None:
         """Leave a run as a crash would, so that it goes on from here with its gates open."""
-        if self.run and self.run.is_driven:
-            self.run.record(ev.Paused(INTERRUPTED, after_crash=True))
+        if self.held:
+            self.held.interrupt()
         self.stop()
         if self._task:
             await asyncio.wait([self._task])
@@ -163,21 +158,23 @@ class Controller(QObject):
         self._release()
         self.changed.emit()
 
-    async def hold(self) -> Run:
+    async def hold(self) -> Session:
         """Take the latest run's lock, and show it. It can then be edited and decided on."""
         if not (latest := self.latest):
             raise Refusal("There is no run to do that to.")
-        run = self.run = self.run or await Run.open(latest.id, self.host)
-        if self.document.run is not run.state:
-            self._show(Recorded(run.id, run.state))
-        return run
+        if not (session := self.held):
+            await (session := latest).hold()
+            self._take(session)
+        if self.document.run is not session.state:
+            self._show(session)
+        return session
 
     @asynccontextmanager
-    async def holding(self) -> AsyncIterator[Run]:
-        """The latest run, to record something in."""
-        was_held, run = bool(self.run), await self.hold()
+    async def holding(self) -> AsyncIterator[Session]:
+        """The latest run, held for as long as it takes to change it."""
+        was_held, session = bool(self.held), await self.hold()
         try:
-            yield run
+            yield session
         finally:
             self.feed.flush()
             if not was_held and not self.activity:
@@ -188,10 +185,12 @@ class Controller(QObject):
 
     async def open(self, run_id: str, *, to_steer: bool = False) -> None:
         self._refuse_if_busy()
-        state = await asyncio.to_thread(history.load, run_id)
+        session = await Session.past(run_id, self.host)
         self._refuse_if_busy()
         self.leave()
-        self._show(Recorded(run_id, state))
+        if self.earlier and self.earlier.id == run_id:
+            self.earlier = session
+        self._show(session)
         if to_steer:
             await self.hold()
 
@@ -227,21 +226,19 @@ class Controller(QObject):
         self._edited_live = False
         await self.close()
 
-    def _show(self, run: Recorded) -> None:
-        self.shown = run
-        if self.earlier and self.earlier.id == run.id:
-            self.earlier = run
-        is_other = self.document.run is not run.state
-        self.document.show_run(run.state, self._commit if self.run else None)
+    def _show(self, session: Session) -> None:
+        self.shown, state = session, session.state
+        is_other = self.document.run is not state
+        self.document.show_run(state, self._commit if session.is_held else None)
         if is_other:
-            self.document.refresh(list(run.state.nodes.values()))
+            self.document.refresh(list(state.nodes.values()))
         self.changed.emit()
 
     def _follow(self, nodes: list[Node]) -> None:
         if (state := self._arriving) and state.nodes:
             self._arriving = None
-            if self.run and self.run.state is state:
-                self._show(Recorded(self.run.id, state))
+            if self.held and self.held.state is state:
+                self._show(self.held)
             else:
                 self.leave()
                 self.document.show_run(state)
@@ -251,8 +248,8 @@ class Controller(QObject):
     # The draft and its run.
 
     def _commit(self, before: Plan, after: Plan) -> None:
-        assert self.run
-        self.run.record(*controls.edit(self.run.state, before, after))
+        assert self.held
+        self.held.edit(before, after)
         self._edited_live = True
 
     def _keep_live_edits(self) -> None:
@@ -276,32 +273,37 @@ class Controller(QObject):
     # One thing at a time.
 
     async def _drive(
-        self, run: Run, options: Options | None, *, drafted: bool = False, retry_failed: bool = True
+        self, session: Session, driving: Awaitable[object], *, drafted: bool = False
     ) -> None:
-        state, before = run.state, run.state.now
+        state, before = session.state, session.state.now
         try:
-            await run.drive(options, retry_failed=retry_failed)
+            await driving
         finally:
             self.feed.flush()
             if state.status is not RunStatus.PAUSED:
                 self._release()
             if self.shown and state.now != before:
-                self._conclude(Recorded(run.id, state), drafted)
+                self._conclude(session, drafted)
 
-    def _conclude(self, run: Recorded, drafted: bool) -> None:
+    def _conclude(self, session: Session, drafted: bool) -> None:
         if drafted:
-            self.earlier = run
+            self.earlier = session
         self._keep_live_edits()
         draft = self.document.draft
         is_spare = not self.document.modified and (not draft.tasks or draft is self._adopted)
-        if not self.shows_draft and is_spare and not run.state.drafting:
+        if not self.shows_draft and is_spare and not session.state.drafting:
             self.adopt()
-        self.ended.emit(run)
+        self.ended.emit(session)
+
+    def _take(self, session: Session) -> None:
+        self.held = session
+        if self.ask:
+            session.attend(self.ask)
 
     def _release(self) -> None:
-        if self.run:
-            self.run.close()
-            self.run = None
+        if self.held:
+            self.held.release()
+            self.held = None
             if self.document.run:
                 self.document.show_run(self.document.run)
 

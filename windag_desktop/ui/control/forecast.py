@@ -8,7 +8,7 @@ from windag_desktop.engine.state import RunState
 from windag_desktop.plan.model import Plan
 from windag_desktop.runtime import fingerprints, history
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.qt.background import Newest
 
 
 class Forecast(QObject):

@@ -1,9 +1,11 @@
 """Offers more budget to a run that has used up its own."""
 
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
+from windag_desktop.engine.enums import Limit
 from windag_desktop.engine.state import RunState
 from windag_desktop.runtime import figures
 from windag_desktop.ui.dialogs.form_dialog import FormDialog
@@ -15,17 +17,17 @@ class BudgetDialog(FormDialog):
     """Asks for a higher budget, for a run that has used up its own."""
 
     def __init__(self, parent: QWidget, state: RunState) -> None:
-        spend, budget = state.spend, state.budget
-        lead = f"{state.halt} So far: {figures.usage(spend)}. Nothing is paid for twice."
+        spend, reached = state.spend, state.spend.passes(state.budget)
+        assert state.halt and reached
+        lead = f"{state.halt.reason} So far: {figures.usage(spend)}. Nothing is paid for twice."
         super().__init__(parent, "Raise the budget?", lead, "Go on")
         self.no.setText("Stay paused")
         self.fields: dict[str, QDoubleSpinBox] = {}
         self._form = column(gap=4)
-        if budget.cost is not None and spend.priced >= budget.cost:
-            self._add("cost_budget", "Dollars in all", spend.priced, budget.cost, 2)
-        limits = ((spend.tokens, budget.tokens), (spend.unpriced_tokens, budget.unpriced_tokens))
-        if reached := [limit for spent, limit in limits if limit is not None and spent >= limit]:
-            self._add("token_budget", "Tokens in all", spend.tokens, max(reached), 0)
+        if reached.limit is Limit.COST:
+            self._add("cost_budget", "Dollars in all", spend.priced, reached.amount, 2)
+        if reached := spend.passes(replace(state.budget, cost=None)):
+            self._add("token_budget", "Tokens in all", spend.tokens, reached.amount, 0)
         self.fill(self._form, 460, 220)
         if field := next(iter(self.fields.values()), None):
             field.setFocus()

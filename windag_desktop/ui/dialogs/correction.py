@@ -1,24 +1,27 @@
 """Takes a person's text in place of a task's output, and holds it to the task's schema."""
 
+import asyncio
 from typing import Any
 
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from windag_desktop.agents.schemas import misfit
+from windag_desktop.app.operations import CORRECT
 from windag_desktop.errors import Refusal
+from windag_desktop.plan.model import Task
 from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.forms.editors import from_json, to_json
 from windag_desktop.ui.widgets import theme
 
 
 class CorrectionDialog(FormDialog):
-    def __init__(self, parent: QWidget, output: str, schema: dict[str, Any] | None) -> None:
+    def __init__(self, parent: QWidget, task: Task, output: str) -> None:
+        schema = task.output_schema
         lead = "Your text takes the place of its output, and whatever built on that runs again."
         if schema is not None:
             lead, output = f"{lead} It must be JSON that fits its schema.", _to_fill(output, schema)
         super().__init__(parent, "Correct the output", lead, "Go on from this")
-        self._schema = schema
+        self._task = task
         self.field = QPlainTextEdit(output, tabChangesFocus=True)
         self.field.setAccessibleName("Output")
         self.field.setFont(theme.font(mono=schema is not None))
@@ -36,8 +39,7 @@ class CorrectionDialog(FormDialog):
         return self.text != self._as_it_was
 
     async def save(self) -> None:
-        if self._schema is not None and (fault := await misfit(from_json(self.text), self._schema)):
-            raise Refusal(fault)
+        await asyncio.to_thread(CORRECT.check_text, self._task, self.text)
 
 
 def _to_fill(output: str, schema: dict[str, Any]) -> str:

@@ -3,27 +3,24 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QListWidgetItem, QPlainTextEdit, QStackedWidget, QWidget
 
-from windag_desktop.engine import outputs, steering
+from windag_desktop.app.requests import Decision, Review
+from windag_desktop.app.wording import counted, line
 from windag_desktop.engine.enums import Verdict
-from windag_desktop.engine.parents import changes_under
-from windag_desktop.engine.state import Node
-from windag_desktop.ui.canvas.card_content import counted, line
 from windag_desktop.ui.dialogs.form_dialog import Tabs
-from windag_desktop.ui.dialogs.requests import Decision
+from windag_desktop.ui.dialogs.requests import DecisionDialog
 from windag_desktop.ui.displays.texts import DiffText, MarkdownText
 from windag_desktop.ui.widgets.parts import STRETCH, button
 from windag_desktop.ui.widgets.pieces import listing
 
 
-class GateDialog(Decision):
+class GateDialog(DecisionDialog):
     """Shows a gate's content and diffs, to approve, edit, send back or reject."""
 
-    def __init__(self, parent: QWidget, gate: Node, question: str) -> None:
-        super().__init__(parent, gate.title, question)
-        self._authors = steering.authors(gate)
-        self.changes = [landed for node in self._authors for landed in changes_under(node)]
+    def __init__(self, parent: QWidget, review: Review) -> None:
+        super().__init__(parent, review.node.title, review.question)
+        self._authors, self.changes = review.authors, review.changes
         self.content, self.diff = MarkdownText("What came in"), DiffText()
-        self.content.show_text(outputs.passed_on(gate))
+        self.content.show_text(review.content)
         self.content.rich.setPlaceholderText("No task has passed anything on to this gate.")
         self.editor = QPlainTextEdit(tabChangesFocus=True)
         self.editor.setAccessibleName("What is passed on")
@@ -103,9 +100,10 @@ class GateDialog(Decision):
         ticks = (self.feeders.item(n).checkState() for n in range(self.feeders.count()))
         pairs = zip(self._authors, ticks, strict=True)
         if chosen := tuple(node.id for node, tick in pairs if tick is Qt.CheckState.Checked):
-            self.decide(Verdict.SEND_BACK, self.reason.toPlainText(), chosen)
+            self.decided.emit(Decision(Verdict.SEND_BACK, self.reason.toPlainText(), chosen))
         else:
             self.note.say("Choose at least one task to send it back to.", "red")
 
     def _refuse(self) -> None:
-        self.decide(Verdict.REJECT, self.reason.toPlainText().strip() or None)
+        reason = self.reason.toPlainText().strip() or None
+        self.decided.emit(Decision(Verdict.REJECT, reason, take_back=self.take_back.isChecked()))

@@ -1,16 +1,16 @@
 """Asks for grants: at Run for those that a plan will need, or at first need."""
 
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from windag_desktop.app.requests import Allowed, Permission
+from windag_desktop.app.wording import line
 from windag_desktop.tools.grants import Grant
-from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.dialogs.form_dialog import FormDialog
-from windag_desktop.ui.dialogs.requests import Request
+from windag_desktop.ui.dialogs.requests import RequestDialog
 from windag_desktop.ui.displays.texts import LongText
 from windag_desktop.ui.widgets.parts import STRETCH, button, column, literal
 
@@ -34,13 +34,6 @@ _WANTS = {
         "web requests",
     ),
 }
-
-
-class Allowed(IntEnum):
-    NO = 0
-    ONCE = 1
-    FOR_THE_RUN = 2
-    FOR_THE_WORKSPACE = 3
 
 
 class GrantsDialog(FormDialog):
@@ -67,17 +60,15 @@ class GrantsDialog(FormDialog):
         return {grant for grant, box in self.boxes.items() if box.isChecked()}
 
 
-class GrantDialog(Request):
+class GrantDialog(RequestDialog):
     """Asks for one grant, at its first need. Its result is an `Allowed`."""
 
-    def __init__(
-        self, parent: QWidget, grant: Grant, detail: str, task: str, workspace: Path
-    ) -> None:
-        title, wish, kind = _WANTS[grant]
-        super().__init__(parent, title, f"“{line(task)}” {wish}")
-        self.detail = _exactly(detail)
+    def __init__(self, parent: QWidget, permission: Permission) -> None:
+        title, wish, kind = _WANTS[permission.grant]
+        super().__init__(parent, title, f"“{line(permission.task)}” {wish}")
+        self.detail = _exactly(permission.detail)
         self.body.addWidget(self.detail, 1)
-        name = literal(workspace.name, 24)
+        name = literal(permission.workspace.name, 24)
         self.remember = QCheckBox(f"When I allow all, remember that for {name}")
         self.body.addWidget(self.remember)
         self.offer(

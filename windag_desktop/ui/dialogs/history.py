@@ -7,13 +7,13 @@ from typing import Any
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from windag_desktop.app.wording import counted, joined
 from windag_desktop.engine.enums import RunStatus, Status
 from windag_desktop.journal.store import Summary
 from windag_desktop.runtime import figures, history
-from windag_desktop.ui.canvas.card_content import counted, joined
 from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
-from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import alive, button, column
 from windag_desktop.ui.widgets.theme import Look

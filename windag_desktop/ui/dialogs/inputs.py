@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from windag_desktop.app.wording import line
 from windag_desktop.plan.inputs import names_used, wanted
 from windag_desktop.plan.model import Plan
-from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Draft, Field, FieldError, Values

@@ -4,9 +4,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
-from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Need, Topic, Verdict
-from windag_desktop.ui.canvas.card_content import line
+from windag_desktop.app.requests import Breakpoint, Decision, MissingGrants, Request, SkillGap
+from windag_desktop.app.wording import line
+from windag_desktop.engine.enums import Verdict
+from windag_desktop.tools.grants import Grant
 from windag_desktop.ui.displays.texts import LongText
 from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, row
 from windag_desktop.ui.widgets.pieces import Note, paragraph
@@ -14,7 +15,7 @@ from windag_desktop.ui.widgets.pieces import Note, paragraph
 _LONGEST_LABEL = 300
 
 
-class Request(QDialog):
+class RequestDialog(QDialog):
     """A dialog for what a run asks. It does not take the keyboard, so no stray key answers it."""
 
     def __init__(self, parent: QWidget, title: str, lead: str) -> None:
@@ -45,39 +46,38 @@ class Request(QDialog):
         )
 
 
-class Decision(Request):
-    decided = Signal(object, object, tuple)
-    """The Verdict, any text, and the ids of the tasks that it concerns."""
+class DecisionDialog(RequestDialog):
+    """A dialog for a request that is on record, and so can be left for later."""
 
-    def decide(
-        self, verdict: Verdict, text: str | None = None, tasks: tuple[str, ...] = ()
-    ) -> None:
-        self.decided.emit(verdict, text, tasks)
+    decided = Signal(Decision)
+
+    def decide(self, verdict: Verdict, text: str | None = None) -> None:
+        self.decided.emit(Decision(verdict, text))
 
     def later(self) -> QPushButton:
         return button("Later", self.close, role="quiet")
 
 
-class QuestionDialog(Decision):
+class QuestionDialog(DecisionDialog):
     """A task's own question, a breakpoint, a missing grant, or a gap in the skills."""
 
-    def __init__(self, parent: QWidget, title: str, request: ev.Asked) -> None:
-        super().__init__(parent, title, request.question)
-        self._draft = request.draft
+    def __init__(self, parent: QWidget, request: Request) -> None:
+        super().__init__(parent, request.node.title, request.question)
+        self._draft = request.draft if isinstance(request, SkillGap) else ""
         self.text = QPlainTextEdit(self, tabChangesFocus=True, visible=False)
         self.name = QLineEdit(self, placeholderText="A skill's name", visible=False)
-        if request.need is Need.GO_AHEAD:
+        if isinstance(request, Breakpoint):
             no, yes = "Do not run it", button("Go on", self._approve, role="primary")
-        elif request.topic is Topic.GRANT:
+        elif isinstance(request, MissingGrants):
             no, yes = "Refuse", button("Allow for this run", self._approve, role="primary")
-            if "shell" in request.draft:
+            if Grant.SHELL in request.grants:
                 self.body.addWidget(paragraph("Commands run with your rights.", tone="amber"))
-        elif request.topic is Topic.SKILL and request.draft:
+        elif self._draft:
             no, yes = "Discard it", button("Keep this skill", self._keep_skill, role="primary")
             self._ask_for(self.text, "The new skill")
-            self.text.setPlainText(request.draft)
+            self.text.setPlainText(self._draft)
             self.resize(680, 560)
-        elif request.topic is Topic.SKILL:
+        elif isinstance(request, SkillGap):
             no, yes = "Go on without one", button("Use this skill", self._answer, role="primary")
             self._ask_for(self.name, "Skill")
         else:

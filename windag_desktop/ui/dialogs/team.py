@@ -15,6 +15,7 @@ from windag_desktop.plan.formats.files import read_team, save_team
 from windag_desktop.plan.model import Agent, Backend, BackendKind, Plan, PromptInput, Task, Thinking
 from windag_desktop.plan.references import title_key
 from windag_desktop.plan.team import BUILT_IN_TEAM
+from windag_desktop.tools.builtin.registry import BUILT_IN
 from windag_desktop.ui.dialogs.form_dialog import FormDialog
 from windag_desktop.ui.dialogs.keys import model_names, refuse_keys
 from windag_desktop.ui.document import Document
@@ -25,10 +26,6 @@ from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import button, literal
 from windag_desktop.ui.widgets.waiting import choose_file, later, tell_warnings
 
-_OUR_TOOLS = (
-    *("file_read", "file_write", "file_edit", "file_move", "file_delete", "glob", "grep"),
-    *("table_query", "shell", "web_search", "web_fetch", "memory_read", "memory_write", "ask"),
-)
 _MODEL = "model"
 PRESETS = {
     "Claude Code": ("npx", "-y", "@agentclientprotocol/claude-agent-acp"),
@@ -75,7 +72,7 @@ _FIELDS = (
     Field("all_tools", "Every tool that the run allows", ed.switch,
           applies=_by_model, section=_TOOLS),
     Field("tools", "Only these",
-          ed.picks("Add a tool, or server__tool", lambda: {t: t for t in _OUR_TOOLS}, others=True),
+          ed.picks("Add a tool, or server__tool", lambda: {t: t for t in BUILT_IN}, others=True),
           applies=lambda values: _by_model(values) and not values["all_tools"], section=_TOOLS),
     Field("base_url", "Endpoint", ed.line("The provider's own"),
           "It gets no request until you have accepted it.", _by_model, _LIMITS),

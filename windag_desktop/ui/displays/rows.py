@@ -17,8 +17,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from windag_desktop.app.wording import joined, line
 from windag_desktop.ui.canvas import drawing
-from windag_desktop.ui.canvas.card_content import joined, line
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.theme import Look

@@ -2,8 +2,6 @@
 
 import asyncio
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
@@ -11,9 +9,9 @@ from PySide6.QtWidgets import QApplication
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.formats.files import dump_plan, parse_text
 from windag_desktop.plan.model import Plan
+from windag_desktop.processes.child import Child, ChildEnded
+from windag_desktop.processes.pipe import Fields, Note, serve
 from windag_desktop.ui.widgets import theme
-
-_REFUSED = 2
 
 
 async def save_picture(plan: Plan, path: Path) -> None:
@@ -22,34 +20,25 @@ async def save_picture(plan: Plan, path: Path) -> None:
         "WINDAG_THEME": "dark" if theme.current.palette is theme.DARK else "light",
         "QT_QPA_PLATFORM": QApplication.platformName(),
     }
-    # -P keeps the current folder, which may be anybody's, off the import path.
-    command = [sys.executable, "-P", "-m", __name__, str(path)]
-    text = await asyncio.to_thread(dump_plan, plan)
-    ended = await asyncio.to_thread(
-        subprocess.run,
-        command,
-        input=text.encode(),
-        capture_output=True,
-        env=os.environ | like_ours,
-    )
-    if ended.returncode == _REFUSED:
-        raise WindagError(ended.stdout.decode())
-    if ended.returncode:
-        raise WindagError(
-            f"Cannot draw {path.name}. {ended.stderr.decode(errors='replace')[-500:]}"
-        )
+    child = Child(__name__, lambda: os.environ | like_ours)
+    try:
+        text = await asyncio.to_thread(dump_plan, plan)
+        result = await child.ask("draw", plan=text, path=os.fsencode(path).hex())
+    except ChildEnded as ended:
+        raise WindagError(f"Cannot draw {path.name}: the process ended, {ended}") from None
+    finally:
+        await child.aclose()
+    if "refusal" in result:
+        raise WindagError(result["refusal"])
 
 
-def _draw() -> None:
+def _draw(arguments: Fields, note: Note) -> Fields:
     from windag_desktop.ui.canvas.export import export_image
 
-    theme.install(QApplication(["windag"]))
-    try:
-        export_image(parse_text(sys.stdin.buffer.read().decode()), Path(sys.argv[1]))
-    except WindagError as error:
-        sys.stdout.buffer.write(str(error).encode(errors="replace"))
-        sys.exit(_REFUSED)
+    export_image(parse_text(arguments["plan"]), Path(os.fsdecode(bytes.fromhex(arguments["path"]))))
+    return {}
 
 
 if __name__ == "__main__":
-    _draw()
+    theme.install(QApplication(["windag"]))
+    serve(_draw)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from windag_desktop import storage
+from windag_desktop.app.wording import counted
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.editing import edits
 from windag_desktop.plan.formats.files import read_any
@@ -12,7 +13,6 @@ from windag_desktop.plan.formats.syntax import Document
 from windag_desktop.plan.model import Plan, Settings
 from windag_desktop.plan.references import title_key
 from windag_desktop.records.spelling import fold
-from windag_desktop.ui.canvas.card_content import counted
 
 
 @dataclass(frozen=True, slots=True)

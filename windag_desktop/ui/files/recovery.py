@@ -7,7 +7,7 @@ import asyncio
 import json
 import secrets
 from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,12 +22,13 @@ from windag_desktop.plan.formats.files import dump_plan, parse_text
 from windag_desktop.plan.model import Plan
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.files.plan_sources import contents
+from windag_desktop.ui.qt.background import InOrder
 from windag_desktop.ui.widgets.waiting import choose, later
 
 DRAFT_MS = 500
 
-# One thread, so that a draft's writes and its removal happen in the order they were asked for.
-_thread = ThreadPoolExecutor(1, "windag-draft")
+_disk = InOrder()
+"""A draft's writes and its removal must happen in the order in which they were asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +64,11 @@ class Recovery(QObject):
         """The person does not want these changes, so they are not offered again."""
         self._timer.stop()
         self._dealt_with = self._document.draft
-        await asyncio.wrap_future(_thread.submit(self._file.discard))
+        await asyncio.wrap_future(_disk.submit(self._file.discard))
 
     async def offer(self, window: QWidget, take: Callable[[Unsaved], Awaitable[bool]]) -> bool:
         """Ask about each draft that was left behind, until `take` puts one in the document."""
-        drafts = await asyncio.wrap_future(_thread.submit(_left_behind))
+        drafts = await asyncio.wrap_future(_disk.submit(_left_behind))
         try:
             for draft in drafts:
                 if (unsaved := await self._read(draft)) is None:
@@ -76,13 +77,13 @@ class Recovery(QObject):
                 if answer is None or (answer == "Recover" and not await take(unsaved)):
                     return False
                 await asyncio.wrap_future(self._submit())  # Ours is there before the old one goes.
-                await asyncio.wrap_future(_thread.submit(draft.discard))
+                await asyncio.wrap_future(_disk.submit(draft.discard))
                 if answer == "Recover":
                     return True
             return False
         finally:
             for draft in drafts:
-                _thread.submit(draft.release)
+                _disk.submit(draft.release)
 
     async def _read(self, draft: "_DraftFile") -> Unsaved | None:
         try:
@@ -105,10 +106,10 @@ class Recovery(QObject):
         document = self._document
         if not document.modified:
             self._dealt_with = None
-            return _thread.submit(self._file.discard)
+            return _disk.submit(self._file.discard)
         self._dealt_with = document.draft
         unsaved = Unsaved(document.draft, document.path, self._digest())
-        return _thread.submit(self._file.write, unsaved)
+        return _disk.submit(self._file.write, unsaved)
 
     @contextmanager
     def _reported(self) -> Iterator[None]:

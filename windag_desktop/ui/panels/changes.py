@@ -1,20 +1,19 @@
 """What a run or one of its tasks did to the files, and the way back."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
 
+from windag_desktop.app.wording import NOT_UNDONE, counted, line, listed
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.engine.state import Node, RunState
-from windag_desktop.runtime import history, undo
-from windag_desktop.ui.canvas.card_content import counted, line
+from windag_desktop.runtime import history
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.displays.texts import DiffText
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, row
 from windag_desktop.ui.widgets.pieces import paragraph
 from windag_desktop.ui.widgets.theme import Look
@@ -106,20 +105,20 @@ class ChangesPanel(Panel):
     async def _undo(self) -> None:
         changes = self._changes
         files = sorted({path for each in changes if not each.inherited for path in each.files})
-        text = f"Later edits are kept, and you can redo this. {undo.NOT_UNDONE}\n\n{_listed(files)}"
+        text = f"Later edits are kept, and you can redo this. {NOT_UNDONE}\n\n{listed(files)}"
         if await confirm(self, f"Undo the changes to {counted(len(files), 'file')}?", text, "Undo"):
-            async with self.controller.holding() as run:
-                await undo.undo(run, changes)
+            async with self.controller.holding() as session:
+                await session.undo(changes)
 
     async def _redo(self) -> None:
-        async with self.controller.holding() as run:
-            await undo.redo(run)
+        async with self.controller.holding() as session:
+            await session.redo()
 
     async def _restore(self) -> None:
         discarded, latest = self._discarded, self.controller.latest
         text = (
             "These changed while a command ran, and went with its attempt. A save of your own may "
-            f"be among them.\n\n{_listed([path for each in discarded for path in each.files])}"
+            f"be among them.\n\n{listed([path for each in discarded for path in each.files])}"
         )
         if latest and await confirm(self, "Restore the discarded changes?", text, "Restore"):
             workspace = history.workspace_of(latest.state)
@@ -127,8 +126,3 @@ class ChangesPanel(Panel):
                 await workspace.reapply(change.id, f"{latest.id}/restore-{change.id}")
             self._read_for = None
             self.expire()
-
-
-def _listed(files: Sequence[str], most: int = 10) -> str:
-    more = [f"and {len(files) - most:,} more"] if len(files) > most else []
-    return "\n".join([*files[:most], *more])

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
+from windag_desktop.app.wording import joined
 from windag_desktop.engine.enums import Confidence
 from windag_desktop.engine.outputs import is_doubtful
 from windag_desktop.engine.state import Node, is_gate
-from windag_desktop.ui.canvas.card_content import CHECKED, joined
+from windag_desktop.ui.canvas.card_content import CHECKED
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.panels.panel import Panel

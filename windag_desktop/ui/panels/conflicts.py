@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QFrame
 
+from windag_desktop.app.wording import line
 from windag_desktop.engine.enums import SETTLED
 from windag_desktop.engine.state import RunState
 from windag_desktop.plan.conflicts import Conflict, conflicts, overlap
 from windag_desktop.plan.editing import edits
 from windag_desktop.plan.model import Plan, walk
-from windag_desktop.ui.canvas.card_content import line
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.panels.panel import Panel

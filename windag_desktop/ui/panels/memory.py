@@ -2,8 +2,8 @@
 
 import time
 
+from windag_desktop.app.wording import joined
 from windag_desktop.engine.state import Entry
-from windag_desktop.ui.canvas.card_content import joined
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.displays.texts import LongText

@@ -7,10 +7,12 @@ from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat
 from PySide6.QtWidgets import QComboBox, QLineEdit, QMenu, QStackedWidget, QTabBar, QWidget
 
 from windag_desktop.agents.status_lines import read_closing
+from windag_desktop.app.operations import MESSAGE
+from windag_desktop.app.wording import joined, line
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Job
+from windag_desktop.engine.enums import SETTLED
 from windag_desktop.engine.state import Attempt, Node
-from windag_desktop.ui.canvas.card_content import is_being_judged, joined, line
+from windag_desktop.ui.canvas.card_content import is_being_judged
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.displays.texts import LongText, MarkdownText
 from windag_desktop.ui.panels import transcript
@@ -80,7 +82,7 @@ class TaskPanel(Panel):
         task, before = self.document.selected, self._node
         node = self._node = self.controller.node(task.id) if task else None
         self._head.setVisible(bool(node))
-        self._foot.setVisible(bool(node and node.active and self._listens(node)))
+        self._foot.setVisible(bool(node and self._listens(node)))
         has_begun = bool(node and self.document.run and _has_begun(node))
         # A person who types in the fields is not taken away from them.
         situation = (task and task.id, has_begun)
@@ -101,8 +103,12 @@ class TaskPanel(Panel):
         return before is self._node and bool(focus) and self.inspector.isAncestorOf(focus)
 
     def _listens(self, node: Node) -> bool:
-        working = node.active is not None and node.active.job is Job.WORK
-        return working and node.task.needs_agent and self.controller.is_driving
+        """Whether its agent is at work, or will be, and so would read a message."""
+        shown, controller = self.controller.shown, self.controller
+        if not (shown and shown.state is self.document.run) or node.status in SETTLED:
+            return False
+        is_free = shown.is_driven or not controller.activity
+        return is_free and not MESSAGE.why_not(shown.state, node)
 
     def _describe(self, node: Node) -> None:
         when = "" if self.document.run else "Last run"

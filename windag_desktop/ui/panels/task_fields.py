@@ -8,37 +8,15 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from windag_desktop.plan.editing.outline import map_source
-from windag_desktop.plan.model import Logic, MemoryScope, Source, Task, TaskType, Thinking, Tier
+from windag_desktop.plan.model import Logic, MemoryScope, Source, Task, Thinking, Tier
+from windag_desktop.plan.task_types import TASK_TYPES, TaskType, types_with
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Values
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import column
 
-T = TaskType
-_BY_AGENT = {T.ATOMIC, T.COMPOSITE, T.PHASE, T.MAP}
-_WORKING = _BY_AGENT | {T.COMMAND}
-_WITH_RESULT = _WORKING | {T.GROUP}
-
-_TYPES_WITH = {
-    **dict.fromkeys(("assignee", "skill", "model", "tier", "thinking", "memory_scope"), _BY_AGENT),
-    **dict.fromkeys(("writes", "run_with", "singleton", "max_retries"), _WORKING),
-    **dict.fromkeys(("timeout_seconds", "estimate_seconds"), _WORKING),
-    **dict.fromkeys(("produces", "check", "verify", "output_schema"), _WITH_RESULT),
-    **dict.fromkeys(("breakpoint", "frozen", "save_as", "columns"), _WITH_RESULT),
-    "command": {T.COMMAND, T.MAP},
-    "over": {T.MAP},
-    "logic": {T.GROUP},
-}
-
-_ABOUT = {
-    T.ATOMIC: "One agent does it. It is never split.",
-    T.COMPOSITE: "Tried directly, and split into smaller tasks if that fails.",
-    T.PHASE: "Planned when its dependencies finish, from their outputs.",
-    T.GROUP: "Holds other tasks.",
-    T.MAP: "Runs once for each item, with {{item}} as the item.",
-    T.GATE: "Waits for your decision, then passes its inputs on.",
-    T.COMMAND: "Runs a shell line. What it prints is its output.",
-}
+_BY_TYPE = {name for facts in TASK_TYPES.values() for name in facts.fields} - {"tasks"}
+"""The fields that only some types have."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +52,7 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("description", "Description",
               ed.prose("What to do. {{name}} is an input.", parse=str)),
         Field("type", "Type", ed.choice(types),
-              "\n".join(f"{types[kind]}: {about}" for kind, about in _ABOUT.items())),
+              "\n".join(f"{types[kind]}: {facts.about}" for kind, facts in TASK_TYPES.items())),
         Field("assignee", "Agent", agents, "Who does it.", beside=True),
         Field("logic", "Completes when", ed.choice(logics)),
         Field("over", "Items, each as {{item}}", lambda: _items(offers),
@@ -126,13 +104,13 @@ def task_fields(offers: Offers) -> list[Field]:
               applies=lambda values: values["freeze"], section=running),
     ]
     # fmt: on
-    by_type = _TYPES_WITH.keys() - {"frozen"}
+    by_type = _BY_TYPE - {"frozen"}
     return [replace(f, applies=_applies(f.name)) if f.name in by_type else f for f in fields]
 
 
 def _applies(name: str) -> Callable[[Values], bool]:
     """A value that a file gave to the wrong type is shown too, so that it can be removed."""
-    return lambda values: values["type"] in _TYPES_WITH[name] or _is_set(values["task"], name)
+    return lambda values: values["type"] in types_with(name) or _is_set(values["task"], name)
 
 
 def _is_set(task: Task, name: str) -> bool:
@@ -173,7 +151,7 @@ def changes_for(task: Task, name: str, value: Any) -> dict[str, Any]:
 
 def unused_by(kind: TaskType, task: Task) -> dict[str, Any]:
     """The task's values that mean nothing to a type."""
-    unused = (name for name, types in _TYPES_WITH.items() if kind not in types)
+    unused = sorted(_BY_TYPE - TASK_TYPES[kind].fields)
     return {name: getattr(task, name) for name in unused if _is_set(task, name)}
 
 

@@ -7,14 +7,15 @@ from PySide6.QtCore import QLineF, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QSlider
 
+from windag_desktop.app.wording import joined
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.runtime import figures, history, timeline
 from windag_desktop.ui.canvas import drawing
-from windag_desktop.ui.canvas.card_content import joined, short_title
+from windag_desktop.ui.canvas.card_content import short_title
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.displays.rows import Row, Rows
 from windag_desktop.ui.panels.panel import Panel
-from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import Elided, column, row
 

@@ -4,28 +4,15 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from windag_desktop.app.wording import JOBS, joined
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Job
 from windag_desktop.engine.state import Attempt, Node
 from windag_desktop.runtime import figures
-from windag_desktop.ui.canvas.card_content import joined
 
 MARK = "── "
 """Begins a heading."""
 
-_JOBS = {
-    Job.WORK: "Work",
-    Job.PLAN: "Planning",
-    Job.EXPAND: "Splitting",
-    Job.REPAIR: "Re-planning",
-    Job.RECALIBRATE: "Revising",
-    Job.UNBLOCK: "Adding what is missing",
-    Job.CHOOSE: "Choosing",
-    Job.LIST: "Listing",
-    Job.CHECK: "Checking",
-    Job.TAKE_BACK: "Taking back files",
-    Job.SYNTHESIZE: "Writing the answer",
-}
 _ENDINGS: dict[type, str] = {
     type(None): "running",
     ev.AttemptFailed: "failed",
@@ -37,7 +24,7 @@ _ENDINGS: dict[type, str] = {
 def headline(number: int, attempt: Attempt) -> str:
     took = attempt.ended_at and figures.duration(attempt.ended_at - attempt.started_at)
     ending = _ENDINGS.get(type(attempt.outcome), "done")
-    return joined(f"{number}. {_JOBS[attempt.job]}", attempt.agent, ending, took or "")
+    return joined(f"{number}. {JOBS[attempt.job]}", attempt.agent, ending, took or "")
 
 
 def transcript(attempt: Attempt) -> str:

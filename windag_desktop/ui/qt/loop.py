@@ -1,4 +1,4 @@
-"""The event loop that asyncio and Qt share."""
+"""The event loop that asyncio and Qt share. Every change to qasync's behaviour is here."""
 
 import asyncio
 import time
@@ -13,6 +13,16 @@ from PySide6.QtWidgets import QApplication
 from windag_desktop.ui.qt.time_slices import in_turn
 
 _SECONDS_A_TURN = 0.002
+
+
+class _Threads(ThreadPoolExecutor):
+    """qasync shuts a loop's threads down with the loop, but these belong to the process."""
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        pass
+
+
+THREADS = _Threads(16, "windag")
 
 
 class _FairLoop(qasync.QEventLoop):  # type: ignore[misc]
@@ -58,5 +68,5 @@ class _FairLoop(qasync.QEventLoop):  # type: ignore[misc]
 
 def new_loop() -> asyncio.AbstractEventLoop:
     loop = _FairLoop()
-    loop.set_default_executor(ThreadPoolExecutor(16, "windag"))
+    loop.set_default_executor(THREADS)
     return loop

@@ -24,7 +24,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication
 
 from windag_desktop.engine.enums import Confidence, Status
-from windag_desktop.plan.model import TaskType
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.storage import RESOURCES, read_text
 
 ICONS = RESOURCES / "icons"

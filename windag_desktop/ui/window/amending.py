@@ -4,12 +4,12 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
+from windag_desktop.app import wording
 from windag_desktop.plan.editing import edits
 from windag_desktop.plan.model import Plan, Task
 from windag_desktop.runtime import proposals
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.proposals import Proposal
-from windag_desktop.ui.canvas.card_content import counted, joined
 from windag_desktop.ui.canvas.view import Canvas
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.setup import Setup
@@ -67,20 +67,15 @@ class Amender:
         if self._document.plan.tasks != before.tasks:
             self._notices.error("The plan was edited while the planner worked on it. Ask again.")
         elif not (difference := edits.difference(before, proposal.plan)):
-            self._notices.remark("The planner proposes no change.")
+            self._notices.remark(wording.NO_CHANGE)
         else:
-            wires = len(difference.added_edges ^ difference.removed_edges)
-            kinds = {"new": difference.added, "edited": difference.changed}
-            kinds["removed"] = difference.removed
-            tasks = (f"{len(some):,} {word}" for word, some in kinds.items() if some)
-            text = joined(*tasks, f"{counted(wires, 'wire')} changed" if wires else "")
             offers: Offers = {
                 "Discard": lambda: None,
                 "Accept": partial(self._accept, label, proposal.plan),
             }
             notice = self._notices.show(
                 Topic.PROPOSAL,
-                f"Proposed: {text}",
+                wording.proposed(difference),
                 offers=offers,
                 on_close=partial(self._canvas.preview, None),
             )

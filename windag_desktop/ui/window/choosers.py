@@ -4,9 +4,10 @@ import asyncio
 from pathlib import Path
 
 from windag_desktop.agents.goals import headline
+from windag_desktop.app.session import Session
 from windag_desktop.runtime.options import is_too_wide, own_workspace
 from windag_desktop.tools import grants
-from windag_desktop.ui.control.controller import Controller, Recorded
+from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import literal
@@ -78,7 +79,7 @@ class Choosers:
         is_other = self._setup.models.settings.default != before
         self._setup.change(**dict.fromkeys(("model", "base_url") if is_other else ()))
 
-    def _offer_to_follow(self, run: Recorded | None) -> None:
+    def _offer_to_follow(self, run: Session | None) -> None:
         """Typing over the goal of a run that has a result begins a follow-up, once."""
         if run and run.state.root.result and run.id != self._offered_to_follow:
             self._offered_to_follow = run.id

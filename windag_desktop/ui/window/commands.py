@@ -14,7 +14,7 @@ from windag_desktop.ui.widgets.waiting import later
 from windag_desktop.ui.window.parts import WindowParts
 
 TASK_MENU = (
-    *("answer", "retry", "skip", "cancel", "go-on", "correct", SEPARATOR),
+    *("answer", "retry", "skip", "cancel", "skip-failed", "correct", SEPARATOR),
     *("run-from", "run-to", "fork", SEPARATOR, "split", "breakpoint", "freeze", "thaw"),
 )
 _WAYS = (
@@ -91,7 +91,7 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
         return (task := document.selected) and (node := document.node(task.id)) and node.request
 
     def pausable() -> object:
-        return controller.run and controller.is_driving and not controller.run.state.pause
+        return controller.held and controller.is_driving and not controller.held.state.pause
 
     def plan_is_known() -> bool:
         return shown() and not (controller.shown and controller.shown.state.drafting)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtWidgets import QApplication
 
+from windag_desktop.app.command_line import command_line
 from windag_desktop.engine.enums import RunStatus
 from windag_desktop.engine.state import RunState
 from windag_desktop.errors import WindagError
@@ -17,7 +18,6 @@ from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.dialogs.budget import BudgetDialog
 from windag_desktop.ui.files.plan_files import PlanFiles
 from windag_desktop.ui.widgets.waiting import answer_of
-from windag_desktop.ui.window.command_line import command_line
 from windag_desktop.ui.window.frame import Frame
 from windag_desktop.ui.window.notices import Notices, Topic
 from windag_desktop.ui.window.preflight import Preflight

@@ -5,10 +5,11 @@ from pathlib import Path
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QMenu
 
+from windag_desktop.app.session import Session
 from windag_desktop.models.client import Models
 from windag_desktop.plan.conflicts import Conflict
 from windag_desktop.runtime.options import Options
-from windag_desktop.ui.control.controller import Activity, Recorded
+from windag_desktop.ui.control.controller import Activity
 from windag_desktop.ui.views.welcome import Example
 from windag_desktop.ui.widgets.parts import bind
 from windag_desktop.ui.widgets.waiting import later, spawn
@@ -146,7 +147,7 @@ class MainWindow(WindowParts):
         if self.frame.bottom.currentWidget() is self.panels.result:
             self.panels.turn_to(self.panels.timeline)
 
-    def _show_ending(self, run: Recorded) -> None:
+    def _show_ending(self, run: Session) -> None:
         if run.state.root.result or run.state.root.failure:
             self.panels.turn_to(self.panels.result)
         QApplication.alert(self.frame)
@@ -177,7 +178,7 @@ class MainWindow(WindowParts):
             self.go_to_goal()
 
     async def _leave_run(self) -> None:
-        cut_short = self.controller.run if self.controller.is_driving else None
+        cut_short = self.controller.held if self.controller.is_driving else None
         await self.controller.forget()
         if cut_short:
             await self.run_history.offer_unfinished(cut_short.id)

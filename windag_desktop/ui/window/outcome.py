@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
+from windag_desktop.app.wording import counted, line
 from windag_desktop.engine.enums import Mode, RunStatus
 from windag_desktop.engine.state import RunState
-from windag_desktop.ui.canvas.card_content import counted, line
+from windag_desktop.runtime.history import folder_of
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.widgets.actions import ActionSet
 from windag_desktop.ui.widgets.waiting import show_file
@@ -34,12 +34,12 @@ class Outcome:
 
     def _tell(self, state: RunState) -> None:
         show = partial(self._notices.show, Topic.RUN)
-        if is_out_of_budget(state):
-            show(state.halt, "amber", self._offer({"Raise it…": "resume"}))
+        if state.halt and is_out_of_budget(state):
+            show(state.halt.reason, "amber", self._offer({"Raise it…": "resume"}))
         elif state.status is RunStatus.PAUSED and state.requests:
             show("The run waits for you.", "amber", self._offer({"Show me": "waiting"}))
         elif state.status is RunStatus.PAUSED and state.pause:
-            show(state.pause)
+            show(state.pause.reason)
         elif state.root.failure:
             offers = {"Show me": "failure"} if failures(state) else {}
             show(state.root.failure.error, "red", self._offer(offers | {"Try again": "resume"}))
@@ -56,7 +56,7 @@ class Outcome:
             changed = line(min(files)) if len(files) == 1 else counted(len(files), "file")
             words.append(f"The run changed {changed}.")
             offers |= self._offer({"Review": "show-Changes"})
-            offers["Show the folder"] = partial(show_file, Path(state.options["workspace"]))
+            offers["Show the folder"] = partial(show_file, folder_of(state))
         if words:
             self._notices.show(Topic.RUN, " ".join(words), "blue", offers)
 

@@ -1,18 +1,18 @@
 """What a person is asked before a run: a model, the inputs, the files and the grants."""
 
 import asyncio
-import shlex
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from windag_desktop.plan.inputs import PLACEHOLDER, fill, values_of, wanted
-from windag_desktop.plan.model import Plan, Source, walk
+from windag_desktop.app import preflight
+from windag_desktop.app.wording import line
+from windag_desktop.plan.inputs import values_of, wanted
+from windag_desktop.plan.model import Plan
 from windag_desktop.plan.team import with_team
 from windag_desktop.runtime.options import Options
 from windag_desktop.runtime.preparation import grants_needed
-from windag_desktop.tools.grants import Grant
-from windag_desktop.ui.canvas.card_content import line
-from windag_desktop.ui.control.setup import Setup, remember_too
+from windag_desktop.tools.grants import Grant, remember_too
+from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.dialogs.grant import GrantsDialog
 from windag_desktop.ui.dialogs.inputs import InputsDialog
 from windag_desktop.ui.views.model_step import ModelStep
@@ -27,24 +27,13 @@ class Preflight:
 
     def __init__(self, window: QWidget, setup: Setup, choosers: Choosers) -> None:
         self._window, self._setup, self._choosers = window, setup, choosers
-        self._answered: dict[str, tuple[str | None, str]] = {}
-        """By input: its default at the time, and the value that the person gave."""
+        self._inputs = preflight.Inputs()
 
     def forget_inputs(self) -> None:
-        self._answered.clear()
+        self._inputs = preflight.Inputs()
 
     def known_inputs(self, plan: Plan) -> dict[str, str]:
-        """The values given so far. A default that was edited since counts for more."""
-        defaults = wanted(plan)
-        prompts = "\n".join(agent.system_prompt for agent in plan.agents)
-        names = {*defaults, *PLACEHOLDER.findall(prompts)}
-        known = dict(self._setup.options.inputs)
-        for name, (default, value) in self._answered.items():
-            if defaults.get(name) == default:
-                known[name] = value
-            else:
-                known.pop(name, None)
-        return {name: value for name, value in known.items() if name in names}
+        return self._inputs.known(plan, self._setup.options.inputs)
 
     async def options_for(self, plan: Plan, earlier: str | None, reuse: bool) -> Options | None:
         """The run's options, or None if the person cancels.
@@ -52,16 +41,15 @@ class Preflight:
         `earlier` is a run to offer for reuse.
         """
         plan, _ = await asyncio.to_thread(with_team, plan, self._setup.options.team)
-        if _needs_our_model(plan) and not await self.has_model():
+        if preflight.needs_the_users_model(plan) and not await self.has_model():
             return None
-        inputs, defaults = self.known_inputs(plan), wanted(plan)
-        # An input that stands for its own braces is a model's text, and nothing to ask about.
-        if any(value != "{{" + name + "}}" for name, value in defaults.items()):
+        inputs = self.known_inputs(plan)
+        if preflight.has_inputs_to_ask(plan):
             dialog = InputsDialog(self._window, plan, inputs, reuse if earlier else None)
             if not await answer_of(dialog):
                 return None
             inputs, reuse = inputs | dialog.answers, dialog.reuse.isChecked()
-            self._answered |= {name: (defaults[name], inputs[name]) for name in defaults}
+            self._inputs.keep(plan, inputs)
         values = values_of(plan) | inputs
         if not await self._has_files(plan, values):
             return None
@@ -103,43 +91,31 @@ class Preflight:
 
     async def _has_files(self, plan: Plan, values: dict[str, str]) -> bool:
         """Whether to go on. It asks about a map over no files, which would waste what follows."""
-        for task in plan.tasks:
-            is_first = not task.depends_on and task.frozen is None  # Nothing can make its files.
-            if not (is_first and isinstance(task.over, Source) and task.over.files):
-                continue
-            pattern = fill(task.over.files, values)
-            while not await Workspace(folder := self._setup.workspace).glob(pattern):
-                text = f"“{line(task.title)}” would have nothing to do in {folder}."
-                choices = ("Choose the workspace…", "Run anyway")
-                answer = await choose(self._window, f"No file matches {pattern}", text, *choices)
-                if answer is None:
-                    return False
-                if answer == "Run anyway":
-                    break
+        accepted: set[str] = set()
+        while True:
+            folder = self._setup.workspace
+            idle = await preflight.idle_maps(plan, values, Workspace(folder))
+            if not (idle := [each for each in idle if each[0].id not in accepted]):
+                return True
+            task, pattern = idle[0]
+            text = f"“{line(task.title)}” would have nothing to do in {folder}."
+            choices = ("Choose the workspace…", "Run anyway")
+            answer = await choose(self._window, f"No file matches {pattern}", text, *choices)
+            if answer is None:
+                return False
+            if answer == "Run anyway":
+                accepted.add(task.id)
+            else:
                 await self._choosers.choose_workspace()
-        return True
 
     async def _grants(self, plan: Plan, values: dict[str, str]) -> set[Grant] | None:
         granted, workspace = await self._setup.granted(), self._setup.workspace
-        quoted = {name: shlex.quote(value) for name, value in values.items()}
-        needs = {
-            grant: [fill(reason, quoted) for reason in reasons]
-            for grant, reasons in grants_needed(plan).items()
-            if grant not in granted
-        }
-        if not needs:
+        if not (needs := preflight.missing_grants(plan, values, granted)):
             return granted
         dialog = GrantsDialog(self._window, needs, workspace)
         if not await answer_of(dialog):
             return None
         chosen = dialog.chosen
         if dialog.remember.isChecked():
-            await remember_too(workspace, chosen)
+            await asyncio.to_thread(remember_too, workspace, chosen)
         return granted | chosen
-
-
-def _needs_our_model(plan: Plan) -> bool:
-    """Whether some task names no model, by itself or through its team."""
-    if plan.agents and all(agent.model or agent.backend for agent in plan.agents):
-        return False
-    return any(t.needs_agent and not t.model and t.frozen is None for t in walk(plan.tasks))

@@ -1,25 +1,19 @@
 """The person at the window: opens a dialog for each thing that a run asks, and closes it again."""
 
-import asyncio
 from functools import partial
 
 from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
-from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Need, Topic, Verdict
-from windag_desktop.engine.state import Node
+from windag_desktop.app.requests import Allowed, Decision, Permission, Request, Review, request_of
+from windag_desktop.app.session import Session
 from windag_desktop.errors import WindagError
-from windag_desktop.runtime import controls, history
-from windag_desktop.runtime.run import Run
-from windag_desktop.runtime.undo import undo
-from windag_desktop.tools.grants import Grant
+from windag_desktop.runtime import history
 from windag_desktop.ui.control.controller import Controller
-from windag_desktop.ui.control.setup import remember_too
 from windag_desktop.ui.dialogs.gate import GateDialog
-from windag_desktop.ui.dialogs.grant import Allowed, GrantDialog
-from windag_desktop.ui.dialogs.requests import Decision, QuestionDialog
-from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.dialogs.grant import GrantDialog
+from windag_desktop.ui.dialogs.requests import DecisionDialog, QuestionDialog
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets.parts import alive
 from windag_desktop.ui.widgets.waiting import answer_of, spawn
 
@@ -33,62 +27,49 @@ class RequestDialogs(QObject):
     def __init__(self, window: QWidget, controller: Controller) -> None:
         super().__init__(window)
         self._window, self._controller = window, controller
-        self.dialogs: dict[int, Decision] = {}
+        self.dialogs: dict[int, DecisionDialog] = {}
         """By request."""
-        self._run: Run | None = None
+        self._session: Session | None = None
         self._offered: set[int] = set()
-        self._one_grant_at_a_time = asyncio.Lock()
-        controller.host.person = self
+        controller.ask = self._permit
         controller.progressed.connect(self._follow)
-
-    async def allow(self, grant: Grant, detail: str, task: str) -> bool:
-        async with self._one_grant_at_a_time:
-            if not (run := self._controller.run):
-                return False
-            if grant in run.options.allow:
-                return True
-            workspace = run.options.folder()
-            dialog = GrantDialog(self._window, grant, detail, task, workspace)
-            allowed = await answer_of(dialog, self._present)
-            if allowed >= Allowed.FOR_THE_RUN:
-                run.grant(grant)
-            if allowed == Allowed.FOR_THE_WORKSPACE:
-                await remember_too(workspace, {grant})
-            return bool(allowed)
 
     def bring_up(self, task_id: str) -> None:
         """Open what a task of the held run waits for, and give it the keyboard."""
         node = self._controller.node(task_id)
-        if (run := self._controller.run) and node and (request := node.request):
-            dialog = self.dialogs.get(request.request) or self._open(run, node, request)
+        if (session := self._controller.held) and node and (request := request_of(node)):
+            dialog = self.dialogs.get(request.number) or self._open(session, request)
             dialog.raise_()
             dialog.activateWindow()
 
+    async def _permit(self, permission: Permission) -> Allowed:
+        return Allowed(await answer_of(GrantDialog(self._window, permission), self._present))
+
     def _follow(self) -> None:
-        run = self._controller.run
-        requests = run.state.requests if run and run is self._run else {}
-        for number in self.dialogs.keys() - requests.keys():
+        session = self._controller.held
+        still_open = session.state.requests if session and session is self._session else {}
+        for number in self.dialogs.keys() - still_open.keys():
             self.dialogs[number].close()
-        if run is not self._run:
-            self._run, self._offered = run, set()
-        for number, node in list(run.state.requests.items()) if run else ():
+        if session is not self._session:
+            self._session, self._offered = session, set()
+        for number, node in list(session.state.requests.items()) if session else ():
             if len(self.dialogs) >= _MOST_UNASKED:
                 return
             is_news = number not in self._offered and not node.held
-            if run and node.request and is_news:
-                self._open(run, node, node.request)
+            if session and is_news and (request := request_of(node)):
+                self._open(session, request)
 
-    def _open(self, run: Run, node: Node, request: ev.Asked) -> Decision:
-        dialog: Decision
-        if request.need is Need.REVIEW:
-            dialog = GateDialog(self._window, node, request.question)
-            Newest(dialog).start(partial(_show_diffs, run, dialog))
+    def _open(self, session: Session, request: Request) -> DecisionDialog:
+        dialog: DecisionDialog
+        if isinstance(request, Review):
+            dialog = GateDialog(self._window, request)
+            Newest(dialog).start(partial(_show_diffs, session, dialog))
         else:
-            dialog = QuestionDialog(self._window, node.title, request)
-        self._offered.add(request.request)
-        self.dialogs[request.request] = dialog
-        dialog.decided.connect(lambda *said: spawn(_decide(run, dialog, node, request, *said)))
-        dialog.finished.connect(lambda: self.dialogs.pop(request.request, None))
+            dialog = QuestionDialog(self._window, request)
+        self._offered.add(request.number)
+        self.dialogs[request.number] = dialog
+        dialog.decided.connect(lambda decision: spawn(_decide(session, dialog, request, decision)))
+        dialog.finished.connect(lambda: self.dialogs.pop(request.number, None))
         self._present(dialog)
         return dialog
 
@@ -104,34 +85,16 @@ class RequestDialogs(QObject):
         QApplication.alert(self._window)
 
 
-async def _show_diffs(run: Run, dialog: GateDialog) -> None:
+async def _show_diffs(session: Session, dialog: GateDialog) -> None:
     changes = [landed.change for landed in dialog.changes]
-    dialog.diff.show_diffs(await history.workspace_of(run.state).diff(changes))
+    dialog.diff.show_diffs(await history.workspace_of(session.state).diff(changes))
 
 
 async def _decide(
-    run: Run,
-    dialog: Decision,
-    node: Node,
-    request: ev.Asked,
-    verdict: Verdict,
-    text: str | None,
-    tasks: tuple[str, ...],
+    session: Session, dialog: DecisionDialog, request: Request, decision: Decision
 ) -> None:
-    if node.request is not request:
-        return
     try:
-        decision = controls.decision(node, verdict, text, tasks)
-        if (
-            verdict is Verdict.REJECT
-            and isinstance(dialog, GateDialog)
-            and dialog.take_back.isChecked()
-        ):
-            await undo(run, dialog.changes)
+        await session.decide(request, decision)
     except WindagError as error:
         if alive(dialog):
             dialog.note.say(str(error), "red")
-        return
-    if request.topic is Topic.GRANT and verdict is Verdict.APPROVE:
-        run.grant(*map(Grant, request.draft.split(",")))
-    run.record(decision)

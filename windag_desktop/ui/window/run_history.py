@@ -14,7 +14,7 @@ from windag_desktop.runtime import history
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.dialogs.history import Callback, HistoryDialog
 from windag_desktop.ui.files.exports import Exports
-from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets.waiting import answer_of, confirm, later, spawn
 from windag_desktop.ui.window.launching import Launcher
 from windag_desktop.ui.window.notices import Notices, Topic
@@ -74,7 +74,7 @@ class RunHistory(QObject):
         if not (self._controller.activity and self._is_shown(run)):
             await self._launcher.attempt(partial(self._controller.open, run.id))
             if (shown := self._controller.shown) and shown.id == run.id:
-                self.opened.emit(Path(shown.state.options["workspace"]))
+                self.opened.emit(history.folder_of(shown.state))
         if run.status is RunStatus.RUNNING and not self._controller.activity:
             text = "Another window or command is driving this run. This is how it stood just now."
             self._notices.show(Topic.RUN, text, "blue", {"Look again": self._look_again})
@@ -117,7 +117,7 @@ class RunHistory(QObject):
 
     async def _list(self) -> None:
         """The journal takes any run that is held for running, so a held one speaks for itself."""
-        runs, held = await asyncio.to_thread(history.runs, "", _RECENT), self._controller.run
+        runs, held = await asyncio.to_thread(history.runs, "", _RECENT), self._controller.held
         runs = [
             replace(r, status=held.state.status) if held and r.id == held.id else r for r in runs
         ]

@@ -10,7 +10,8 @@ from PySide6.QtGui import QDrag, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication
 
 from windag_desktop.journal.store import Summary
-from windag_desktop.plan.model import Agent, TaskType
+from windag_desktop.plan.model import Agent
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.view import TASK_MIME
 from windag_desktop.ui.dialogs.history import look_of, when

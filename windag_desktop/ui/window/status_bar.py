@@ -5,22 +5,16 @@ import time
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
 
-from windag_desktop.engine.enums import DONE, RunStatus
+from windag_desktop.app.wording import ENDINGS, counted, joined
+from windag_desktop.engine.enums import DONE
 from windag_desktop.engine.state import RunState
 from windag_desktop.models.calls import Progress
 from windag_desktop.runtime import figures
-from windag_desktop.ui.canvas.card_content import counted, joined
 from windag_desktop.ui.control.controller import Activity, Controller
 from windag_desktop.ui.control.forecast import Forecast
 from windag_desktop.ui.document import WHOLE_PLAN
 from windag_desktop.ui.widgets.parts import STRETCH, Elided, row
 
-_ENDINGS = {
-    RunStatus.COMPLETED: "Completed",
-    RunStatus.FAILED: "Failed",
-    RunStatus.PAUSED: "Paused",
-    RunStatus.CANCELLED: "Stopped",
-}
 _STEPS = 1000
 
 
@@ -74,7 +68,7 @@ class StatusBar(QStatusBar):
         elif state:
             done, total = sum(state.counts[status] for status in DONE), state.counts.total()
             pausing = "Pausing once the calls in flight finish" if activity and state.halt else ""
-            text = joined(_ENDINGS.get(state.status, pausing), figures.progress(state))
+            text = joined(ENDINGS.get(state.status, pausing), figures.progress(state))
         else:
             text = "Starting…" if activity else self._about_draft()
         self.bar.setVisible(bool(total))

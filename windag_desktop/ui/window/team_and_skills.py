@@ -8,7 +8,7 @@ from windag_desktop.skills.library import Library, default_folders
 from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.panels.inspector import Inspector
-from windag_desktop.ui.qt.newest import Newest
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets.waiting import answer_of
 from windag_desktop.ui.window.sidebar import Sidebar
 from windag_desktop.ui.window.stage import Stage

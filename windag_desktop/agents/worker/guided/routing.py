@@ -76,7 +76,7 @@ async def is_one_task(context: AttemptContext) -> bool:
     """Whether a small planner should leave the goal whole. Work on files unfolds by itself."""
     model = await context.services.coordinator_model()
     traits = await context.services.models.traits(model)
-    if not traits.small or context.state.options.get("planning"):  # A plan was asked for by name.
+    if not traits.small or context.services.plan_was_asked_for:
         return False
     found = await survey(context, goal := context.state.goal)
     kind = await kind_of(Asker(context, model, traits, None), goal, found)

@@ -13,7 +13,8 @@ from windag_desktop.agents.worker.guided.guide import Guide
 from windag_desktop.agents.worker.guided.looking import Survey
 from windag_desktop.documents.tables import DELIMITED, JSON_LINES, read_table, suffix_of
 from windag_desktop.errors import WindagError
-from windag_desktop.plan.model import Source, Task, TaskType
+from windag_desktop.plan.model import Source, Task
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.plan.validation import SAVED_KINDS
 from windag_desktop.skills.matching import terms
 

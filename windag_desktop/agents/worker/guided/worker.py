@@ -184,7 +184,7 @@ def _needs_own_tools(context: AttemptContext, agent: Agent) -> bool:
     has_url = Grant.WEB in context.services.obtainable and re.search(
         r"https?://", context.task.brief
     )
-    return bool(failures % 2 or others or has_url)
+    return bool(failures % 2 or others or has_url or context.services.tools)
 
 
 def _should_look(context: AttemptContext, tools: list[str]) -> bool:

@@ -10,7 +10,8 @@ from windag_desktop.plan.faults import Fault, build, check_limits
 from windag_desktop.plan.formats.imports.names import Notes, folded, our_provider, our_tools
 from windag_desktop.plan.formats.syntax import YAML_SUFFIXES, Document
 from windag_desktop.plan.inputs import PLACEHOLDER, names_used
-from windag_desktop.plan.model import Agent, MemoryScope, Name, Names, Plan, Task, TaskType
+from windag_desktop.plan.model import Agent, MemoryScope, Name, Names, Plan, Task
+from windag_desktop.plan.task_types import TaskType
 from windag_desktop.records.spelling import Record, fold, quote, value_of
 
 _UNUSED_IN_TASK = folded(

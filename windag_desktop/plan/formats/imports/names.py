@@ -7,7 +7,7 @@ from typing import Any
 from windag_desktop.plan.formats.credentials import WHERE_KEYS_GO
 from windag_desktop.records.spelling import fold, quote
 
-_OTHER_NAMES = {
+OTHER_NAMES = {
     "file_read": "Read NotebookRead FileReadTool",
     "file_write": "Write FileWriterTool",
     "file_edit": "Edit MultiEdit",
@@ -23,7 +23,7 @@ _OTHER_NAMES = {
     "memory_write": "",
     "ask": "AskUserQuestion",
 }
-_TOOLS = {fold(name): ours for ours, rest in _OTHER_NAMES.items() for name in (ours, *rest.split())}
+_TOOLS = {fold(name): ours for ours, rest in OTHER_NAMES.items() for name in (ours, *rest.split())}
 _PROVIDERS = {
     "azure-openai": "azure",
     "copilot": "github_copilot",
@@ -103,7 +103,7 @@ def tools_except(allowed: Iterable[str] | None, denied: Iterable[str]) -> tuple[
         banned |= {"file_move", "file_delete"}
     if "file_read" in banned:
         banned.add("table_query")
-    return tuple(t for t in (_OTHER_NAMES if allowed is None else allowed) if t not in banned)
+    return tuple(t for t in (OTHER_NAMES if allowed is None else allowed) if t not in banned)
 
 
 def our_provider(name: str, owner: str, notes: Notes) -> str:
