@@ -20,7 +20,7 @@ from windag_desktop.models.calls import Model, Request
 from windag_desktop.models.client import Models
 from windag_desktop.models.discovery import discover
 from windag_desktop.models.providers import VLLM
-from windag_desktop.plan.formats.files import read_any
+from windag_desktop.plan.formats.files import read_plan
 from windag_desktop.plan.model import McpServer
 from windag_desktop.skills.library import Library
 from windag_desktop.tools import mcp
@@ -60,7 +60,7 @@ def _told(way_in, arguments, options):
 
 
 async def opening(name):
-    return repr(read_any(Path(name))[1])
+    return repr(read_plan(Path(name))[1])
 
 
 async def loading_skills():

@@ -11,7 +11,9 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import openpyxl
 import pytest
+from PIL import Image
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
@@ -27,6 +29,7 @@ from tests.capped import (
     streaming_a_plan,
     using,
 )
+from tests.documents import samples
 from tests.runtime.words import task
 from windag_desktop import storage
 
@@ -214,8 +217,10 @@ def test_a_tool_call_past_a_limit_says_so(tool, arguments, cause):
 
 
 def word(xml):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as parts:
-        parts.writestr("word/document.xml", xml)
+    parts = samples.parts(samples.word("Text")) | {"word/document.xml": xml}
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as made:
+        for name, content in parts.items():
+            made.writestr(name, content)
     return file.getvalue()
 
 
@@ -241,11 +246,13 @@ ENTITIES = "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(12))
 
 @cases(
     "name, content, cause",
-    zip=("a.docx", lambda: word(b" " * 70 * MB), "its text is over 64 MB"),
-    entities=("a.docx", lambda: word(f"<!DOCTYPE t [{ENTITIES}]><t>&a12;</t>"), "XML entities"),
-    elements=("a.docx", lambda: word(b"<a b=''>" * 7 * MB), "needs over 1 GB of memory"),
-    nesting=("a.docx", lambda: word("<a>" * 9_000 + "</a>" * 9_000), "nested too deeply"),
-    stream=("a.pdf", lambda: pdf(b" " * 80 * MB), "Limit reached while decompressing"),
+    zip=("a.docx", lambda: word(b" " * 70 * MB), "over the limit of 64 MB"),
+    entities=("a.docx", lambda: word(f"<!DOCTYPE t [{ENTITIES}]><t>&a12;</t>"), "damaged"),
+    elements=("a.docx", lambda: word(b"<t>%b</t>" % (b"<a b=''/>" * 6 * MB)), "damaged"),
+    nesting=("a.docx", lambda: word("<a>" * 9_000 + "</a>" * 9_000), "damaged"),
+    pages=("a.pdf", lambda: pdf(b"", pages=5_001), "the limit is 5,000"),
+    cells=("a.xlsx", lambda: far_apart(), "over the limit of 5,000,000 cells"),
+    pixels=("a.png", lambda: samples.saved(Image.new("1", (20_000, 20_000)), "PNG"), "pixels"),
 )
 def test_a_document_bomb_is_refused(name, content, cause):
     Path(name).write_bytes(content())
@@ -253,10 +260,17 @@ def test_a_document_bomb_is_refused(name, content, cause):
     assert told.startswith(f"Error: Cannot read {name}") and cause in told
 
 
-def test_a_pdf_of_gigabytes_of_text_is_read_as_far_as_the_limit():
-    Path("a.pdf").write_bytes(pdf(b"BT /F1 9 Tf (%b) Tj ET" % (b"a" * MB), pages=3_000))
-    told = capped(using, "file_read", path="a.pdf", offset=8 * MB)
-    assert "Pages from 9 on were not read" in told
+def far_apart():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["Z210000"] = 1
+    return samples.saved(book)
+
+
+def test_a_pdf_of_gigabytes_of_text_is_given_up():
+    line = b"BT /F1 9 Tf (%b) Tj ET " % (b"a" * 10_000)
+    Path("a.pdf").write_bytes(pdf(line * 100, pages=3_000))
+    told = capped(using, "file_read", path="a.pdf", lowered={"documents.cache:MAX_SECONDS": 2})
+    assert told.startswith("Error: Cannot read a.pdf")
 
 
 # Servers.

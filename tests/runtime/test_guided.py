@@ -71,7 +71,7 @@ async def test_the_files_that_bear_on_a_question_are_found_and_shown(stage, smal
     }
     result = await small(goal, files, answer("Northgate."))
     (call,) = stage.calls()
-    assert (result.output, result.warnings) == ("Northgate.\n\nFrom house.log, firms.ini.", [])
+    assert (result.output, result.warnings) == ("Northgate.\n\nFrom house.log; firms.ini.", [])
     assert "555-0101" in call.prompt and "KEY" not in call.prompt and len(call.prompt) < 6_000
     assert not call.body.get("tools") and call.body["response_format"]
     assert call.body["chat_template_kwargs"]["enable_thinking"] is False

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from tests.documents.samples import word
 from tests.runtime.words import in_one_loop, named, task, turns, use, write
 from tests.scripted import Say
-from tests.tools.boxes import word
 from windag_desktop.runtime.undo import undo
 
 pytestmark = in_one_loop
@@ -98,7 +98,7 @@ async def test_a_judge_gets_every_diff_and_can_read(stage):
 
 
 async def test_a_judge_sees_the_item_and_a_new_document_as_text(stage, tmp_path):
-    (made := tmp_path / "made.docx").write_bytes(word("<p><t>The total is 412.</t></p>"))
+    (made := tmp_path / "made.docx").write_bytes(word("The total is 412."))
     stage.script(verify="Accepted.")
     plan = [
         task("Make", command=f"cp {made} a.docx", verify=True),

@@ -1,12 +1,7 @@
 """A toolbox with recording callbacks, and documents for it to read."""
 
-import io
 import json
 import math
-import zipfile
-
-from pypdf import PdfWriter
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from windag_desktop.tools.context import Seen, ToolContext
 from windag_desktop.tools.grants import Grant
@@ -44,26 +39,3 @@ class Box(Toolbox):
         result = await self.call(tool, json.dumps(arguments))
         self.shown += result.text, *map(str, arguments.values())
         return result.text
-
-
-def word(body):
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("word/document.xml", f'<document xmlns="{namespace}">{body}</document>')
-    return file.getvalue()
-
-
-def pdf(text, password=None):
-    def dictionary(**entries):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
-
-    writer = PdfWriter()
-    page = writer.add_blank_page(200, 200)
-    font = dictionary(Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
-    (stream := StreamObject()).set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
-    page.replace_contents(stream)
-    if password:
-        writer.encrypt(password)
-    writer.write(file := io.BytesIO())
-    return file.getvalue()

@@ -7,7 +7,7 @@ import sys
 from typing import Annotated
 
 import uvicorn
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import Context, Image, MCPServer
 from pydantic import WithJsonSchema
 
 server = MCPServer("test")
@@ -38,6 +38,13 @@ def crash() -> str:
 async def slow_count(things: Annotated[list, WithJsonSchema({"type": ["array", "null"]})]) -> int:
     await asyncio.sleep(0.6)
     return len(things)
+
+
+if os.environ.get("PICTURE"):
+
+    @server.tool()
+    def photo() -> Image:
+        return Image(os.environ["PICTURE"])
 
 
 if sys.argv[1:]:

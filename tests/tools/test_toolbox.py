@@ -19,6 +19,7 @@ def test_every_tool_has_its_published_name_and_arguments(workspace):
         ("file_read", "path"),
         ("file_write", "path", "content"),
         ("file_edit", "path", "old_string", "new_string"),
+        ("sheet_edit", "path", "cells"),
         ("file_move", "path", "new_path"),
         ("file_delete", "path"),
         ("glob", "pattern"),

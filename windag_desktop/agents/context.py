@@ -83,6 +83,13 @@ class AttemptContext:
         self._calls[kind] += 1
         return f"{kind}:{self._calls[kind]}"
 
+    def pass_over_replies(self, role: str) -> None:
+        """Count as used the replies behind calls on record, since those are not made again."""
+        steps = self.attempt.steps
+        last = max((n for n, s in enumerate(steps) if isinstance(s, ev.CallFinished)), default=0)
+        replies = (step for step in steps[:last] if isinstance(step, ev.Replied))
+        self.replies_used[role] = sum(reply.role == role for reply in replies)
+
     def answer_to(self, question: str, call: str, *, personal: bool = False) -> str:
         """A person's answer. Until it comes, the attempt is suspended with all that it has."""
         if call not in self.returned:

@@ -1,5 +1,6 @@
 """An attempt's exchange with a model. Replies that are on record are never asked for again."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import astuple
@@ -7,7 +8,9 @@ from itertools import dropwhile
 from typing import Any, Protocol, Self, TypeVar
 
 from windag_desktop.agents.context import AttemptContext
+from windag_desktop.agents.picture_messages import has_marks, with_pictures
 from windag_desktop.agents.prompting import assistant, prompt, user
+from windag_desktop.documents import pictures
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import ContextOverflow, Message, Model, Request, Thinking, Traits
@@ -25,7 +28,8 @@ _MOST_WORDS_OF_SUMMARY = 1_500
 
 
 def tokens(text: str) -> int:
-    return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN + 1
+    words = len(text.encode(errors="replace")) // _BYTES_PER_TOKEN + 1
+    return words + pictures.TOKENS * len(pictures.MARK.findall(text))
 
 
 class Listener(Protocol):
@@ -209,6 +213,8 @@ class Conversation:
         listener: Listener | None,
     ) -> ev.Replied:
         context, services, messages = self.context, self.context.services, [*self.messages, *said]
+        if self.traits.sees and has_marks(messages):
+            messages = await asyncio.to_thread(with_pictures, messages)
         title = context.node.title if context.node.parent else None
         request = Request(
             self.model,

@@ -9,11 +9,12 @@ from windag_desktop.agents.answers import find_json
 from windag_desktop.agents.prompting import prompt
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
+from windag_desktop.tools.builtin.registry import BUILT_IN
 
 Specs = Sequence[dict[str, Any]]
 
 _ANSWER = "answer"
-_FILE_TOOLS = ("file_read", "file_write", "file_edit", "file_move", "file_delete", "table_query")
+_FILE_TOOLS = ("file_", "sheet_", "table_")
 _RELATIVE_PATH = {"type": "string", "pattern": r'^[^/"\\\n][^"\\\n]*$'}
 """Left free, small models make up paths such as /home/user/notes.txt, whatever they are told."""
 
@@ -34,7 +35,7 @@ def schema(specs: Specs, output: dict[str, Any] | None) -> dict[str, Any]:
 
     def one(function: dict[str, Any]) -> dict[str, Any]:
         arguments = {"type": "object", "additionalProperties": False} | function["parameters"]
-        if function["name"] in _FILE_TOOLS:
+        if function["name"] in BUILT_IN and function["name"].startswith(_FILE_TOOLS):
             arguments["properties"] = arguments["properties"] | {"path": _RELATIVE_PATH}
         return {
             "type": "object",

@@ -1,12 +1,14 @@
 """Gathers what a task is told, and fits that to the model's window without cutting in silence."""
 
+import asyncio
 import hashlib
-import textwrap
 from collections.abc import Iterable
 
 from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation, tokens
-from windag_desktop.agents.prompting import paragraphs, prompt, sections, system, user
+from windag_desktop.agents.long_texts import SHORTEST_NOTES, notes_on
+from windag_desktop.agents.prompting import paragraphs, sections, system, user
+from windag_desktop.documents import pictures, reading, seeing
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Cause, Job, Origin
 from windag_desktop.engine.outputs import is_doubtful, output
@@ -17,16 +19,11 @@ from windag_desktop.plan.inputs import ITEM
 from windag_desktop.plan.model import MemoryScope, Source
 from windag_desktop.plan.references import title_key
 from windag_desktop.plan.task_types import TaskType
-from windag_desktop.tools.builtin.files import read_text
-from windag_desktop.tools.tool import ends, page
+from windag_desktop.tools.tool import ends
 
 Titled = list[tuple[str, str]]
 
 ALL_MEMORY = "memory:*"
-_MOST_PARTS = 12
-_MOST_PARTS_WITHOUT_TOOLS = 1_000
-_SMALLEST_SUMMARY = 96
-_LONGEST_ITEM_FILE = 2_000_000
 _ACTS_NAMED = 20
 _SIBLINGS_NAMED = 12
 _FILES_NAMED = 50
@@ -63,19 +60,29 @@ def material(context: AttemptContext) -> Titled:
     return titled
 
 
-async def item_file(context: AttemptContext) -> Titled:
+async def item_file(talk: Conversation) -> Titled:
     """The text of its item, if that is a file. One that cannot be read fails the task."""
+    context = talk.context
     over = context.node.parent.task.over if context.node.parent else None
     if not (isinstance(over, Source) and over.files):
         return []
     path, call = context.node.values[ITEM], "0.0"
+    only_reads = not (context.task.writes or context.task.produces)
+
+    def shown(data: bytes) -> tuple[str, list[str]]:
+        document = reading.read(path, data, as_page=only_reads)
+        seen = seeing.show(path, data, document, sees=talk.traits.sees)
+        pictures.keep(context.services.run_id, seen.pictures)
+        return seen.text, [*(f"{path}: {gap}" for gap in document.gaps), seen.gap]
 
     async def read() -> ev.CallFinished:
         try:
-            text = await read_text(context.files, path)
+            text, gaps = await asyncio.to_thread(shown, await context.files.read(path))
         except WindagError as error:
             raise TaskFailed(str(error)) from None
-        return context.result(call, page(text, 0, _LONGEST_ITEM_FILE) or "[The file is empty.]")
+        for gap in filter(None, gaps):
+            context.warn(gap)
+        return context.result(call, text or "[The file is empty.]")
 
     return [(f"The file {path}", (await context.once(call, read)).output)]
 
@@ -184,7 +191,7 @@ async def compose(
     before = [("Goal", talk.context.state.goal)]
     if any(text == talk.context.state.goal for _, text in after):
         before = []
-    whole = inputs
+    whole = inputs = await visible(talk, inputs)
     if (room := talk.room) is not None:
         room -= reserve + tokens(instructions + sections([*before, *after]))
         inputs = await fit(talk, inputs, room - sum(tokens(title) + 4 for title, _ in inputs))
@@ -217,42 +224,29 @@ async def fit(talk: Conversation, inputs: Titled, room: int) -> Titled:
 
 
 async def _shorten(talk: Conversation, title: str, text: str, share: int) -> str:
-    """Summarise a text in parts, all of them, and the summaries again until they fit."""
     context = talk.context
     reader = f'"{context.node.title}"' if context.node.parent else "The coordinator"
     notice = f"{reader} was given inputs that do not fit the window of {talk.model.name}."
     is_file = title.startswith("The file ")
     whole = "" if is_file or talk.traits.small else f' The whole is in shared memory, as "{title}".'
-    most = _MOST_PARTS if whole else _MOST_PARTS_WITHOUT_TOOLS
-    if share < _SMALLEST_SUMMARY or len(_parts(talk, text)) > most:
-        context.warn(f"{notice} It saw only the start of the longest.")
+    if share < SHORTEST_NOTES:
+        context.warn(f"{notice} There are so many that it saw only the start of the longest.")
         length = max(share - 32, 0) * len(text) // tokens(text)
         return f"[Only the start fits.{whole}]\n{text[:length]}"
     context.warn(f"{notice} The longest were read in parts, and summarised for it.")
-    task = textwrap.shorten(wanted(context.node), 1_000)
-    while tokens(text) > share - 32:
-        parts, notes = _parts(talk, text), []
-        allowed = max((share - 48) // len(parts), min(share - 48, _SMALLEST_SUMMARY * 2))
-        allowed = min(allowed, tokens(text) // (2 * len(parts)))
-        for part in parts:
-            summary = Conversation(context, "summarize", talk.model, talk.traits, None)
-            summary.max_tokens = allowed
-            summary.say(system(prompt("summarize", words=allowed // 2, task=task)), user(part))
-            answer = (await summary.reply()).text
-            # Not every server honours a limit on tokens, and each round must come out shorter.
-            notes.append(answer[: allowed * len(answer) // tokens(answer) + 1])
-        text = "\n".join(notes)
-    return f"[Summarised to fit.{whole}]\n{text}"
+    notes = await notes_on(talk, text, wanted(context.node), share - 32, "summarize")
+    return f"[Summarised to fit.{whole}]\n{notes}"
 
 
-def _parts(talk: Conversation, text: str) -> list[str]:
-    """The text in parts that each fit the window, and end with a line where they can."""
-    width = max(1, int((talk.room or 0) * 0.8 * len(text) / tokens(text)))
-    parts, start = [], 0
-    while start < len(text):
-        end = start + width
-        if end < len(text):
-            end = text.rfind("\n", start + width * 3 // 4, end) + 1 or end
-        parts.append(text[start:end])
-        start = end
-    return parts
+async def visible(talk: Conversation, inputs: Titled) -> Titled:
+    """The inputs, with words in place of any pictures that the model cannot see."""
+    if talk.traits.sees:
+        return inputs
+    told = []
+    for title, text in inputs:
+        if pictures.MARK.search(text):
+            if not seeing.has_ocr():
+                talk.context.warn(f"The pictures in {title} were not read. {seeing.NEEDS_OCR}")
+            text = await asyncio.to_thread(seeing.in_words, text)
+        told.append((title, text))
+    return told

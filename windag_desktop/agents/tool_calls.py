@@ -8,6 +8,9 @@ from contextlib import suppress
 from windag_desktop.agents import prompt_builder
 from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.conversation import Conversation
+from windag_desktop.agents.long_texts import notes_on
+from windag_desktop.documents import pictures
+from windag_desktop.documents.pictures import Picture
 from windag_desktop.engine import events as ev
 from windag_desktop.plan.model import Agent
 from windag_desktop.skills.skill import Skill
@@ -30,17 +33,17 @@ class SkillFile(Arguments):
     offset: int = 0
 
 
-async def toolbox_for(
-    context: AttemptContext, agent: Agent, skill: Skill | None, room: int | None
-) -> Toolbox:
+async def toolbox_for(talk: Conversation, agent: Agent, skill: Skill | None) -> Toolbox:
+    context, room = talk.context, talk.room
     extra = await context.services.added_tools()
     extra += await _skill_reader(skill, _limit(room)) if skill else ()
-    return toolbox_of(context, agent.tools and (*agent.tools, "skill_read"), _limit(room), extra)
+    names = agent.tools and (*agent.tools, "skill_read")
+    return toolbox_of(context, names, _limit(room), extra, talk)
 
 
 def reading_tools(context: AttemptContext, talk: Conversation) -> Toolbox:
     """The read-only tools of a planner or a judge. A small model gets none."""
-    return toolbox_of(context, () if talk.traits.small else _READING, _limit(talk.room))
+    return toolbox_of(context, () if talk.traits.small else _READING, _limit(talk.room), (), talk)
 
 
 def _limit(room: int | None) -> int:
@@ -49,7 +52,11 @@ def _limit(room: int | None) -> int:
 
 
 def toolbox_of(
-    context: AttemptContext, names: Collection[str] | None, limit: int, extra: Sequence[Tool] = ()
+    context: AttemptContext,
+    names: Collection[str] | None,
+    limit: int,
+    extra: Sequence[Tool] = (),
+    talk: Conversation | None = None,
 ) -> Toolbox:
     services, settings = context.services, context.services.tool_settings
 
@@ -68,6 +75,14 @@ def toolbox_of(
             query, settings.search_provider or "", settings.search_url
         )
 
+    async def keep(shown: Sequence[Picture]) -> None:
+        await asyncio.to_thread(pictures.keep, services.run_id, shown)
+
+    async def read_in_parts(text: str, question: str) -> str:
+        assert talk
+        context.pass_over_replies("scan")
+        return await notes_on(talk, text, question, limit // 4, "scan")
+
     started = services.state.attempts[context.attempt.first].started_at
     tool_context = ToolContext(
         context.files,
@@ -79,6 +94,9 @@ def toolbox_of(
         context.closing,
         search if settings.search_provider else None,
         settings.allowed_hosts,
+        bool(talk and talk.traits.sees),
+        keep,
+        read_in_parts if talk else None,
     )
     return Toolbox(
         tool_context, allow=context.allow, offered=services.obtainable, tools=names, extra=extra

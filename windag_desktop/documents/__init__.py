@@ -1,1 +1,1 @@
-"""Reads and writes people's files: text, tables, PDF and Word."""
+"""Reads people's files as they would see them, and writes them in their real formats."""

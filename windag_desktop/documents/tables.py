@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import PurePosixPath
 from typing import Any
 
+from windag_desktop.documents.kinds import WORKBOOKS, suffix_of
 from windag_desktop.errors import DocumentError
 
 Row = dict[str, Any]
@@ -49,15 +49,11 @@ class Table:
         return cls(list(dict.fromkeys(name for row in rows for name in row)), rows)
 
 
-def suffix_of(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
-
-
 def read_table(path: str, text: str) -> Table:
-    """A file of any other kind has a row for each line that is not blank."""
+    """`text` is from `table_text`. Any other kind of file has a row for each line with text."""
     suffix = suffix_of(path)
     try:
-        if suffix in DELIMITED:
+        if suffix in (*DELIMITED, *WORKBOOKS):
             return _delimited(text)
         if suffix == ".json":
             return _records(_first_list(json.loads(text)))
@@ -90,19 +86,25 @@ def _log_fields(line: str) -> Row:
     return fields | {name.lower(): value.strip('"') for name, value in _PAIR.findall(line)}
 
 
-def _delimited(text: str) -> Table:
-    def parse(delimiter: str) -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-        return ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
-
+def delimiter_of(text: str) -> str:
     def regularity(delimiter: str) -> tuple[int, int]:
-        widths = Counter(len(cells) for _, cells in islice(parse(delimiter), _ROWS_SAMPLED))
+        sample = islice(_lines(text, delimiter), _ROWS_SAMPLED)
+        widths = Counter(len(cells) for _, cells in sample)
         return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 1))
 
+    return max(",;\t|", key=regularity)
+
+
+def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    return ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
+
+
+def _delimited(text: str) -> Table:
     if stated := re.match(r"sep=(.)\n", text):  # Excel's own way to name the delimiter.
         text = text[stated.end() - 1 :]
-    delimiter = stated[1] if stated else max(",;\t|", key=regularity)
-    lines = list(parse(delimiter))
+    delimiter = stated[1] if stated else delimiter_of(text)
+    lines = list(_lines(text, delimiter))
     if not lines:
         return Table([], [])
     filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in lines[:_ROWS_SAMPLED]]

@@ -34,6 +34,8 @@ class Traits:
     prices: tuple[float, float] | None = None
     """US dollars for a token read and a token written, where they are known."""
     longest_answer: int | None = None
+    sees: bool = False
+    """Takes pictures."""
 
     def cost(self, input_tokens: int, output_tokens: int) -> float | None:
         return self.prices and self.prices[0] * input_tokens + self.prices[1] * output_tokens

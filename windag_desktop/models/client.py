@@ -158,6 +158,7 @@ class Models:
             local=local,
             prices=(0, 0) if local else prices,
             longest_answer=facts[0].get("longest_answer"),
+            sees=self.settings.seeing_models.get(model.name, all(f.get("sees") for f in facts)),
         )
 
     async def call(

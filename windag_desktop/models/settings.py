@@ -61,6 +61,8 @@ class ModelSettings(Record):
     )
     small_models: dict[str, bool] = Field(default_factory=dict)
     """By model name: whether it is asked one question at a time, whatever its size."""
+    seeing_models: dict[str, bool] = Field(default_factory=dict)
+    """By model name: whether it takes pictures, where its server does not say."""
     local_only: bool = False
     cost_budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 5.0
     """US dollars a run."""

@@ -70,12 +70,16 @@ class Source(Record):
 
     files: Name | None = None
     rows: Name | None = None
+    sheet: Name | None = None
+    """Which sheet has the rows, in a workbook with several."""
     task: Name | None = None
 
     @model_validator(mode="after")
     def _names_one_source(self) -> Self:
         if [self.files, self.rows, self.task].count(None) != 2:
             raise ValueError('give one of "files", "rows" and "task".')
+        if self.sheet and not self.rows:
+            raise ValueError('"sheet" goes only with "rows".')
         return self
 
 

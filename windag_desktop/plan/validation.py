@@ -12,7 +12,7 @@ from windag_desktop.plan.task_types import types_with
 from windag_desktop.records.spelling import quote, suggest
 
 PROBLEMS_SHOWN = 5
-SAVED_KINDS = (".md", ".txt", ".json", ".jsonl", ".csv", ".tsv")
+SAVED_KINDS = (".md", ".txt", ".json", ".jsonl", ".csv", ".tsv", ".xlsx", ".docx", ".pdf")
 _DEFAULTS = {name: field.default for name, field in Task.model_fields.items()}
 _NEVER_IGNORED = ("tasks", "over", "command")
 """On a type that has no use for them, these are an error. Other such fields do nothing."""

@@ -7,6 +7,7 @@ file has subverted can hand back nothing but data.
 
 import json
 import math
+import os
 import subprocess
 import sys
 import threading
@@ -29,7 +30,10 @@ Process = subprocess.Popen[bytes]
 MAX_MEMORY = 2**30
 _MOST_IDLE = 5
 _TOO_DEEP = "it is nested too deeply, or refers to itself."
-_TOO_LARGE = f"it needs over {MAX_MEMORY // 2**30} GB of memory."
+_FEW_THREADS = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "TOKIO_WORKER_THREADS"), "1"
+)
+"""A thread for each core, with its buffers, would use up the memory on a large machine."""
 _AS_JSON = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 _idle: list[Process] = []
@@ -39,12 +43,15 @@ class Failure(WindagError):
     """The function raised an error, or went past a limit. The message is a clause that says why."""
 
 
-def confined(seconds: float, function: Callable[..., T], *arguments: object) -> T:
+def confined(
+    seconds: float, function: Callable[..., T], *arguments: object, memory: int = MAX_MEMORY
+) -> T:
     """Waits for the process, so it is not for the event loop."""
     takes, gives = _adapters(function)
     try:
         call = {
             "seconds": seconds,
+            "memory": memory,
             "function": f"{function.__module__}:{function.__qualname__}",
             "values": takes.dump_python(arguments, mode="json"),
         }
@@ -100,6 +107,7 @@ def _idle_process() -> Process:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        env=os.environ | _FEW_THREADS,
         **APART,
     )
     return cast(Process, started)
@@ -111,13 +119,13 @@ def _end(process: Process) -> int:
     return process.wait()
 
 
-def _limit(seconds: float) -> None:
+def _limit(seconds: float, memory: int) -> None:
     """The limit on time holds even if WinDAG is killed. Only Linux enforces that on memory."""
     if sys.platform != "win32":
         import resource
 
         cpu = math.ceil(time.process_time() + seconds) + 1
-        limits = {resource.RLIMIT_CPU: cpu, resource.RLIMIT_AS: MAX_MEMORY, resource.RLIMIT_CORE: 0}
+        limits = {resource.RLIMIT_CPU: cpu, resource.RLIMIT_DATA: memory, resource.RLIMIT_CORE: 0}
         for kind, most in limits.items():
             with suppress(ValueError):  # A lower limit is in force already.
                 resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
@@ -125,7 +133,8 @@ def _limit(seconds: float) -> None:
 
 def _call(call: Fields, note: Note) -> Fields:
     """After an error that nobody foresaw, the process is spent: its state cannot be trusted."""
-    _limit(call["seconds"])
+    _limit(call["seconds"], call["memory"])
+    too_large = f"it needs over {call['memory'] // 2**30} GB of memory."
     try:
         takes, gives = _adapters(function := resolve_name(call["function"]))
         value = function(*takes.validate_python(call.pop("values")))
@@ -133,7 +142,7 @@ def _call(call: Fields, note: Note) -> Fields:
     except WindagError:
         raise
     except MemoryError:
-        reason = _TOO_LARGE  # Nothing can be made until what filled the memory has been let go.
+        reason = too_large  # Nothing can be made until what filled the memory has been let go.
     except RecursionError:
         reason = _TOO_DEEP
     except Exception as error:  # A damaged file can fail anywhere inside a parser.

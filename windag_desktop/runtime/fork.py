@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 
+from windag_desktop.documents import pictures
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import Node
@@ -31,6 +32,7 @@ async def fork(run: Run, node: Node) -> str:
             journal.describe(*history.entry(run_id, run.state.plan, run.options.workspace))
             for at, events in turns:
                 journal.append(run_id, at, events)
+        pictures.share(run.id, run_id)
         return run_id
 
     return await asyncio.to_thread(copy)

@@ -8,6 +8,7 @@ from pathlib import Path
 from zlib import crc32
 
 from windag_desktop.agents.goals import headline
+from windag_desktop.documents import cache, pictures
 from windag_desktop.engine.enums import RunStatus, Status
 from windag_desktop.engine.fold import fold
 from windag_desktop.engine.state import RunState
@@ -104,6 +105,8 @@ async def delete(run_id: str) -> None:
         with Journal() as journal:
             folder = journal.find(run_id).workspace
             journal.delete(run_id)
+        pictures.forget(run_id)
+        cache.clear()
         return Workspace(folder) if folder else None
 
     if workspace := await asyncio.to_thread(remove):

@@ -9,6 +9,8 @@ from windag_desktop import storage
 from windag_desktop.agents.goals import headline, is_simple
 from windag_desktop.agents.prompting import sections
 from windag_desktop.agents.services import RunServices
+from windag_desktop.documents import reading, seeing
+from windag_desktop.documents.pictures import Picture
 from windag_desktop.engine.enums import Mode
 from windag_desktop.engine.receipt import receipt
 from windag_desktop.errors import Refusal, WindagError
@@ -27,7 +29,6 @@ from windag_desktop.runtime.result import final_output
 from windag_desktop.secrets import masking
 from windag_desktop.secrets.environment import is_provider_key
 from windag_desktop.tools import external, mcp
-from windag_desktop.tools.builtin.files import text_of
 from windag_desktop.tools.grants import Grant
 from windag_desktop.workspace.paths import is_secret
 
@@ -41,6 +42,7 @@ class Prepared:
     warnings: list[str] = field(default_factory=list)
     background: dict[str, str] = field(default_factory=dict)
     skip: tuple[str, ...] = ()
+    pictures: list[Picture] = field(default_factory=list)
 
 
 def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -> Prepared:
@@ -86,9 +88,7 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
             f'{_EARLIER} "{headline(earlier.goal)}"': sections(told, 3),
         }
     for path in options.attach:
-        prepared.background[path.name if path.name not in prepared.background else str(path)] = (
-            _text_of(path)
-        )
+        _attach(prepared, path)
     return prepared
 
 
@@ -148,14 +148,19 @@ def _not_needed_by(target: Task, plan: Plan) -> tuple[str, ...]:
         siblings = holder.tasks
 
 
-def _text_of(path: Path) -> str:
+def _attach(prepared: Prepared, path: Path) -> None:
+    """Its scans go as pictures, which each model that cannot see has put into words."""
     try:
-        text = text_of(path.name, storage.read_bytes(path))
-        if is_secret(path.as_posix()):
-            masking.learn_from_file(text)
-        return masking.mask(text)
+        document = reading.read(path.name, data := storage.read_bytes(path), as_page=True)
+        shown = seeing.show(path.name, data, document, sees=True)
     except WindagError as error:
         raise Refusal(str(error)) from None
+    if is_secret(path.as_posix()):
+        masking.learn_from_file(shown.text)
+    title = str(path) if path.name in prepared.background else path.name
+    prepared.background[title] = masking.mask(shown.text)
+    prepared.pictures += shown.pictures
+    prepared.warnings += (f"{path.name}: {gap}" for gap in (*document.gaps, shown.gap) if gap)
 
 
 def programs(plan: Plan) -> list[str]:

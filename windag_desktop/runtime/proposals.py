@@ -9,6 +9,7 @@ from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.conversation import ContextLimitFound, Unusable
 from windag_desktop.agents.planner import amendments, planning
 from windag_desktop.agents.services import RunPaused
+from windag_desktop.documents import pictures
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.enums import Mode
@@ -16,6 +17,7 @@ from windag_desktop.engine.machine import Machine
 from windag_desktop.engine.parents import is_one_task
 from windag_desktop.engine.state import RunState, Spend
 from windag_desktop.errors import WindagError
+from windag_desktop.journal.store import new_run_id
 from windag_desktop.plan.inputs import keep_literal
 from windag_desktop.plan.model import Agent, Plan, Task
 from windag_desktop.runtime.agent_matcher import AgentMatcher
@@ -92,11 +94,12 @@ async def _consult(
     budget = options.budget(settings, host.models.settings)
     shell = prepared.plan.replace(settings=settings)
     state.plan = shell
-    services = host.services("", state, options.replace(planning=True), record)
+    services = host.services(new_run_id(), state, options.replace(planning=True), record)
     begun = ev.RunStarted(shell, Mode.GOAL, budget, False, {}, prepared.background)
     try:
         async with services.closing:
             await services.coordinator_model()
+            await asyncio.to_thread(pictures.keep, services.run_id, prepared.pictures)
             record(begun)
             plan = await job(AttemptContext(services, state.attempts[0]))
     except Unusable as problem:
@@ -106,4 +109,6 @@ async def _consult(
     except RunPaused:
         assert state.halt
         raise WindagError(state.halt.reason) from None
+    finally:
+        await asyncio.to_thread(pictures.forget, services.run_id)
     return Proposal(plan, [*prepared.warnings, *state.warnings], state.spend)

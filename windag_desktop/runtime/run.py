@@ -10,6 +10,7 @@ from filelock import BaseFileLock
 
 from windag_desktop.agents.context import grants_in
 from windag_desktop.agents.services import RunServices
+from windag_desktop.documents import pictures
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Mode, RunStatus, Verdict
 from windag_desktop.engine.state import Node, RunState
@@ -182,6 +183,8 @@ class Run:
                 self._driver.reuse = await asyncio.to_thread(
                     Reuse, self.options.reuse, self.options.rerun
                 )
+        if self._prepared and self._prepared.pictures:
+            await asyncio.to_thread(pictures.keep, self.id, self._prepared.pictures)
         await services.workspace.recover()
 
     async def _without_their_files(self) -> list[Node]:

@@ -1,10 +1,12 @@
 """What a tool has to work with, in one attempt."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+from windag_desktop.documents.pictures import Picture
 from windag_desktop.processes.programs import OnOutput
 from windag_desktop.workspace.transaction import Transaction
 
@@ -40,7 +42,18 @@ class ToolContext:
     """Ends the commands that run in the background."""
     search: Search | None = None
     allowed_hosts: Collection[str] = ()
+    sees: bool = False
+    """Whether the model can be shown pictures."""
+    keep: Callable[[Sequence[Picture]], Awaitable[object]] = lambda pictures: asyncio.sleep(0)
+    """Stores pictures, so that their marks can stand for them."""
+    read_in_parts: Callable[[str, str], Awaitable[str]] | None = None
+    """From a text and a question to notes."""
     retrieved: set[str] = field(default_factory=set)
     """The URLs that were really fetched, or that a search returned."""
     pages: dict[str, str] = field(default_factory=dict)
     """The text of those that were fetched, so that reading on does not fetch them again."""
+
+    @property
+    def most_pictures(self) -> int:
+        """How many one result may have: eight, or fewer for a small window."""
+        return max(1, self.limit // 3_000)

@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
+from windag_desktop.documents.pictures import Picture
 from windag_desktop.errors import WindagError
 from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
@@ -31,6 +32,8 @@ class ToolResult:
     exit_code: int | None = None
     warning: str = ""
     """For the person."""
+    pictures: tuple[Picture, ...] = ()
+    """Those whose marks the text holds."""
 
 
 class Arguments(BaseModel):

@@ -1,5 +1,6 @@
 """The tools of one attempt: what is offered, what is allowed, and what comes back."""
 
+import asyncio
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -7,10 +8,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from windag_desktop.documents import seeing
 from windag_desktop.errors import WindagError
 from windag_desktop.records.spelling import suggest
 from windag_desktop.secrets import masking
 from windag_desktop.tools.builtin.registry import BUILT_IN
+from windag_desktop.tools.builtin.scanning import file_scan
 from windag_desktop.tools.builtin.web import web_search
 from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Allow, Grant
@@ -47,6 +50,7 @@ class Toolbox:
             for tool in (*BUILT_IN.values(), *extra)
             if tools is None or tool.name in tools or tool.server in tools
             if context.search or tool is not web_search
+            if context.read_in_parts or tool is not file_scan
         }
 
     @property
@@ -73,7 +77,6 @@ class Toolbox:
             raise
         except WindagError as error:
             result = ToolResult(f"Error: {error}", ok=False)
-        result = ToolResult(result) if isinstance(result, str) else result
         # A name or a byte that is not Unicode could be neither stored nor sent.
         text = ends(masking.mask(result.text), self.context.limit + NOTE_ROOM)
         text = text.encode(errors="replace").decode()
@@ -82,7 +85,7 @@ class Toolbox:
             self.context.files.reads[UNREPEATABLE if tool.outside else asked] = digest([text])
         return replace(result, text=text)
 
-    async def _call(self, name: str, arguments: str) -> str | ToolResult:
+    async def _call(self, name: str, arguments: str) -> ToolResult:
         if (tool := self._tools.get(name)) is None:
             hint = (
                 suggest(name, self.names) or f" The tools are: {', '.join(self.names) or 'none'}."
@@ -93,7 +96,18 @@ class Toolbox:
         parsed = _parse(tool, arguments)
         if tool.grant and not await self._allow(tool.grant, tool.detail(parsed)):
             raise self._refusal(name, tool.grant)
-        return await tool.run(self.context, parsed)
+        result = await tool.run(self.context, parsed)
+        return ToolResult(result) if isinstance(result, str) else await self._shown(result)
+
+    async def _shown(self, result: ToolResult) -> ToolResult:
+        """The result with its pictures stored, or for a model that cannot see put into words."""
+        if not result.pictures:
+            return result
+        if self.context.sees:
+            await self.context.keep(result.pictures)
+            return result
+        own = {picture.name: picture for picture in result.pictures}
+        return ToolResult(await asyncio.to_thread(seeing.in_words, result.text, own.get), result.ok)
 
     def _refusal(self, name: str, grant: Grant) -> ToolError:
         self.refused.add(grant)

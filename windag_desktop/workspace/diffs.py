@@ -4,6 +4,10 @@ import stat
 from collections.abc import Iterable
 from typing import Literal
 
+from windag_desktop.documents import reading
+from windag_desktop.documents.document import NO_TEXT
+from windag_desktop.documents.kinds import is_document
+from windag_desktop.errors import DocumentError
 from windag_desktop.secrets import masking
 from windag_desktop.workspace.changes import Edit, FileDiff, Version, is_file, joined
 from windag_desktop.workspace.paths import is_secret
@@ -48,7 +52,11 @@ def _describe(store: Store, path: str, steps: list[Edit], room: int) -> FileDiff
         return FileDiff(path, status, "[Not shown: the diff is too long.]\n", is_partial=True)
     hunks = b""
     for step in steps:
-        if (patch := store.objects.patch(_blob(step.before), _blob(step.after))) is None:
+        sides = _blob(step.before), _blob(step.after)
+        patch = (
+            _of_document(store, path, *sides) if is_document(path) else store.objects.patch(*sides)
+        )
+        if patch is None:
             return FileDiff(path, status, "", binary=True)
         hunks += patch
     text = ""
@@ -60,6 +68,21 @@ def _describe(store: Store, path: str, steps: list[Edit], room: int) -> FileDiff
     if len(hunks) > room:
         text += f"\n[{len(hunks) - room:,} more bytes are not shown.]\n"
     return FileDiff(path, status, text, is_partial=len(hunks) > room)
+
+
+def _of_document(store: Store, path: str, *blobs: str | None) -> bytes | None:
+    """The change in what a person reads there. None if the text does not show it."""
+    import pygit2
+
+    try:
+        old, new = (reading.read(path, store.objects.get(b)).text if b else "" for b in blobs)
+    except DocumentError:
+        return None
+    if old == new or NO_TEXT in old + new:
+        return None
+    before, after = (f"{text}\n".encode() if text else None for text in (old, new))
+    patch = pygit2.Patch.create_from(before, after)
+    return patch.data[patch.data.index(b"\n@@") + 1 :]
 
 
 def _blob(version: Version | None) -> str | None:

@@ -7,11 +7,24 @@ import stat
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
+from unicodedata import normalize
 
+from windag_desktop.documents import reading
+from windag_desktop.documents.document import MARK, Document, pages_in_words, place_of
+from windag_desktop.documents.kinds import (
+    BY_SUFFIX,
+    UNREADABLE,
+    Kind,
+    is_document,
+    is_litter,
+    suffix_of,
+)
 from windag_desktop.documents.text import Text, is_binary
+from windag_desktop.errors import DocumentError
 from windag_desktop.secrets import masking
 from windag_desktop.workspace import disk, paths
 from windag_desktop.workspace.changes import FileError, Overlay, is_file
@@ -21,6 +34,7 @@ MAX_LISTED = 500_000
 MAX_MATCHES = 2_000
 PEEK_BYTES = 2**16
 MAX_LINE = 300
+_FEW_DOCUMENTS = 50
 _KEY_ROOM = 4_000
 MAX_REPEATS = 100_000
 SEARCH_SECONDS = 10.0
@@ -44,10 +58,24 @@ class View:
     overlay: Overlay = field(default_factory=dict)
 
     def resolve(self, written: str) -> str:
-        path = paths.resolve(self.store.root, written, self._link_at)
+        path = self._as_on_disk(paths.resolve(self.store.root, written, self._link_at))
         if not self.store.app_folders.isdisjoint([path, *paths.parents(path)]):
             raise FileError(f"{written} is among WinDAG's own files, which agents may not use.")
         return path
+
+    def _as_on_disk(self, path: str) -> str:
+        """A Mac stores accents apart from their letters, and puts odd spaces in names."""
+        if (path.isascii() and " " not in path) or self.mode(path):
+            return path
+        folder, _, name = path.rpartition("/")
+        folder, alike = self._as_on_disk(folder), []
+        with suppress(OSError):
+            wanted = normalize("NFKC", name)
+            names = (entry.name for entry in os.scandir(self.store.root / folder))
+            alike = [each for each in names if normalize("NFKC", each) == wanted]
+        found = f"{folder}/{alike[0] if len(alike) == 1 else name}".lstrip("/")
+        # What is found this way has not been followed through links, so it must not be one.
+        return path if stat.S_ISLNK(self.mode(found)) else found
 
     def mode(self, path: str) -> int:
         """0 where there is nothing."""
@@ -100,6 +128,8 @@ class View:
             return [literal]
         else:
             cut = pattern.rfind("/", 0, len(re.split(r"[*?\[{]", pattern)[0])) + 1
+            real = pattern.rfind("/", 0, len(re.split(r"[*?{]", pattern)[0])) + 1
+            cut = real if real > cut and self.mode(self.resolve(pattern[:real])) else cut
             start, rest = self.resolve(pattern[:cut]), pattern[cut:]
         try:
             matcher = glob.compile(rest, flags=flags)
@@ -110,23 +140,36 @@ class View:
         found = {path for path, folder in self._walk(prefix, depth) if not folder}
         found -= self.overlay.keys()
         found |= {p for p, new in self.overlay.items() if is_file(new) and p.startswith(prefix)}
-        return sorted(path for path in found if matcher.match(path[len(prefix) :]))
+
+        def matches(path: str) -> bool:
+            """Scanners and cameras write their endings in capitals."""
+            stem, dot, ending = path.rpartition(".")
+            return matcher.match(path) or (
+                ending.isupper() and matcher.match(stem + dot + ending.lower())
+            )
+
+        return sorted(path for path in found if matches(path[len(prefix) :]))
 
     def grep(self, pattern: str, files: Iterable[str]) -> list[Match]:
-        """The first MAX_MATCHES lines that match, in text files that are not secret."""
+        """The first MAX_MATCHES lines that match, in files and documents that are not secret."""
         import regex
 
         if _repeats(pattern) > MAX_REPEATS:
             raise FileError(f"The pattern repeats over {MAX_REPEATS:,} times. Use + or *.")
-        deadline = time.monotonic() + SEARCH_SECONDS
+        files, left = list(files), SEARCH_SECONDS
+        if len(documents := list(filter(_has_searchable_words, files))) > _FEW_DOCUMENTS:
+            reading.read_ahead(documents, self._bytes_to_search)
         try:
             expression = regex.compile(pattern, regex.MULTILINE)
 
             def find(text: str, start: int, end: int) -> int | None:
-                if (left := deadline - time.monotonic()) <= 0:
+                nonlocal left
+                if left <= 0:
                     raise TimeoutError
+                began = time.monotonic()  # Only matching counts: documents are slow to read.
                 # Unlike `re`, this can time out, and it lets other threads run.
                 found = expression.search(text, start, end, timeout=left, concurrent=True)
+                left -= time.monotonic() - began
                 return found.start() if found else None
 
             matches = (match for path in files for match in self._matches(path, find))
@@ -142,10 +185,17 @@ class View:
 
     def _matches(self, path: str, find: Callable[[str, int, int], int | None]) -> Iterator[Match]:
         try:
-            text = self._searchable(path)
+            document = self._searchable(path)
+        except DocumentError as error:
+            yield Match(path, 0, f"[Not searched. {error}]")
+            return
         except (FileError, PermissionError):
             yield Match(path, 0, "[Not searched: it is too large or cannot be read.]")
             return
+        if document.scans:
+            yield Match(path, 0, f"[Not searched, as scans: {pages_in_words(document.scans)}.]")
+        text, marks = document.text, MARK.finditer(document.text if is_document(path) else "")
+        mark, coming = "", next(marks, None)
         at, line = 0, 1
         # Searching the whole text is fast, but `\s` can cross lines, so each hit's line is retried.
         while at < len(text) and (hit := find(text, at, len(text))) is not None:
@@ -153,23 +203,32 @@ class View:
             end = len(text) if (end := text.find("\n", hit)) < 0 else end
             line += text.count("\n", at, start)
             if start < len(text) and (hit := find(text, start, end)) is not None:
-                yield Match(path, line, _around(text, start, hit, end))
+                while coming and coming.start() <= start:
+                    mark, coming = coming[0], next(marks, None)
+                place = place_of(mark, text[start : start + 20])
+                yield Match(path, line, (place and f"({place}) ") + _around(text, start, hit, end))
             at, line = end + 1, line + 1
 
-    def _searchable(self, path: str) -> str:
+    def _searchable(self, path: str) -> Document:
+        data = self._bytes_to_search(path)
+        if _has_searchable_words(path) or suffix_of(path) in UNREADABLE.keys() - {".heic"}:
+            return reading.read(path, data)
+        return Document(text.plain if (text := Text.of(data)) else "")
+
+    def _bytes_to_search(self, path: str) -> bytes:
         if paths.is_secret(path):
-            return ""
+            return b""
         if version := self.overlay.get(path):
-            data = self.content(path) if stat.S_ISREG(version.mode) else b""
-        elif (found := disk.status(file := self.store.root / path)) and stat.S_ISREG(found.st_mode):
-            if found.st_size > PEEK_BYTES:
-                with file.open("rb") as stream:
-                    if is_binary(stream.read(PEEK_BYTES)):
-                        return ""
-            data = disk.content(file, found)
-        else:
-            data = b""
-        return text.plain if (text := Text.of(data)) else ""
+            return self.content(path) if stat.S_ISREG(version.mode) else b""
+        if not (
+            (found := disk.status(file := self.store.root / path)) and stat.S_ISREG(found.st_mode)
+        ):
+            return b""
+        if found.st_size > PEEK_BYTES and not _has_searchable_words(path):
+            with file.open("rb") as stream:
+                if is_binary(start := stream.read(PEEK_BYTES)):
+                    return start
+        return disk.content(file, found)
 
     def outline(self) -> str:
         """The uppermost files and folders, with a count of those that are left out."""
@@ -224,6 +283,10 @@ class View:
                     yield path, True
                     if depth != 0:
                         ahead.append((path + "/", rules, depth and depth - 1))
+
+
+def _has_searchable_words(path: str) -> bool:
+    return BY_SUFFIX.get(suffix_of(path), Kind.PICTURE) is not Kind.PICTURE and not is_litter(path)
 
 
 def _repeats(pattern: str) -> int:

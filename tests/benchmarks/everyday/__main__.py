@@ -2,6 +2,7 @@
 
     python -m tests.benchmarks.everyday tuning --model NAME --save FOLDER [JOB ...]
     python -m tests.benchmarks.everyday held_out --model NAME --save FOLDER [--peer PYTHON]
+    python -m tests.benchmarks.everyday documents tatqa report --model NAME --save FOLDER
 
 Tune on the first half, and run the second only to report. Each result is saved as it comes, with
 its transcript, and a job that has one is not run again. `--peer` runs smolagents' CodeAgent in
@@ -129,7 +130,7 @@ def summarise(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("half", choices=["tuning", "held_out"])
+    parser.add_argument("half", choices=["tuning", "held_out", "documents"])
     parser.add_argument("only", nargs="*", metavar="JOB", help="names or kinds")
     parser.add_argument("--model", required=True)
     parser.add_argument("--save", type=Path, required=True, metavar="FOLDER")

@@ -9,7 +9,7 @@ from windag_desktop.plan.formats.files import (
     parse_plan,
     parse_text,
     parse_unresolved,
-    read_any,
+    read_plan,
     read_team,
     save_team,
 )
@@ -178,7 +178,7 @@ def test_a_file_without_agents_is_no_team(tmp_path):
     with pytest.raises(Refusal, match="has no agents"):
         read_team(tmp_path / "plan.yaml")
     with pytest.raises(Refusal, match="no agent files"):
-        read_any(tmp_path)
+        read_plan(tmp_path)
 
 
 def test_real_workflows_load_and_save_to_the_same_bytes(outside_data):

@@ -3,7 +3,14 @@ import json
 import pytest
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.formats.files import dump_plan, load_plan, parse_text, read_any, read_team
+from windag_desktop.plan.formats.files import (
+    dump_plan,
+    load_plan,
+    parse_text,
+    read_plan,
+    read_team,
+    read_team_file,
+)
 from windag_desktop.plan.graph import waves
 
 
@@ -11,7 +18,7 @@ from windag_desktop.plan.graph import waves
 def read(tmp_path):
     def read(content, name="file.json"):
         (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
-        return read_any(tmp_path / name)
+        return read_plan(tmp_path / name)
 
     return read
 
@@ -21,7 +28,7 @@ def test_every_real_file_opens_and_survives_saving(outside_data):
     paths = [path for pattern in patterns for path in (outside_data / "imports").glob(pattern)]
     assert len(paths) == 21
     for path in paths:
-        plan, _ = read_any(path)
+        plan, _ = read_plan(path)
         assert plan.tasks or plan.agents or plan.mcp_servers
         assert parse_text(dump_plan(plan)) == plan
 
@@ -145,3 +152,38 @@ def test_another_programs_settings_and_disabled_servers_are_left_out(read):
     plan, warnings = read({"globalShortcut": "F1", "mcpServers": servers})
     assert {name: s.url for name, s in plan.mcp_servers.items()} == {"on": "http://localhost:1"}
     assert len(warnings) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".vscode/mcp.json", '{\n// Ours.\n"servers": {"notes": SERVER,}, "inputs": []}'),
+        (".claude-plugin/.mcp.json", '{"notes": SERVER}'),
+    ],
+)
+def test_the_mcp_files_of_vs_code_and_of_plugins_can_be_a_team(tmp_path, name, text):
+    arguments = ["${workspaceFolder}/a", "${input:api-key}", "http://x//y"]
+    (path := tmp_path / name).parent.mkdir()
+    path.write_text(text.replace("SERVER", json.dumps({"command": "notes", "args": arguments})))
+    server = read_team_file(path)[0].mcp_servers["notes"]
+    assert server.args == (f"{tmp_path.as_posix()}/a", "${API_KEY}", "http://x//y")
+
+
+def test_a_claude_folder_gives_its_agents_whole_and_not_its_skills(tmp_path):
+    dialogue = 'Cooks. <example>\nuser: "Soup?"\nassistant: "Yes."\n</example>'
+    for name in ("agents/cook.md", "skills/bills/SKILL.md", "commands/deploy.md"):
+        (path := tmp_path / ".claude" / name).parent.mkdir(parents=True)
+        path.write_text(f"---\ndescription: {dialogue}\n---\nBody.")
+    for folder in (tmp_path, tmp_path / ".claude"):
+        plan, warnings = read_team_file(folder)
+        assert [(a.name, a.description) for a in plan.agents] == [
+            ("cook", " ".join(dialogue.split()))
+        ]
+        assert not warnings
+
+
+def test_a_crews_project_folder_is_a_plan(tmp_path):
+    (config := tmp_path / "src/kitchen/config").mkdir(parents=True)
+    (config / "agents.yaml").write_text("cook: {role: Cook, goal: Feed, backstory: Trained.}")
+    (config / "tasks.yaml").write_text("menu: {description: Plan., expected_output: A menu.}")
+    assert [task.id for task in load_plan(tmp_path).tasks] == ["menu"]

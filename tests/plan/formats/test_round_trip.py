@@ -17,7 +17,6 @@ from windag_desktop.plan.formats.files import (
     load_plan,
     parse_plan,
     parse_text,
-    read_any,
     read_plan,
     save_plan,
 )
@@ -107,4 +106,4 @@ def test_fuzzed_text_is_read_or_refused(tmp_path):
             assert dump_plan(parse_text(saved)) == saved
         (path := tmp_path / "agent.md").write_text(written, encoding="utf-8")
         with suppress(Refusal):
-            assert len(read_any(path)[0].agents) == 1
+            assert len(read_plan(path)[0].agents) == 1

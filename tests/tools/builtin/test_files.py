@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.tools.boxes import Box, pdf, word
+from tests.tools.boxes import Box
 from tests.workspace.folders import make, state
 from windag_desktop.workspace import disk, view
 
@@ -141,21 +141,6 @@ async def test_a_catastrophic_pattern_is_stopped(box, root, monkeypatch):
     monkeypatch.setattr(view, "SEARCH_SECONDS", 0.2)
     make(root, {"a": "a" * 100 + "!"})
     assert "simpler pattern" in await box("grep", pattern="^(a|aa)+$")
-
-
-async def test_pdf_and_word_files_are_read_as_text(box, root):
-    prose = "<p><r><t>Hel</t></r><del><r><delText>x</delText></r></del><r><t>lo</t></r></p>"
-    table = "<tbl><tr><tc><p><r><t>a</t></r></p></tc><tc><p><r><t>b</t></r></p></tc></tr></tbl>"
-    make(root, {"a.pdf": pdf("Hello"), "a.docx": word(prose + table)})
-    assert await box("file_read", path="a.pdf") == "[Page 1]\nHello"
-    assert await box("file_read", path="a.docx") == "Hello\na\tb\n"
-
-
-async def test_an_unreadable_document_says_why(box, root):
-    make(root, {"a.pdf": pdf("x", "pw"), "b.pdf": pdf(""), "c.docx": word("<p>")})
-    assert "password" in await box("file_read", path="a.pdf")
-    assert "OCR" in await box("file_read", path="b.pdf")
-    assert "as a Word document" in await box("file_read", path="c.docx")
 
 
 async def test_lines_are_read_by_number_and_matches_come_with_context(workspace):

@@ -4,16 +4,16 @@ import time
 
 import pytest
 
-from tests.tools.boxes import Box, word
+from tests.tools.boxes import Box
 from tests.workspace.folders import LINES, land, make
 from windag_desktop.tools.context import Seen
 
 ROWS = "".join(f"row {n:05} of the ledger\n" for n in range(3_000))
 
 
-@pytest.mark.parametrize("path", ["lease.docx", "scan", "new.xlsx", "photo.dat"])
+@pytest.mark.parametrize("path", ["scan", "new.pptx", "photo.dat"])
 async def test_text_is_not_written_as_a_document_or_over_one(workspace, root, path):
-    make(root, {"lease.docx": word(""), "scan": b"%PDF-1.4 plain", "photo.dat": b"\xff\0"})
+    make(root, {"scan": b"%PDF-1.4 plain", "photo.dat": b"\xff\0"})
     box = Box(workspace)
     assert "not a text file" in await box("file_write", path=path, content="Text")
     assert box.tx.changed == ()

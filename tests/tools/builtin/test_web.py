@@ -8,7 +8,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from tests.tools.boxes import Box, pdf
+from tests.documents.samples import pdf
+from tests.tools.boxes import Box
 from windag_desktop.tools.builtin import web as tools
 
 PROSE = "A heat pump moves warmth from the café outside to the rooms inside. " * 8

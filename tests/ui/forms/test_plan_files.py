@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 from tests.ui.forms.person import Key, answer, click, click_row, key, pick, press, shown, until
 from windag_desktop import storage
 from windag_desktop.errors import WindagError
-from windag_desktop.plan.formats.files import load_plan, parse_plan, read_any, save_plan
+from windag_desktop.plan.formats.files import load_plan, parse_plan, read_plan, save_plan
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.files import file_menu, recent
 from windag_desktop.ui.files.exports import Exports
@@ -136,7 +136,7 @@ async def test_every_real_plan_and_team_opens_as_a_copy(context, outside_data):
     paths = [path for pattern in patterns for path in (outside_data / "imports").glob(pattern)]
     assert len(paths) == 21
     for path in [*paths, *(example.path for example in EXAMPLES)]:
-        plan, warnings = read_any(path)
+        plan, warnings = read_plan(path)
         assert await context.files.open(path)
         assert (context.document.plan, context.document.path) == (plan, None)
         if warnings:

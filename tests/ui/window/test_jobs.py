@@ -14,10 +14,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
+from tests.documents.samples import pdf
 from tests.runtime.repositories import make_repository, tree
 from tests.runtime.words import task, tasks, turns, use, write
 from tests.scripted import Say
-from tests.tools.boxes import pdf
 from windag_desktop import storage
 from windag_desktop.plan.editing import edits
 from windag_desktop.runtime import history, pinning

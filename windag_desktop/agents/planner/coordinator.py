@@ -1,6 +1,5 @@
 """The coordinator's other jobs: the final answer, a choice, and a map's items."""
 
-import asyncio
 import json
 import re
 from contextlib import suppress
@@ -12,7 +11,8 @@ from windag_desktop.agents.conversation import Conversation, Unusable
 from windag_desktop.agents.prompting import prompt, sections
 from windag_desktop.agents.schemas import record
 from windag_desktop.agents.status_lines import read_closing
-from windag_desktop.documents.tables import Row, read_table
+from windag_desktop.documents.kinds import is_litter
+from windag_desktop.documents.tables import Row
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import BROKEN, SETTLED, Status
 from windag_desktop.engine.outputs import output
@@ -23,7 +23,7 @@ from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.inputs import MAX_FILLED, TOO_LONG_FILLED, length_of_items
 from windag_desktop.plan.model import MAX_TASKS, Source
 from windag_desktop.plan.references import title_key
-from windag_desktop.tools.builtin.files import read_text
+from windag_desktop.tools.builtin.files import read_rows
 from windag_desktop.tools.tool import ends
 
 
@@ -95,13 +95,13 @@ async def list_items(context: AttemptContext) -> ev.Listed:
     if not isinstance(over, Source):
         items = list(over or ())
     elif over.files:
-        items = list(await context.services.workspace.glob(over.files))
+        items = [p for p in await context.services.workspace.glob(over.files) if not is_litter(p)]
         if not items:
             context.services.warn(
                 f'"{context.node.title}" had nothing to do: no file matches {over.files}.'
             )
     elif over.rows:
-        items = list(await _rows(context, over.rows))
+        items = list(await _rows(context, over.rows, over.sheet))
     else:
         source = context.state.nodes[over.task or ""]
         skipped = source.status is Status.SKIPPED
@@ -131,10 +131,8 @@ def _read_list(text: str, title: str, from_command: bool) -> list[object]:
         ) from None
 
 
-async def _rows(context: AttemptContext, path: str) -> list[Row]:
+async def _rows(context: AttemptContext, path: str, sheet: str | None) -> list[Row]:
     try:
-        return (
-            await asyncio.to_thread(read_table, path, await read_text(context.files, path))
-        ).rows
+        return (await read_rows(context.files, path, sheet)).rows
     except WindagError as error:
         raise TaskFailed(str(error)) from None

@@ -8,7 +8,9 @@ from contextlib import suppress
 
 from windag_desktop.agents import markdown, prompt_builder
 from windag_desktop.agents.context import AttemptContext
-from windag_desktop.documents.tables import suffix_of
+from windag_desktop.agents.quotes import false_quotes, is_quoted_from
+from windag_desktop.documents import pictures
+from windag_desktop.documents.kinds import BY_SUFFIX, suffix_of
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import WindagError
 
@@ -16,7 +18,8 @@ _LONGEST_EXAMINED = 100_000
 _MOST_FILES = 30
 _MORE_SUFFIXES = (
     *(".md", ".rst", ".log", ".ini", ".cfg", ".conf", ".toml", ".yaml", ".yml", ".jsonl", ".sql"),
-    *(".docx", ".xlsx", ".ts", ".tsx", ".jsx", ".go", ".rs", ".rb", ".java", ".cpp", ".php"),
+    *BY_SUFFIX,
+    *(".ts", ".tsx", ".jsx", ".go", ".rs", ".rb", ".java", ".cpp", ".php"),
 )
 _FILE = re.compile(
     r"(?<![\w./:@-])(?:\./)?((?:[\w.-]+/)*[\w-][\w.-]*\.[A-Za-z]\w{0,5})(?![\w/(])", re.ASCII
@@ -34,7 +37,6 @@ _SAYS_RAN = re.compile(
 _TAGGED_CALL = re.compile(
     r"^\s*(?:<\|?tool_call\|?>|<function=|<invoke |\[TOOL_CALLS\])", re.MULTILINE
 )
-_QUOTE = re.compile(r'["“„«]([^"“”„«»\n]{25,})["”“»]')
 _FIGURE = re.compile(r"(?<![\w.,])\d(?:[\d.,]*\d)?")
 _PLACE = re.compile(r"(?:\blines? |\bpages? |\brows? |[a-z]:|#L?)\d[\d–-]*", re.I)
 
@@ -64,12 +66,6 @@ def missing_figures(text: str, source: str) -> list[str]:
         known |= figures(" ".join(f"{float(f'{whole}.{part}'):.{n}f}" for n in range(4)))
     written = dict.fromkeys(_FIGURE.findall(_PLACE.sub("", text)))
     return [f for f in written if len(bare := figures(f).pop()) > 2 and bare not in known]
-
-
-def is_quoted_from(quote: str, source: str) -> bool:
-    """Whether the source has a quote, in any spacing, case or punctuation."""
-    words = _words(source)
-    return all(_words(part) in words for part in re.split(r"…|\.\.\.", quote))
 
 
 def untrue(context: AttemptContext, output: str, tools: Collection[str]) -> str:
@@ -102,9 +98,11 @@ async def unfounded(context: AttemptContext, output: str) -> str:
     if context.changed or not used_tools:
         return ""
     seen, sources = _seen(context), _sources(context)
+    if pictures.MARK.search(seen):  # What it read in a picture cannot be looked for.
+        return ""
     for sentence in _sentences(output[:_LONGEST_EXAMINED]):
         cited = [n for n in files_named(sentence) if n in sources]
-        quotes = (q for q in _QUOTE.findall(sentence) if not is_quoted_from(q, seen))
+        quotes = false_quotes(sentence, seen)
         if cited and (lost := [*quotes, *missing_figures(sentence, f"{seen}\n{task.brief}")]):
             return f'It gives "{lost[0]}" for {cited[0]}, and nothing that it read or ran has that.'
     return ""
@@ -163,7 +161,3 @@ async def _exists(context: AttemptContext, name: str) -> bool:
 
 def _without_zeros(figure: str) -> str:
     return re.sub(r"[.,]0{1,2}$|(?<=[.,]\d)0$", "", figure)
-
-
-def _words(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.casefold())

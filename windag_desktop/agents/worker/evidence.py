@@ -1,8 +1,10 @@
 """Holds a piece of work to its task's schema, files, check and judge."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from windag_desktop.agents import prompt_builder, schemas
@@ -11,10 +13,12 @@ from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker import judge, saving
 from windag_desktop.agents.worker.checks import Check
+from windag_desktop.documents.kinds import is_document, kind_of
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import Refusal
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import ends
+from windag_desktop.workspace.changes import FileError
 
 Revise = Callable[[str], Awaitable[WorkerAnswer]]
 
@@ -100,12 +104,21 @@ class Examiner:
         call = context.next_call("produces")
 
         async def look() -> ev.CallFinished:
-            missing = [
-                path for path in context.task.produces if not await context.files.exists(path)
-            ]
+            missing = [path for path in context.task.produces if not await _is_made(context, path)]
             return context.result(call, ", ".join(missing), ok=not missing)
 
         return (await context.once(call, look)).output
+
+
+async def _is_made(context: AttemptContext, path: str) -> bool:
+    """Text under a document's name is not that document."""
+    if not await context.files.exists(path):
+        return False
+    if not is_document(path) or re.search(r"[*?\[{]", path):
+        return True
+    with suppress(FileError):
+        return kind_of(path, await context.files.read(path)) is not None
+    return True
 
 
 async def _conforming(output: str, schema: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@ from windag_desktop.agents.prompting import paragraphs, prompt
 from windag_desktop.agents.schemas import record
 from windag_desktop.agents.tool_calls import reading_tools
 from windag_desktop.agents.tool_loop import ToolLoop
+from windag_desktop.documents.kinds import is_document
 from windag_desktop.engine.parents import changes_under
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.tools.builtin.files import read_text
@@ -48,7 +49,7 @@ async def accepts(context: AttemptContext, output: str) -> bool:
             unseen.append(diff.path)
     criteria = context.task.verify if isinstance(context.task.verify, str) else ""
     asked = [("The task", prompt_builder.wanted(context.node)), ("Judge it by", criteria)]
-    inputs = [*prompt_builder.material(context), *await prompt_builder.item_file(context), *work]
+    inputs = [*prompt_builder.material(context), *await prompt_builder.item_file(talk), *work]
     instructions = paragraphs(prompt("judge"), loop.instructions)
     shortened = await prompt_builder.compose(talk, instructions, inputs, asked, loop.reserve)
     unseen += (title for title, _ in work if title in shortened)
@@ -78,7 +79,7 @@ async def _shown(context: AttemptContext, diff: FileDiff) -> tuple[str, str]:
             f"The file {diff.path}",
             f"It was {diff.status}{f' from {diff.old_path}' if diff.old_path else ''}.",
         )
-    if diff.binary or diff.is_partial or diff.path.lower().endswith(".pdf"):
+    if diff.binary or diff.is_partial or is_document(diff.path):
         return f"The file {diff.path}, as it left it", await read_text(context.files, diff.path)
     return f"Its change to {diff.path}", diff.text
 

@@ -33,7 +33,7 @@ class ModelWorker:
         cls, context: AttemptContext, agent: Agent, model: Model, skill: Skill | None
     ) -> Self:
         talk = await Conversation.open(context, "work", model, agent)
-        toolbox = await toolbox_for(context, agent, skill, talk.room)
+        toolbox = await toolbox_for(talk, agent, skill)
         loop = ToolLoop(talk, toolbox, agent.max_turns, context.task.output_schema)
         instructions = paragraphs(
             prompt("worker_small" if talk.traits.small else "worker"),
@@ -41,7 +41,7 @@ class ModelWorker:
             await setting(context, talk.room),
             persona(context, agent, skill, talk.room),
         )
-        inputs = [*prompt_builder.material(context), *await prompt_builder.item_file(context)]
+        inputs = [*prompt_builder.material(context), *await prompt_builder.item_file(talk)]
         await prompt_builder.compose(talk, instructions, inputs, asked(context), loop.reserve)
         return cls(loop)
 

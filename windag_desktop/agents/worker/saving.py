@@ -2,11 +2,14 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from windag_desktop.agents.answers import find_json
 from windag_desktop.agents.context import AttemptContext, TaskFailed, lacking
-from windag_desktop.documents.tables import Row, Table, suffix_of, write_table
+from windag_desktop.documents import writing
+from windag_desktop.documents.kinds import suffix_of
+from windag_desktop.documents.tables import Row, Table
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import Node
 from windag_desktop.errors import Refusal
@@ -27,31 +30,38 @@ async def save(context: AttemptContext, output: str) -> None:
         raise lacking({Grant.WRITE}, f"It is saved as {path}.")
 
     async def write() -> ev.CallFinished:
-        content = unmask_data(_content(context.node, path, output))
-        await context.files.write(path, content.encode(errors="replace"))
+        await context.files.write(path, partial(_content, context.node, path, output))
         return context.result(call, f"Saved {path}.")
 
     await context.once(call, write)
 
 
-def _content(node: Node, path: str, output: str) -> str:
+def _content(node: Node, path: str, output: str, old: bytes | None) -> bytes:
+    writing.check_replaceable(path, old)
     wanted = node.task.columns
     if node.task.type is TaskType.MAP:
         rows = [_row(node, item) for item in node.children]
     elif suffix_of(path) in (".md", ".txt"):
-        return output.rstrip("\n") + "\n"
+        return (unmask_data(output).rstrip("\n") + "\n").encode(errors="replace")
+    elif suffix_of(path) in writing.WRITTEN and node.task.output_schema is None and not wanted:
+        return writing.from_text(path, unmask_data(output))
     else:
         try:
             value = find_json(output)
         except Refusal as refusal:
             raise TaskFailed(f"Only JSON can be saved as {path}. {refusal}", output) from None
         if suffix_of(path) == ".json" and not wanted:
-            return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+            text = json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+            return unmask_data(text).encode(errors="replace")
         rows = [_fields(each, "value") for each in (value if isinstance(value, list) else [value])]
     columns = Table.of(rows).columns
     if rows and (unknown := [name for name in wanted if name not in columns]):
         raise TaskFailed(f'There is no column "{unknown[0]}". There are: {", ".join(columns)}.')
-    return write_table(path, rows, wanted or columns)
+    return writing.from_rows(path, _with_keys(rows), wanted or columns)
+
+
+def _with_keys(rows: list[Row]) -> list[Row]:
+    return list(json.loads(unmask_data(json.dumps(rows, ensure_ascii=False))))
 
 
 def _row(parent: Node, item: Node) -> Row:

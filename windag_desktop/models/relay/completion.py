@@ -163,7 +163,9 @@ def _forbid_ollamas_cut(call: Fields, window: int) -> None:
     # Older versions ignore those two switches, so count as well.
     messages, tools = call["messages"], call.get("tools")
     if len(json.dumps([messages, tools])) > window:
-        tokens = litellm.token_counter(messages=messages, tools=tools)
+        tokens = litellm.token_counter(
+            messages=messages, tools=tools, use_default_image_token_count=True
+        )
         if tokens > window * 0.95:
             raise CallFailure("overflow", f"it has about {tokens:,} tokens, the window {window:,}")
 

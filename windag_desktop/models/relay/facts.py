@@ -88,6 +88,7 @@ async def _describe(name: str, url: str | None, login: str | None) -> Fields:
         "priced": bool(row.get("input_cost_per_token")),
         "prices": [row.get(f"{way}_cost_per_token") or 0 for way in ("input", "output")],
         "longest_answer": row.get("max_output_tokens"),
+        "sees": row.get("supports_vision"),
     }
 
 
@@ -99,6 +100,7 @@ async def _ask_ollama(client: httpx.AsyncClient, model: str) -> Fields:
     return {
         "window": min(trained, int(chosen[1]) if chosen else _OLLAMA_WINDOW),
         "tools": "tools" in shown.get("capabilities", ["tools"]),
+        "sees": "vision" in shown.get("capabilities", ()),
         "parameters": info.get("general.parameter_count"),
     }
 
@@ -107,8 +109,10 @@ async def _ask_lm_studio(client: httpx.AsyncClient, model: str) -> Fields:
     """The window is chosen when a model is loaded, and is often a small part of its full one."""
     listing = await client.get(client.base_url.join("../api/v1/models"))
     cards = listing.raise_for_status().json()["models"]
-    loaded = {each["id"]: each["config"] for card in cards for each in card["loaded_instances"]}
-    return {"window": loaded[model]["context_length"]}
+    loaded = {each["id"]: (card, each) for card in cards for each in card["loaded_instances"]}
+    card, instance = loaded[model]
+    sees = card.get("capabilities", {}).get("vision")
+    return {"window": instance["config"]["context_length"], "sees": sees}
 
 
 async def _ask_vllm(client: httpx.AsyncClient, model: str) -> Fields:

@@ -19,7 +19,7 @@ from windag_desktop.plan.model import Agent, Plan, Task
 from windag_desktop.plan.references import Ambiguity, resolve
 from windag_desktop.plan.validation import PROBLEMS_SHOWN, problems, validate
 from windag_desktop.records.spelling import fold, quote, value_of
-from windag_desktop.storage import write_whole
+from windag_desktop.storage import read_text, write_whole
 
 VERSION = 1
 
@@ -28,6 +28,9 @@ _log = logging.getLogger(__name__)
 
 def load_plan(path: str | os.PathLike[str]) -> Plan:
     """The validated plan in a JSON or YAML file. Warnings go to the log."""
+    if Path(path).is_dir():
+        validate(plan := _logged(*read_plan(Path(path))))
+        return plan
     document = Document.read(Path(path))
     plan = _logged(*_interpret(document))
     if found := list(islice(problems(plan), PROBLEMS_SHOWN)):
@@ -36,36 +39,39 @@ def load_plan(path: str | os.PathLike[str]) -> Plan:
     return plan
 
 
-def read_plan(path: Path) -> tuple[Plan, list[str]]:
-    """The plan in a file, resolved but not validated, and warnings about what had no effect."""
-    return _interpret(Document.read(path))
-
-
 def read_team(path: Path) -> tuple[tuple[Agent, ...], list[str]]:
     """The agents in a file, or in a folder of Claude Code agent files, and warnings."""
     plan, warnings = read_team_file(path)
+    if not plan.agents:
+        raise Refusal(f"{path} has MCP servers, and no agents.")
     return plan.agents, warnings
 
 
 def read_team_file(path: Path) -> tuple[Plan, list[str]]:
     """A team together with the settings, inputs and MCP servers that its file holds."""
-    plan, warnings = read_any(path)
-    if not plan.agents:
+    plan, warnings = read_plan(path)
+    if not (plan.agents or plan.mcp_servers):
         raise Refusal(f'{path} has no agents. A team file looks like {{"agents": [...]}}.')
     return plan, warnings
 
 
-def read_any(path: Path) -> tuple[Plan, list[str]]:
-    """Whatever a file or folder holds (tasks, agents or MCP servers) as a plan, and warnings."""
+def read_plan(path: Path) -> tuple[Plan, list[str]]:
+    """Whatever a file or folder holds (tasks, agents or MCP servers) as a plan, and warnings.
+
+    The plan is resolved, but not validated.
+    """
     notes = Notes()
     if path.is_dir():
-        crew = (path / f"{name}{end}" for name in ("tasks", "agents") for end in YAML_SUFFIXES)
-        if found := next(filter(Path.is_file, crew), None):
+        if found := crewai.file_in(path):
             return read_plan(found)
         return Plan(agents=claude.read_folder(path, notes)), notes.warnings()
     if path.suffix.lower() == ".md":
         return Plan(agents=(claude.read_agent(path, notes),)), notes.warnings()
-    return read_plan(path)
+    if path.name.lower().endswith("mcp.json"):
+        document = Document(mcp.without_comments(read_text(path)), path)
+        document.data = mcp.in_usual_form(document.data, path)
+        return _interpret(document)
+    return _interpret(Document.read(path))
 
 
 def parse_text(text: str) -> Plan:

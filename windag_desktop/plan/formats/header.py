@@ -14,7 +14,10 @@ MAX_HEADER = 64_000
 
 _OPENING = re.compile(r"(?:\s*+---[ \t]*\n)++")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
-_ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?![\w-]+:).*)*+)", re.MULTILINE)
+# A description may hold a dialogue, whose lines look like keys.
+_ENTRY = re.compile(
+    r"^([\w-]+):(.*(?:\n(?!(?!(?:user|assistant|Context):)[\w-]+:).*)*+)", re.MULTILINE
+)
 
 
 def split_header(text: str) -> tuple[dict[str, Any], str]:

@@ -5,15 +5,18 @@ import re
 from functools import partial
 from itertools import groupby
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from windag_desktop.documents.readers import document_text
-from windag_desktop.documents.text import Text
+from windag_desktop.documents import reading, seeing, writing
+from windag_desktop.documents.document import mark_before, place_of
+from windag_desktop.documents.kinds import Kind, kind_of
+from windag_desktop.documents.tables import Table, read_table
+from windag_desktop.errors import DocumentError
 from windag_desktop.secrets import masking
 from windag_desktop.tools.builtin import rewriting
 from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.tool import Arguments, ToolError, page, tool
+from windag_desktop.tools.tool import Arguments, ToolError, ToolResult, page, tool
 from windag_desktop.workspace.disk import MAX_TRACKED_BYTES
 from windag_desktop.workspace.transaction import Replaced, Transaction
 from windag_desktop.workspace.view import MAX_LINE, MAX_MATCHES, Match
@@ -28,6 +31,8 @@ class Path(Arguments):
 class Read(Path):
     start_line: int = Field(default=0, ge=0)
     end_line: int = Field(default=0, ge=0)
+    pages: str = Field(default="", description="Such as 3-5.")
+    as_page: bool = Field(default=False, description="For HTML: its text, and not its source.")
     offset: int = Field(default=0, ge=0)
 
 
@@ -43,6 +48,13 @@ class Replace(Path):
     old_string: str = Field(min_length=1)
     new_string: str
     replace_all: bool = False
+
+
+class SetCells(Path):
+    model_config = ConfigDict(coerce_numbers_to_str=False)
+
+    cells: dict[str, str | float | bool | None] = Field(min_length=1)
+    sheet: str = ""
 
 
 class Glob(Arguments):
@@ -65,15 +77,16 @@ _reader = partial(tool, only_reads=True)
 _writer = partial(tool, grant=Grant.WRITE, detail=_paths_in)
 
 
-@_reader("Read a text, PDF or Word file. Give start_line and end_line for numbered lines.")
-async def file_read(context: ToolContext, call: Read) -> str:
-    text, note = await asyncio.to_thread(_shown, call.path, await context.files.read(call.path))
-    if call.start_line or call.end_line:
-        text = _numbered(text, call.start_line or 1, call.end_line)
-    return page(text, call.offset, context.limit) + note or "[The file is empty.]"
+@_reader(
+    "Read a file: text, PDF, Word, Excel, PowerPoint, mail or a picture. "
+    "Give start_line and end_line for numbered lines."
+)
+async def file_read(context: ToolContext, call: Read) -> ToolResult:
+    data = await context.files.read(call.path)
+    return await asyncio.to_thread(_read, context, call, data)
 
 
-@_writer("Create or replace a file.")
+@_writer("Create or replace a file. A .docx or .pdf is made from Markdown, an .xlsx from CSV.")
 async def file_write(context: ToolContext, call: Write) -> str:
     unread = ""
 
@@ -87,10 +100,22 @@ async def file_write(context: ToolContext, call: Write) -> str:
     return f"Wrote {call.path}.{unread and warning}{unread}"
 
 
-@_writer("Replace old_string, which must occur exactly once in the file, with new_string.")
+@_writer(
+    "Replace old_string, which must occur exactly once in a text or Word file, with new_string."
+)
 async def file_edit(context: ToolContext, call: Replace) -> str:
-    await context.files.write(call.path, lambda old: _edited(old, call))
+    await context.files.write(call.path, lambda old: _edited(_existing(call, old), call))
     return f"Edited {call.path}."
+
+
+@_writer('Set cells of an Excel file, as in {"B2": 40}. All else in it is kept.')
+async def sheet_edit(context: ToolContext, call: SetCells) -> str:
+    cells = {a: masking.unmask(v, "") if isinstance(v, str) else v for a, v in call.cells.items()}
+    await context.files.write(
+        call.path,
+        lambda old: writing.with_cells(call.path, _existing(call, old), call.sheet, cells),
+    )
+    return f"Edited {call.path}. Any formulas are worked out again when it is next opened."
 
 
 @_writer("Move or rename a file.")
@@ -114,6 +139,8 @@ async def glob(context: ToolContext, call: Glob) -> str:
 @_reader("Find the lines that match a regular expression.")
 async def grep(context: ToolContext, call: Grep) -> str:
     matches = await context.files.grep(call.pattern, call.path)
+    if not matches and call.path != "**" and not await context.files.exists(call.path):
+        raise ToolError(f"There is no file or folder {call.path}.")
     lines = [f"{path}:{line}: {text}" for path, line, text in matches]
     if call.context:
         lines = await _with_context(context.files, matches, call.context)
@@ -128,21 +155,68 @@ async def read_text(tx: Transaction, path: str) -> str:
 
 def text_of(path: str, data: bytes) -> str:
     """What a file says. It is not for the event loop."""
-    return _text_and_note(path, data)[0]
+    document = reading.read(path, data)
+    if not document.has_words:
+        raise DocumentError(f"{path} is a scan or a picture, with no text.")
+    return document.text
 
 
-def _shown(path: str, data: bytes) -> tuple[str, str]:
+async def read_rows(tx: Transaction, path: str, sheet: str | None = None) -> Table:
+    data = await tx.read(path)
+    return await asyncio.to_thread(lambda: read_table(path, reading.table_text(path, data, sheet)))
+
+
+def _read(context: ToolContext, call: Read, data: bytes) -> ToolResult:
     """Keys are masked before the text is cut into pages, which could leave half of one."""
-    text, note = _text_and_note(path, data)
-    return masking.mask(text), note
+    document = reading.read(call.path, data, as_page=call.as_page)
+    text, asked = masking.mask(document.text), _page_numbers(call.pages)
+    if asked:
+        text = _pages(text, asked)
+    if call.start_line or call.end_line:
+        text = _numbered(text, call.start_line or 1, call.end_line)
+    part = page(text, call.offset, context.limit)
+    if call.offset and (mark := mark_before(text, call.offset)) and not part.startswith(mark):
+        part = f"[Still {place_of(mark)}]\n{part}"
+    also = asked if kind_of(call.path, data) is Kind.PDF else ()
+    shown = seeing.show(
+        call.path,
+        data,
+        document,
+        sees=context.sees,
+        part=part,
+        most=context.most_pictures,
+        also=also,
+    )
+    notes = [f"[{shown.gap}]"] if shown.gap else []
+    notes += [rewriting.encoding_note(document.encoding)] if document.encoding else []
+    return ToolResult(
+        "\n".join([shown.text, *notes]) or "[The file is empty.]",
+        pictures=shown.pictures,
+        warning="" if context.sees or seeing.has_ocr() else shown.gap,
+    )
 
 
-def _text_and_note(path: str, data: bytes) -> tuple[str, str]:
-    if (text := document_text(path, data)) is not None:
-        return text, ""
-    if (found := Text.of(data)) is None:
-        raise ToolError(f"{path} is a binary file of {len(data):,} bytes, with no text to read.")
-    return found.plain, rewriting.encoding_note(found) if found.is_guessed else ""
+def _page_numbers(written: str) -> range:
+    if not written:
+        return range(0)
+    if not (span := re.fullmatch(r"\s*(\d{1,6})\s*(?:[-–]\s*(\d{1,6})\s*)?", written)):
+        raise ToolError("pages is a number, or a span such as 3-5.")
+    return range(int(span[1]), max(int(span[2] or 0), int(span[1])) + 1)
+
+
+def _pages(text: str, numbers: range) -> str:
+    parts = re.split(r"(?m)^(?=\[(?:Page|Slide) \d+\]$)", text)[1:]
+    if not (chosen := parts[max(numbers.start - 1, 0) : numbers.stop - 1]):
+        raise ToolError(
+            f"It has {len(parts)} pages." if parts else "It has no pages. Read it whole."
+        )
+    return "".join(chosen).rstrip()
+
+
+def _existing(call: Path, content: bytes | None) -> bytes:
+    if content is None:
+        raise ToolError(f"There is no file {call.path}. Create it with file_write.")
+    return content
 
 
 def _numbered(text: str, first: int, last: int) -> str:
@@ -171,9 +245,11 @@ async def _with_context(tx: Transaction, matches: list[Match], context: int) -> 
     return shown
 
 
-def _edited(old: bytes | None, call: Replace) -> bytes:
-    if old is None:
-        raise ToolError(f"There is no file {call.path}. Create it with file_write.")
+def _edited(old: bytes, call: Replace) -> bytes:
+    if kind_of(call.path, old) is Kind.WORD:
+        whole = reading.read(call.path, old).text
+        found, put = (masking.unmask(each, whole) for each in (call.old_string, call.new_string))
+        return writing.with_text_replaced(call.path, old, found, put, everywhere=call.replace_all)
     text = rewriting.editable(call.path, old)
     found, put = (masking.unmask(each, text.plain) for each in (call.old_string, call.new_string))
     # The model was shown plain line feeds, whatever each line really ends in.

@@ -2,7 +2,8 @@
 
 import re
 
-from windag_desktop.documents.tables import suffix_of
+from windag_desktop.documents import writing
+from windag_desktop.documents.kinds import BY_SUFFIX, UNREADABLE, suffix_of
 from windag_desktop.documents.text import Text
 from windag_desktop.secrets import masking
 from windag_desktop.tools.context import Seen
@@ -13,8 +14,9 @@ LONGEST_SHOWN = 2_000
 """A file this short may be replaced unread, since its writer is then shown all that it held."""
 
 NOT_TEXT = (
-    *(".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp", ".pdf", ".epub"),
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".zip", ".gz", ".sqlite", ".sqlite3", ".parquet"),
+    *(BY_SUFFIX.keys() - {".eml"}),
+    *UNREADABLE,
+    *(".epub", ".zip", ".gz", ".sqlite", ".sqlite3", ".parquet"),
 )
 _SHORTEST_TELLING_LINE = 4
 _ENCODING_NOTE = re.compile(
@@ -22,8 +24,8 @@ _ENCODING_NOTE = re.compile(
 )
 
 
-def encoding_note(text: Text) -> str:
-    return f"\n[The file is not UTF-8. Its encoding is taken to be {text.codec}.]"
+def encoding_note(codec: str) -> str:
+    return f"[The file is not UTF-8. Its encoding is taken to be {codec}.]"
 
 
 def editable(path: str, old: bytes | None) -> Text:
@@ -32,13 +34,16 @@ def editable(path: str, old: bytes | None) -> Text:
     if text is None or (old or b"").startswith(b"%PDF-") or suffix_of(path) in NOT_TEXT:
         raise ToolError(
             f"{path} is not a text file, and text would ruin it. "
-            "Write a text file, such as Markdown or CSV, or make this one with a program."
+            "file_write makes .docx, .xlsx and .pdf files, file_edit changes .docx and sheet_edit "
+            "changes .xlsx. Any other needs a program."
         )
     return text
 
 
 def rewritten(path: str, old: Replaced, content: str, seen: Seen) -> tuple[bytes, str]:
     """The file's next bytes, and its old text if the writer has yet to see that."""
+    if suffix_of(path) in writing.WRITTEN:
+        return _document(path, old, content, seen), ""
     text = editable(path, old.content)
     content, before = _ENCODING_NOTE.sub("", content), masking.mask(text.plain)
     if (note := PAGE_NOTE.search(content)) and note[0] not in before:
@@ -59,3 +64,12 @@ def rewritten(path: str, old: Replaced, content: str, seen: Seen) -> tuple[bytes
     return text.rewritten(
         masking.unmask(content, text.plain)
     ), before if unseen and is_short else ""
+
+
+def _document(path: str, old: Replaced, content: str, seen: Seen) -> bytes:
+    writing.check_replaceable(path, old.content)
+    if old.content and not (old.was_opened or path in seen.outputs):
+        raise ToolError(f"That would replace {path}, which you have not seen. Read it first.")
+    if PAGE_NOTE.search(content):
+        raise ToolError(f"That is only a page of {path}, with its note.")
+    return writing.from_text(path, masking.unmask(content, ""))

@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic import Field
 
+from windag_desktop.documents.reading import table_text
 from windag_desktop.documents.tables import (
     Row,
     Table,
@@ -22,7 +23,6 @@ from windag_desktop.documents.tables import (
     write_table,
 )
 from windag_desktop.processes.confinement import Failure, confined
-from windag_desktop.tools.builtin.files import read_text
 from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.tool import Arguments, ToolError, ends, tool
 
@@ -49,14 +49,16 @@ _ONLY_READS = (
 class Query(Arguments):
     path: str
     sql: str = Field(default="", description="Leave it out to see the columns.")
+    sheet: str = ""
 
 
 @tool(
-    "Count, total or filter a CSV, JSON or log file with SQLite's SQL. The table is `data`.",
+    "Count, total or filter a CSV, Excel, JSON or log file with SQLite's SQL. The table is `data`.",
     only_reads=True,
 )
 async def table_query(context: ToolContext, call: Query) -> str:
-    text = await read_text(context.files, call.path)
+    data = await context.files.read(call.path)
+    text = await asyncio.to_thread(table_text, call.path, data, call.sheet)
     try:
         found = await asyncio.to_thread(confined, MAX_SECONDS, query, call.path, text, call.sql)
     except Failure as error:

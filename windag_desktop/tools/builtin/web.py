@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
-from windag_desktop.documents.readers import document_text
+from windag_desktop.documents.kinds import kind_of
 from windag_desktop.processes.confinement import Failure, confined
+from windag_desktop.tools.builtin.files import text_of
 from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import Arguments, ToolError, page, tool
@@ -153,8 +154,8 @@ async def _body(response: "httpx.Response") -> bytes:
 
 
 def _readable(url: "httpx.URL", response: "httpx.Response", body: bytes) -> str:
-    if (text := document_text(url.path, body)) is not None:
-        return text
+    if kind_of(url.path, body):
+        return text_of(url.path, body)
     kind = response.headers.get("content-type", "text/html").lower()
     text = body.decode(response.encoding or "utf-8", "replace")
     if "\0" in text:

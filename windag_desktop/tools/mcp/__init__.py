@@ -1,23 +1,26 @@
 """Connects a run to MCP servers, and offers their tools as `server__tool`."""
 
 import asyncio
+import base64
 import hashlib
 import json
 import math
 import re
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from windag_desktop.documents import seeing
+from windag_desktop.documents.pictures import Picture
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.model import McpServer
 from windag_desktop.processes.programs import Transcript
 from windag_desktop.tools.context import ToolContext
 from windag_desktop.tools.grants import Grant
-from windag_desktop.tools.tool import Tool, ToolError
+from windag_desktop.tools.tool import Tool, ToolError, ToolResult
 from windag_desktop.tools.variables import command_line, conceal, expand
 
 if TYPE_CHECKING:
@@ -136,7 +139,7 @@ async def _listed(client: "Client") -> "list[Listed]":
 def _tool(
     server_name: str, server: McpServer, client: "Client", log: Transcript, listed: "Listed"
 ) -> Tool:
-    async def run(context: ToolContext, arguments: dict[str, Any]) -> str:
+    async def run(context: ToolContext, arguments: dict[str, Any]) -> ToolResult:
         try:
             result = await client.call_tool(listed.name, arguments)
         except Exception as error:
@@ -146,10 +149,11 @@ def _tool(
             if getattr(error, "code", None) == CONNECTION_CLOSED:
                 reason = f"{reason} {_last_words(server, log)}".strip()
             raise ToolError(f'The MCP server "{server_name}" failed: {reason}') from None
-        text = conceal(_text(result), describe(server))
+        text, pictures = await asyncio.to_thread(_content, result, context.most_pictures)
+        text = conceal(text, describe(server))
         if result.is_error:
             raise ToolError(text)
-        return text
+        return ToolResult(text, pictures=tuple(pictures))
 
     name = _acceptable(f"{server_name}__{listed.name}")
     schema = {"type": "object", "properties": {}} | _with_items(listed.input_schema)
@@ -183,16 +187,22 @@ def _acceptable(name: str) -> str:
     return f"{plain[: MAX_NAME - 7]}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
-def _text(result: "CallToolResult") -> str:
-    parts = []
+def _content(result: "CallToolResult", most_pictures: int) -> tuple[str, list[Picture]]:
+    """A result's text, with a mark for each of its pictures."""
+    parts, pictures = [], list[Picture]()
     for block in result.content:
         holder = getattr(block, "resource", block)
-        text = getattr(holder, "text", None)
-        what = getattr(holder, "uri", None) or getattr(holder, "mime_type", "")
+        text, kind = getattr(holder, "text", None), getattr(holder, "mime_type", None) or ""
+        encoded = getattr(holder, "data", None) or getattr(holder, "blob", None)
+        if encoded and kind.startswith("image/") and len(pictures) < most_pictures:
+            with suppress(WindagError, ValueError):  # It is then named as not shown.
+                pictures += seeing.draw("picture.png", base64.b64decode(encoded), [1])
+                text = pictures[-1].mark
+        what = getattr(holder, "uri", None) or kind
         parts.append(f"[{block.type}, not shown: {what}]" if text is None else text)
     if not parts and result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(parts) or "[No output.]"
+        return json.dumps(result.structured_content, ensure_ascii=False), []
+    return "\n".join(parts) or "[No output.]", pictures
 
 
 def _last_words(server: McpServer, log: Transcript) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from windag_desktop.errors import Refusal, WindagError
-from windag_desktop.plan.formats.files import read_any
+from windag_desktop.plan.formats.files import read_plan
 from windag_desktop.plan.model import McpServer, Plan
 from windag_desktop.tools import mcp
 from windag_desktop.ui.dialogs.form_dialog import FormDialog, TaskButton
@@ -100,7 +100,7 @@ class ServerListEditor(ListEditor[Named]):
     async def _import(self) -> None:
         filters = "MCP configurations (*.json *.yaml *.yml);;All files (*)"
         if path := await choose_file(self, "Import MCP servers", filters=filters):
-            plan, warnings = await asyncio.to_thread(read_any, path)
+            plan, warnings = await asyncio.to_thread(read_plan, path)
             if not plan.mcp_servers:
                 raise Refusal(f'{path} has no "mcpServers".')
             self.merge(_values(*named) for named in plan.mcp_servers.items())

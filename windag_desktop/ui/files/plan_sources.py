@@ -8,7 +8,7 @@ from windag_desktop import storage
 from windag_desktop.app.wording import counted
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.editing import edits
-from windag_desktop.plan.formats.files import read_any
+from windag_desktop.plan.formats.files import read_plan
 from windag_desktop.plan.formats.syntax import Document
 from windag_desktop.plan.model import Plan, Settings
 from windag_desktop.plan.references import title_key
@@ -26,7 +26,7 @@ class Opened:
 
 def read(path: Path) -> Opened:
     before = digest(path)  # First, so that a change meanwhile is noticed.
-    plan, warnings = read_any(path)
+    plan, warnings = read_plan(path)
     return Opened(plan, warnings, not warnings and _is_own(path), before)
 
 
@@ -40,7 +40,7 @@ def digest(path: Path) -> str:
 
 def _is_own(path: Path) -> bool:
     example = path.resolve().is_relative_to(storage.RESOURCES.resolve())
-    if example or path.is_dir() or path.suffix.lower() == ".md":
+    if example or path.is_dir() or path.name.lower().endswith((".md", "mcp.json")):
         return False
     data = Document.read(path).data
     keys = {fold(str(key)) for key in data} - {"$schema"} if isinstance(data, dict) else set()

@@ -182,22 +182,30 @@ class _Items(QWidget):
             editor.widget.setAccessibleName(f"Items: {kinds[kind]}")
             editor.edited.connect(lambda *_: self.edited.emit())
             layout.addWidget(editor.widget)
+        self._sheet = ed.line("Which sheet, if there are several")()
+        self._sheet.widget.setAccessibleName("Sheet")
+        self._sheet.edited.connect(lambda *_: self.edited.emit())
+        layout.addWidget(self._sheet.widget)
         self.setFocusProxy(self._kind.widget)
 
     def read(self) -> Any:
         kind = self._kind.read()
         value = self._editors[kind].read()
-        return value if kind == "list" or value is None else Source(**{kind: value})
+        if kind == "list" or value is None:
+            return value
+        return Source(**{kind: value}, sheet=self._sheet.read() if kind == "rows" else None)
 
     def write(self, over: Any) -> None:
         parts = over.model_dump(exclude_none=True) if isinstance(over, Source) else {"list": over}
         for kind, editor in self._editors.items():
             editor.write(parts.get(kind))
+        self._sheet.write(parts.get("sheet"))
         self._kind.write(next(iter(parts)))
 
     def _switch(self) -> None:
         for kind, editor in self._editors.items():
             editor.widget.setVisible(kind == self._kind.read())
+        self._sheet.widget.setVisible(self._kind.read() == "rows")
         self.edited.emit()
 
 

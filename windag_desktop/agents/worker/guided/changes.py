@@ -9,7 +9,7 @@ from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.guided import syntax, trying
 from windag_desktop.agents.worker.guided.guide import Guide, doubted
 from windag_desktop.agents.worker.guided.looking import Excerpt
-from windag_desktop.documents.tables import suffix_of
+from windag_desktop.documents.kinds import suffix_of
 from windag_desktop.engine import events as ev
 from windag_desktop.tools.tool import ends
 
@@ -47,6 +47,13 @@ class Changes:
             await self.guide.write(path, text)
             self.before.setdefault(path, "")
             self.now[path] = text
+
+    async def edit(self, path: str, old: str, new: str) -> bool:
+        """Replace a text wherever it is in a document, and say whether that could be done."""
+        arguments = {"old_string": old, "new_string": new, "replace_all": True}
+        if is_done := (await self.guide.use("file_edit", path=path, **arguments)).ok:
+            self.now[path] = await self.guide.read(path)
+        return is_done
 
     def excerpt(self, path: str) -> Excerpt:
         return Excerpt(path, self.now[path], is_whole=True)

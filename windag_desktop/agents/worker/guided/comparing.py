@@ -3,8 +3,9 @@
 import re
 
 from windag_desktop.agents.prompting import paragraphs
+from windag_desktop.agents.quotes import is_quoted_from
 from windag_desktop.agents.status_lines import WorkerAnswer
-from windag_desktop.agents.worker.claims import figures, is_quoted_from
+from windag_desktop.agents.worker.claims import figures
 from windag_desktop.agents.worker.guided import arithmetic
 from windag_desktop.agents.worker.guided.asking import list_of, text_of, words
 from windag_desktop.agents.worker.guided.guide import Guide, doubted

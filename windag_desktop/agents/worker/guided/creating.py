@@ -22,11 +22,12 @@ from windag_desktop.agents.worker.guided.changes import (
 )
 from windag_desktop.agents.worker.guided.guide import Guide
 from windag_desktop.agents.worker.guided.looking import is_test
-from windag_desktop.documents.tables import suffix_of
+from windag_desktop.documents.kinds import suffix_of
 from windag_desktop.errors import Refusal
 from windag_desktop.tools.tool import ends
 
 _MENDS = 2
+_WRITTEN_AS = {".docx": ", as Markdown,", ".pdf": ", as Markdown,", ".xlsx": ", as CSV,"}
 _NEW_PATH = {"type": "string", "pattern": r"^[A-Za-z0-9_][A-Za-z0-9_./-]{0,60}\.[a-z]{1,5}$"}
 
 
@@ -81,7 +82,9 @@ def _fit(fence: Fence, path: str) -> tuple[bool, bool, int]:
     imports_it = re.search(rf"^(from|import) {stem}\b", fence.code, re.MULTILINE)
     code = syntax.with_imports(path, fence.code)
     is_prose = fence.language in ("markdown", "md")
-    is_of_its_kind = is_prose == (suffix_of(path) == ".md") and not syntax.fault_in(path, code)
+    is_of_its_kind = is_prose == (
+        suffix_of(path) in (".md", ".docx", ".pdf")
+    ) and not syntax.fault_in(path, code)
     return is_of_its_kind, not imports_it, len(fence.code)
 
 
@@ -95,8 +98,12 @@ async def _write(changes: Changes, path: str, trouble: str = "") -> None:
     found = changes.guide.found
     others = (changes.excerpt(other) for other in changes.paths if other != path)
     written = (replace(each, text=ends(each.text, TEXT_SHOWN)).shown for each in others)
-    asker = changes.guide.about(paragraphs(found.shown(found.named or found.matched[:2]), *written))
+    read = "" if is_code(path) else await changes.guide.read_whole()
+    read = read or found.shown(found.named or found.matched[:2])
+    asker = changes.guide.about(paragraphs(read, *written))
     asker = asker.taught("create") if is_code(path) else asker
     earlier = trouble and f"An earlier try failed. {trouble}"
-    question = paragraphs(earlier, words("create", path=path))
+    question = paragraphs(
+        earlier, words("create", path=path + _WRITTEN_AS.get(suffix_of(path), ""))
+    )
     await changes.write(path, await asker.code(question, accept, FILE_TOKENS, bool(trouble)))

@@ -18,7 +18,7 @@ from windag_desktop.agents.worker.guided.changes import (
     without_caption,
 )
 from windag_desktop.agents.worker.guided.looking import WHOLE_FILE, Excerpt, is_test
-from windag_desktop.documents.tables import suffix_of
+from windag_desktop.documents.kinds import suffix_of
 from windag_desktop.errors import Refusal
 from windag_desktop.tools.builtin.rewriting import NOT_TEXT
 from windag_desktop.tools.tool import ends

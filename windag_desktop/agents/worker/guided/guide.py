@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from windag_desktop.agents.context import AttemptContext, TaskFailed, lacking
+from windag_desktop.agents.markdown import fenced
 from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.tool_calls import use
@@ -14,7 +15,7 @@ from windag_desktop.agents.worker.guided.looking import Survey
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Confidence
 from windag_desktop.errors import DocumentError
-from windag_desktop.tools.builtin.files import read_text
+from windag_desktop.tools.builtin.files import read_rows, read_text
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import ToolError
 from windag_desktop.tools.toolbox import Toolbox
@@ -48,6 +49,27 @@ class Guide:
     async def read(self, path: str) -> str:
         """The whole text, where the tool would give a page."""
         return await self._noted("read", lambda: read_text(self.context.files, path))
+
+    async def columns_of(self, path: str) -> list[str]:
+        async def look() -> str:
+            return json.dumps((await read_rows(self.context.files, path)).columns)
+
+        return list(json.loads(await self._noted("columns", look)))
+
+    async def read_whole(self) -> str:
+        """The files that the task names, with notes on all of each that is too long to show.
+
+        Nothing if none is too long.
+        """
+        found, parts = self.found, []
+        cut = {each.path for each in found.excerpts if not (each.is_whole or each.is_table)}
+        if not (long := [path for path in found.named if path in cut]):
+            return ""
+        for path in long if "file_scan" in self.toolbox.names else ():
+            if not (step := await self.use("file_scan", path=path, question=self.task)).ok:
+                raise TaskFailed(step.output)
+            parts.append(f"{path} (notes on all of it):\n{fenced(step.output)}")
+        return paragraphs(found.shown(set(found.named) - cut), *parts) if parts else ""
 
     async def exists(self, path: str) -> bool:
         async def look() -> str:

@@ -14,11 +14,13 @@ from pydantic import TypeAdapter
 from windag_desktop.agents import markdown
 from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.worker.claims import files_named
-from windag_desktop.documents.tables import DELIMITED, JSON_LINES, suffix_of
+from windag_desktop.documents import reading, seeing
+from windag_desktop.documents.document import MARK, place_of
+from windag_desktop.documents.kinds import BY_SUFFIX, Kind, is_litter, kind_of, suffix_of
+from windag_desktop.documents.tables import DELIMITED, JSON_LINES
 from windag_desktop.engine import events as ev
 from windag_desktop.errors import WindagError
 from windag_desktop.skills.matching import Matcher, terms
-from windag_desktop.tools.builtin.files import text_of
 
 # Sizes are in characters. A small model reads slowly, and is misled by what does not matter.
 ALL_SHOWN = 2_400
@@ -28,10 +30,11 @@ _MATCHES_SHOWN = 2_600
 _LINKS_SHOWN = 1_000
 _LARGE_TABLE = 2_000
 _MOST_ROWS_READ = 20
+_LARGE_SHEET = 40
 _ROWS_SHOWN = 4
 _TABLE_INDEXED = 20_000
 _MOST_INDEXED = 8_000_000
-_MOST_DOCUMENTS = 300
+_MOST_DOCUMENTS = 1_000
 _SHARE_OF_BEST = 0.4
 _MOST_SOURCES = 12
 _TABLES = (*DELIMITED, *JSON_LINES, ".log")
@@ -46,11 +49,18 @@ class Excerpt:
     is_whole: bool = False
     is_table: bool = False
     """It is a few rows of a table or a log that is too long to read, and has to be queried."""
+    place: str = ""
+    """Its page, slide or sheet."""
+    sheet: str = ""
+
+    @property
+    def source(self) -> str:
+        return f"{self.path}, {self.place}" if self.place else self.path
 
     @property
     def shown(self) -> str:
         part = "" if self.is_whole else " (a few of its rows)" if self.is_table else " (a part)"
-        return f"{self.path}{part}:\n{markdown.fenced(self.text)}"
+        return f"{self.source}{part}:\n{markdown.fenced(self.text)}"
 
 
 @dataclass(slots=True)
@@ -112,12 +122,14 @@ def is_test(path: str) -> bool:
 def _survey(
     contents: Mapping[str, bytes | None], query: str, first: list[str], seen: Collection[Excerpt]
 ) -> Survey:
-    texts = dict(_texts(contents))
-    places = {(excerpt.path, excerpt.start) for excerpt in seen}
+    sources = list(_sources(contents, first))
+    texts = {(each.path, each.sheet): each.text for each in sources}
+    readable = list(dict.fromkeys(each.path for each in sources))
+    places = {(excerpt.source, excerpt.start) for excerpt in seen}
     named = [path for path in dict.fromkeys(first) if path in contents]
-    every = [part for path, text in texts.items() for part in _excerpts(path, text, path in named)]
-    every = [excerpt for excerpt in every if (excerpt.path, excerpt.start) not in places]
-    indexed = [f"{e.path}\n{texts[e.path] if e.is_table else e.text}" for e in every]
+    every = [part for each in sources for part in _excerpts(each, each.path in named)]
+    every = [excerpt for excerpt in every if (excerpt.source, excerpt.start) not in places]
+    indexed = [f"{e.path}\n{texts[e.path, e.sheet] if e.is_table else e.text}" for e in every]
     matcher = Matcher([text.replace("_", " ") for text in indexed])
     scores = dict(zip(every, matcher.by_words(query), strict=True))
     ranked = sorted(every, key=lambda each: (each.path not in named, -scores[each]))
@@ -129,27 +141,49 @@ def _survey(
         chosen += _linked(chosen, every, matcher, query)
     wanted = f"{query} {_leads(chosen, query)}"
     return Survey(
-        [_with_rows(e, texts[e.path], wanted) if e.is_table else e for e in chosen],
+        [_with_rows(e, texts[e.path, e.sheet], wanted) if e.is_table else e for e in chosen],
         named,
-        groups=_groups(texts, chosen, query),
-        tests=[path for path in texts if is_test(path)][:200],
+        groups=_groups(readable, chosen, query),
+        tests=[path for path in readable if is_test(path)][:200],
         matched=[each.path for each in chosen if scores[each] or each.path in named],
         is_all=len(chosen) == len(every),
-        unread=len(contents) - len(texts),
+        unread=len(contents) - len(readable),
     )
 
 
-def _texts(contents: Mapping[str, bytes | None]) -> Iterator[tuple[str, str]]:
+def _sources(contents: Mapping[str, bytes | None], named: Collection[str]) -> Iterator[Excerpt]:
+    """Each file that can be read, whole, and a workbook sheet by sheet."""
     room, documents = _MOST_INDEXED, 0
-    for path, data in contents.items():
-        documents += (is_document := suffix_of(path) in (".pdf", ".docx"))
-        if data is None or room <= 0 or (is_document and documents > _MOST_DOCUMENTS):
+    for name, data in contents.items():
+        kind = BY_SUFFIX.get(suffix_of(name))
+        if data is None or is_litter(name) or (kind is Kind.PICTURE and name not in named):
+            continue
+        if room <= 0 or (kind and (documents := documents + 1) > _MOST_DOCUMENTS):
             continue
         with suppress(WindagError):
-            text = text_of(path.encode(errors="replace").decode(), data)
-            text = text[:_TABLE_INDEXED] if _is_table(path, text) else text
-            room -= len(text)
-            yield path.encode(errors="replace").decode(), text.encode(errors="replace").decode()
+            for each in _read(name.encode(errors="replace").decode(), data, name in named):
+                text = each.text[:_TABLE_INDEXED] if each.is_table else each.text
+                room -= len(text)
+                yield replace(each, text=text.encode(errors="replace").decode())
+
+
+def _read(path: str, data: bytes, is_named: bool) -> Iterator[Excerpt]:
+    """OCR is slow, so only the files that the task names get it."""
+    if kind_of(path, data) is not Kind.WORKBOOK:
+        document = reading.read(path, data)
+        if is_named and document.scans:
+            yield Excerpt(path, seeing.show(path, data, document, sees=False).text)
+        elif document.has_words:
+            yield Excerpt(path, document.text, is_table=_is_table(path, document.text))
+        return
+    for sheet in (each for each in reading.sheets_of(path, data) if each.rows):
+        if is_table := len(sheet.rows) > _LARGE_SHEET:
+            text = reading.as_csv(sheet).partition("\n")[2]
+        else:  # Without the rows' numbers, which a small model takes for figures.
+            text = "\n".join(
+                [*(f"| {' | '.join(row)} |" for _, row in sheet.rows), *sheet.comments]
+            )
+        yield Excerpt(path, text, 0, False, is_table, f'sheet "{sheet.name}"', sheet.name)
 
 
 def _is_table(path: str, text: str) -> bool:
@@ -164,26 +198,29 @@ def _is_table(path: str, text: str) -> bool:
     return suffix_of(path) in _TABLES or stamped > max(20, len(lines) * 0.8)
 
 
-def _excerpts(path: str, text: str, is_named: bool) -> Iterator[Excerpt]:
-    if _is_table(path, text):
-        yield Excerpt(path, "\n".join(text.split("\n")[:3])[:300], is_table=True)
-    elif len(text) <= (WHOLE_FILE if is_named else 2 * _PASSAGE):
-        yield from [Excerpt(path, text, is_whole=True)] if text.strip() or is_named else ()
+def _excerpts(source: Excerpt, is_named: bool) -> Iterator[Excerpt]:
+    text = source.text
+    if source.is_table:
+        yield replace(source, text="\n".join(text.split("\n")[:3])[:300])
+    elif len(text) <= (WHOLE_FILE if is_named or source.sheet else 2 * _PASSAGE):
+        yield from [replace(source, is_whole=True)] if text.strip() or is_named else ()
     else:
-        yield from _passages(path, text)
+        yield from _passages(source)
 
 
-def _passages(path: str, text: str) -> Iterator[Excerpt]:
-    """They end before a line that starts something new, where there is one."""
-    lines, start, size = text.split("\n"), 0, 0
+def _passages(source: Excerpt) -> Iterator[Excerpt]:
+    """They end with their page, or before a line that starts something new."""
+    lines, start, size, place = source.text.split("\n"), 0, 0, source.place
     for number, line in enumerate([*lines, ""]):
-        is_fresh = line[:1].strip() and not lines[number - 1].strip()
-        if number == len(lines) or size > _PASSAGE or (size > _PASSAGE // 2 and is_fresh):
+        is_fresh, is_mark = line[:1].strip() and not lines[number - 1].strip(), MARK.match(line)
+        if is_mark or number == len(lines) or size > (_PASSAGE // 2 if is_fresh else _PASSAGE):
             passage = "\n".join(lines[start:number])
             for at in range(0, len(passage), 2 * _PASSAGE) if passage.strip() else ():
-                yield Excerpt(path, passage[at : at + 2 * _PASSAGE], start)
-            start, size = number, 0
-        size += len(line) + 1
+                yield replace(
+                    source, text=passage[at : at + 2 * _PASSAGE], start=start, place=place
+                )
+            start, size = number + bool(is_mark), 0
+        place, size = place_of(line) if is_mark else place, size + len(line) + 1
 
 
 def _best(ranked: list[Excerpt], scores: dict[Excerpt, float], named: list[str]) -> list[Excerpt]:

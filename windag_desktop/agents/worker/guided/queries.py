@@ -11,6 +11,7 @@ from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.claims import figures
 from windag_desktop.agents.worker.guided.asking import words
 from windag_desktop.agents.worker.guided.guide import Guide, doubted
+from windag_desktop.agents.worker.guided.looking import Excerpt
 from windag_desktop.tools.builtin.table_query import CANNOT_ADD, NO_ROWS
 
 _MOST_QUERIES = 4
@@ -20,9 +21,10 @@ _LARGEST_OF_EACH = re.compile(r"\b(MAX|MIN)\(\w+\).*\bGROUP BY\b", re.IGNORECASE
 _RESULT_RESTATED = 600
 
 
-async def answer(guide: Guide, path: str) -> WorkerAnswer | None:
+async def answer(guide: Guide, table: Excerpt) -> WorkerAnswer | None:
     """None if no query finds anything."""
-    shape = await guide.use("table_query", path=path)
+    path, sheet = table.path, {"sheet": table.sheet} if table.sheet else {}
+    shape = await guide.use("table_query", path=path, **sheet)
     if not shape.ok:
         raise TaskFailed(shape.output)
     others = [e.path for e in guide.found.excerpts[:3] if not e.is_table]
@@ -40,7 +42,7 @@ async def answer(guide: Guide, path: str) -> WorkerAnswer | None:
             way = replace(way, notes=asker.notes)
             sql = await way.code(question, _last, _QUERY_TOKENS)
         sql = _on_data(sql, path)
-        ran = await guide.use("table_query", path=path, sql=sql)
+        ran = await guide.use("table_query", path=path, sql=sql, **sheet)
         if not ran.ok or ran.output == NO_ROWS:
             problem = words("query_failed", sql=sql, problem=ran.output)
             continue
@@ -57,7 +59,9 @@ async def answer(guide: Guide, path: str) -> WorkerAnswer | None:
     lead = ""
     if len(result) <= _RESULT_RESTATED:
         lead = await guide.stated(result)
-    text = paragraphs(lead, result, f"From {path}, by this query:", markdown.fenced(sql, "sql"))
+    text = paragraphs(
+        lead, result, f"From {table.source}, by this query:", markdown.fenced(sql, "sql")
+    )
     if _LARGEST_OF_EACH.search(sql):
         return doubted(text, "Its query takes each group's largest row, and not its total.")
     if agreed and figures(result.rpartition("\n")[2]) == figures("0"):

@@ -1,6 +1,7 @@
 """Answers a question from the files, and holds the answer against them."""
 
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -9,7 +10,8 @@ from windag_desktop.agents.worker.claims import figures
 from windag_desktop.agents.worker.guided import arithmetic, queries
 from windag_desktop.agents.worker.guided.asking import Asker, list_of, text_of, words
 from windag_desktop.agents.worker.guided.guide import Guide, doubted
-from windag_desktop.agents.worker.guided.looking import Survey, survey
+from windag_desktop.agents.worker.guided.looking import Excerpt, Survey, survey
+from windag_desktop.documents.document import MARK, place_of
 from windag_desktop.errors import Refusal
 from windag_desktop.skills.matching import terms
 
@@ -22,8 +24,8 @@ _CONSTANTS = figures("0 1 2 3 4 7 12 24 52 60 100 365 1000")
 async def answer(guide: Guide) -> WorkerAnswer | None:
     """None if neither the files nor the task's inputs hold the answer."""
     found = guide.found
-    table = next((each.path for each in found.excerpts if each.is_table), None)
-    is_likeliest = table and (table in (*found.named, found.paths[0]) or not found.matched)
+    table = next((each for each in found.excerpts if each.is_table), None)
+    is_likeliest = table and (table.path in (*found.named, found.paths[0]) or not found.matched)
     if table and is_likeliest and (work := await queries.answer(guide, table)):
         return work
     if work := await _from_text(guide, found):
@@ -34,10 +36,21 @@ async def answer(guide: Guide) -> WorkerAnswer | None:
         return None
     more = await guide.about("").fields(words("search_words"), words=list_of(text_of(24), 6, 1))
     further = await survey(guide.context, " ".join([guide.task, *more["words"]]), found.excerpts)
-    if not further.matched:
-        return None
     further.excerpts[:0] = found.excerpts[:1]
-    return await _from_text(guide, further)
+    if further.matched and (work := await _from_text(guide, further)):
+        return work
+    if not (notes := await guide.read_whole()):
+        return None
+    text = (await _ask(guide.about(notes)))["answer"]
+    return doubted(text, "It rests on notes about the file's parts.") if text else None
+
+
+def _by_place(excerpt: Excerpt) -> Iterator[tuple[str, str]]:
+    """Its text, page by page, each with the words that cite it."""
+    first, *rest = MARK.split(excerpt.text)
+    yield excerpt.source, first
+    for mark, text in zip(rest[::2], rest[1::2], strict=True):
+        yield f"{excerpt.path}, {place_of(f'[{mark}]')}", text
 
 
 def not_found(found: Survey) -> WorkerAnswer:
@@ -63,7 +76,7 @@ async def _from_text(guide: Guide, found: Survey) -> WorkerAnswer | None:
         return doubted(work.output, "It saw only a few rows of a table.") if saw_rows else work
     if made_up := figures(text) - figures(asker.material):
         return doubted(text, f"Its figure {min(made_up)} is not in the files.")
-    sources = [(each.path, each.text) for each in texts] + [("", guide.background)]
+    sources = [part for each in texts for part in _by_place(each)] + [("", guide.background)]
     own = _lines_behind(text, guide.task, sources, 2)
     if not own:
         return doubted(text, "Nothing in the files shares a word with it.")
@@ -77,7 +90,7 @@ async def _from_text(guide: Guide, found: Survey) -> WorkerAnswer | None:
     case = words("support", lines=shown, question=guide.task, answer=text)
     if await guide.asker.sort("support", case) == "no":
         return None
-    paths = ", ".join(dict.fromkeys(path for path, _ in evidence if path))
+    paths = "; ".join(dict.fromkeys(path for path, _ in evidence if path))
     return WorkerAnswer(f"{text}\n\nFrom {paths}." if paths else text)
 
 

@@ -8,6 +8,8 @@ from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.guided import settings
 from windag_desktop.agents.worker.guided.asking import list_of, text_of, words
 from windag_desktop.agents.worker.guided.changes import MOST_FILES, Changes
+from windag_desktop.agents.worker.guided.guide import doubted
+from windag_desktop.documents.kinds import is_document
 from windag_desktop.skills.matching import Matcher
 
 _MOST_SETTINGS = 50
@@ -23,9 +25,16 @@ async def replace_text(changes: Changes) -> WorkerAnswer | None:
     paths = await guide.files_with(_whole(old))
     if not paths or await guide.asker.sort("scope", guide.task) != "everywhere":
         return None
+    left = []
     for path in paths:
-        await changes.write(path, re.sub(_whole(old), lambda _: new, await changes.read(path)))
-    return await changes.tested()
+        text = await changes.read(path)
+        replaced = re.sub(_whole(old), lambda _: new, text)
+        if not is_document(path):
+            await changes.write(path, replaced)
+        elif not (replaced == text.replace(old, new) and await changes.edit(path, old, new)):
+            left.append(path)
+    work = await changes.tested()
+    return doubted(work.output, f"It is still in {', '.join(left)}.") if left else work
 
 
 async def set_values(changes: Changes) -> WorkerAnswer | None:

@@ -6,7 +6,8 @@ from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.worker.claims import is_file_name
 from windag_desktop.agents.worker.guided.asking import Asker
 from windag_desktop.agents.worker.guided.looking import Survey, survey
-from windag_desktop.documents.tables import DELIMITED, JSON_LINES, suffix_of
+from windag_desktop.documents.kinds import suffix_of
+from windag_desktop.documents.tables import DELIMITED, JSON_LINES
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Origin
 from windag_desktop.tools.grants import Grant
@@ -50,9 +51,9 @@ async def _decide(asker: Asker, task: str, found: Survey, changes_files: bool) -
         return Kind(await asker.sort("form", task))
     if not found.excerpts:
         return Kind.CREATE
-    if len(new) == 1 and new[0] in (*DELIMITED, *JSON_LINES):
+    if len(new) == 1 and new[0] in (*DELIMITED, *JSON_LINES, ".xlsx"):
         return Kind.TABLE
-    if new and not (len(new) == 1 and new[0] in (".json", ".md", ".txt")):
+    if new and not (len(new) == 1 and new[0] in (".json", ".md", ".txt", ".docx", ".pdf")):
         return Kind.CREATE
     if new:
         return Kind(await asker.sort("product", task))

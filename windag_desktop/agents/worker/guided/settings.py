@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from windag_desktop.documents.tables import suffix_of
+from windag_desktop.documents.kinds import suffix_of
 
 _SUFFIXES = (".ini", ".cfg", ".conf", ".toml", ".yaml", ".yml", ".json", ".properties", ".env")
 _SECTION = re.compile(r"\s*\[+([^\[\]]+)\]+\s*(?:[#;].*)?")

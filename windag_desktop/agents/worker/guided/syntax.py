@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import yaml
 
-from windag_desktop.documents.tables import suffix_of
+from windag_desktop.documents.kinds import suffix_of
 
 _USUAL_MODULES = {"sys", "os", "re", "json", "csv", "math", "argparse", "unittest", "collections"}
 

@@ -1,18 +1,19 @@
 """Turns "a row for each of these" into a map, whose table is saved with no model."""
 
-import asyncio
 import difflib
 import re
 from dataclasses import replace
 
+from windag_desktop.agents.context import TaskFailed
 from windag_desktop.agents.prompting import paragraphs
+from windag_desktop.agents.quotes import is_quoted_from
 from windag_desktop.agents.schemas import record
-from windag_desktop.agents.worker.claims import is_file_name, is_quoted_from
+from windag_desktop.agents.worker.claims import is_file_name
 from windag_desktop.agents.worker.guided.asking import list_of, text_of
 from windag_desktop.agents.worker.guided.guide import Guide
 from windag_desktop.agents.worker.guided.looking import Survey
-from windag_desktop.documents.tables import DELIMITED, JSON_LINES, read_table, suffix_of
-from windag_desktop.errors import WindagError
+from windag_desktop.documents.kinds import WORKBOOKS, suffix_of
+from windag_desktop.documents.tables import DELIMITED, JSON_LINES
 from windag_desktop.plan.model import Source, Task
 from windag_desktop.plan.task_types import TaskType
 from windag_desktop.plan.validation import SAVED_KINDS
@@ -21,7 +22,7 @@ from windag_desktop.skills.matching import terms
 _MOST_COLUMNS = 12
 _MOST_LABELS = 20
 _USUAL_NAME = "table.csv"
-_TABLES = (*DELIMITED, *JSON_LINES, ".json")
+_TABLES = (*DELIMITED, *JSON_LINES, *WORKBOOKS, ".json")
 _CELL = {"type": ["string", "number", "null"]}
 
 
@@ -110,6 +111,6 @@ async def _label_column(guide: Guide, columns: list[str], labels: list[str]) -> 
 
 async def _columns_of(guide: Guide, path: str) -> list[str]:
     try:
-        return (await asyncio.to_thread(read_table, path, await guide.read(path))).columns
-    except WindagError:
-        return []  # The map will say what is wrong with it.
+        return await guide.columns_of(path)
+    except TaskFailed:
+        return []

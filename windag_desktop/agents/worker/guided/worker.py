@@ -70,10 +70,10 @@ class GuidedWorker:
         asker = Asker(
             context, model, talk.traits, agent, instructions=paragraphs(words("system"), own)
         )
-        toolbox = await toolbox_for(context, agent, skill, talk.room)
+        toolbox = await toolbox_for(talk, agent, skill)
         task, own_file = (
             prompt_builder.wanted(context.node),
-            await prompt_builder.item_file(context),
+            await prompt_builder.item_file(talk),
         )
         found = Survey()
         if _should_look(context, toolbox.names):
@@ -133,7 +133,7 @@ class GuidedWorker:
         """One answer, from the task's inputs and any files that it names."""
         guide, context = self._guide, self._context
         found = guide.found
-        asker = guide.about(found.shown(found.named or found.matched))
+        asker = guide.about(await guide.read_whole() or found.shown(found.named or found.matched))
         schema = context.task.output_schema
         if schema is None and prompt_builder.feeds_a_map(context.node):
             schema = {"type": "array", "items": {"type": "string"}}
@@ -215,7 +215,7 @@ async def _background(talk: Conversation, own_file: prompt_builder.Titled, more:
     goal = context.state.goal
     rules = (await context.services.project()).rules_within(talk.room and talk.room // 2)
     earlier = prompt_builder.assignment(context)[-1]
-    inputs = [*prompt_builder.material(context), *own_file]
+    inputs = await prompt_builder.visible(talk, [*prompt_builder.material(context), *own_file])
     if talk.room is not None:
         inputs = await prompt_builder.fit(
             talk, inputs, talk.room - (more + len(rules[1]) + len(goal)) // 3 - 400

@@ -15,7 +15,11 @@ _USED = folded("name description tools disallowedTools model maxTurns")
 def read_folder(folder: Path, notes: Notes) -> tuple[Agent, ...]:
     """The agents in a folder and below it. A file that is no agent is passed over, and named."""
     agents: dict[str, Agent] = {}
+    # Beside its agents, a `.claude` folder or a plugin has skills and commands with like headers.
+    folder = next(filter(Path.is_dir, (folder / "agents", folder / ".claude/agents")), folder)
     for path in sorted(folder.rglob("*.md")):
+        if path.name == "SKILL.md" or {"skills", "commands"} & {*path.relative_to(folder).parts}:
+            continue
         owner = f"the file {path.relative_to(folder)}"
         try:
             agent = read_agent(path, notes)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import Field
@@ -172,3 +173,12 @@ def _model(llm: str | None, owner: str, notes: Notes) -> str | None:
         return None
     provider, slash, model = (llm or "").partition("/")
     return f"{our_provider(provider, owner, notes)}/{model}" if slash else llm
+
+
+def file_in(folder: Path) -> Path | None:
+    """The crew's file in its `config` folder, or in a project that has one such folder."""
+    for place in ("", "config/", "src/*/config/"):
+        for name in ("tasks", "agents"):
+            if len(found := list(folder.glob(f"{place}{name}.y*ml"))) == 1:
+                return found[0]
+    return None

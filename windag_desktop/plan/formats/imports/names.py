@@ -11,6 +11,8 @@ OTHER_NAMES = {
     "file_read": "Read NotebookRead FileReadTool",
     "file_write": "Write FileWriterTool",
     "file_edit": "Edit MultiEdit",
+    "sheet_edit": "",
+    "file_scan": "",
     "file_move": "",
     "file_delete": "",
     "glob": "LS DirectoryReadTool",

@@ -1,0 +1,118 @@
+"""Reads Word, PowerPoint, mail and HTML as Markdown, with docling's backends."""
+
+import email
+import email.policy
+import io
+import os
+from importlib import import_module
+from typing import Any
+
+from windag_desktop.documents.document import Document
+from windag_desktop.documents.formats import packages
+from windag_desktop.documents.kinds import OLE
+from windag_desktop.errors import DocumentError
+
+MAX_XML_MEGABYTES = 64
+ATTACHMENTS = "### Attachments"
+_PICTURE = "[A picture or chart, which is not shown.]"
+
+
+def read_word(data: bytes) -> Document:
+    packages.opened(data, MAX_XML_MEGABYTES)
+    document = _convert("msword_backend.MsWordDocumentBackend", "docx", data)
+    asides = {"furniture": "[Headers, footers and footnotes]", "notes": "[Comments]"}
+    parts = [_markdown(document, "body")]
+    parts += (
+        f"{title}\n{text}"
+        for layer, title in asides.items()
+        if (text := _markdown(document, layer))
+    )
+    text = "\n\n".join(parts).strip()
+    if text and not text.replace(_PICTURE, "").strip():
+        raise DocumentError("it holds only pictures. Save it as a PDF to have them looked at.")
+    return Document(text)
+
+
+def read_slides(data: bytes) -> Document:
+    packages.opened(data, MAX_XML_MEGABYTES)
+    document = _convert("mspowerpoint_backend.MsPowerpointDocumentBackend", "pptx", data)
+    slides: list[str] = []
+    for slide in document.body.children:
+        shown, notes = (
+            _markdown(document, each, slide.resolve(document)) for each in ("body", "notes")
+        )
+        slides.append(f"[Slide {len(slides) + 1}]\n{shown}" + (notes and f"\n\n[Notes]\n{notes}"))
+    return Document("\n\n".join(slides))
+
+
+def read_page(data: bytes) -> Document:
+    """The mark in front tells the parser that it is UTF-8, whatever the page itself says."""
+    document = _convert("html_backend.HTMLDocumentBackend", "html", b"\xef\xbb\xbf" + data)
+    return Document(_markdown(document, "body furniture"))
+
+
+def read_mail(data: bytes) -> Document:
+    from docling.datamodel.backend_options import EmailBackendOptions
+
+    options = EmailBackendOptions.model_validate({"list_attachments": True})
+    document = _convert("email_backend.EmailDocumentBackend", "email", data, options)
+    return Document(_markdown(document, "body furniture"))
+
+
+def attachments(data: bytes) -> list[tuple[str, bytes]]:
+    """Those of a mail, each with its name."""
+    if data.startswith(OLE):
+        from oxmsg import Message
+
+        attached = Message.load(data).attachments
+        return [(each.file_name or "attachment", each.file_bytes or b"\0") for each in attached]
+    found = []
+    parts: list[Any] = [email.message_from_bytes(data, policy=email.policy.default)]
+    for part in parts:
+        if part.get_content_type() == "message/rfc822":
+            found.append((part.get_filename() or "message.eml", part.get_payload(0).as_bytes()))
+        elif part.is_multipart():
+            parts += part.get_payload()
+        elif part.is_attachment() or (part.get_filename() and not part["Content-ID"]):
+            found.append((part.get_filename() or "attachment", part.get_payload(decode=True)))
+    return found
+
+
+def _convert(backend: str, kind: str, data: bytes, options: object = None) -> Any:
+    os.environ["DOCLING_LIBREOFFICE_CMD"] = os.devnull  # It would start LibreOffice for drawings.
+    from docling.datamodel.base_models import InputFormat
+    from docling.datamodel.document import InputDocument
+
+    module, _, name = backend.partition(".")
+    reader = getattr(import_module(f"docling.backend.{module}"), name)
+    more: dict[str, Any] = {"backend_options": options} if options else {}
+    given: Any = InputDocument(
+        io.BytesIO(data), InputFormat(kind), reader, filename=f"file.{kind}", **more
+    )
+    if not given.valid:
+        raise DocumentError("it is damaged, or of another kind than its name says.")
+    document = given._backend.convert()
+    for table in document.tables:
+        for cell in table.data.table_cells:
+            if not any(map(str.isalpha, cell.text)) and cell.start_row_offset_idx:
+                # A merged cell is repeated in each place that it covers. An amount must not be.
+                cell.end_row_offset_idx = cell.start_row_offset_idx + 1
+                cell.end_col_offset_idx = cell.start_col_offset_idx + 1
+    return document
+
+
+def _markdown(document: Any, layers: str, item: object = None) -> str:
+    from docling_core.transforms.serializer.markdown import MarkdownDocSerializer, MarkdownParams
+
+    wishes = {
+        "layers": layers.split(),
+        "formatting_fallback_mode": "html",  # Or 10⁶ would read 106.
+        "escape_html": False,
+        "escape_underscores": False,
+        "compact_tables": True,
+        "image_placeholder": _PICTURE,
+    }
+    serializer: Any = MarkdownDocSerializer(
+        doc=document, params=MarkdownParams.model_validate(wishes)
+    )
+    return str(serializer.serialize(item=item).text)
