@@ -5,7 +5,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from PyInstaller.depend.bindepend import get_imports
-from PyInstaller.utils.hooks import collect_data_files, copy_metadata, get_package_paths
+from PyInstaller.utils.hooks import (
+    collect_data_files,
+    collect_dynamic_libs,
+    copy_metadata,
+    get_package_paths,
+)
 
 sys.path.insert(0, SPECPATH)
 import notices
@@ -46,10 +51,12 @@ def without_orphans(binaries):
 
 found = Analysis(
     ["entry.py"],
+    binaries=collect_dynamic_libs("liteparse"),
     hiddenimports=[
         *modules("windag_desktop"),
         *modules("litellm", without=("litellm.proxy.",)),
         *modules("tiktoken_ext"),
+        *(f"docling.backend.{name}_backend" for name in ("msword", "mspowerpoint", "html", "email")),
         "qtawesome",  # Looked up for its fonts, and never imported.
     ],
     datas=[
@@ -57,10 +64,14 @@ found = Analysis(
         *collect_data_files("windag_desktop", True, includes=["resources/python/*.py"]),
         *collect_data_files("litellm", excludes=["proxy", "**/*.md"]),
         *collect_data_files("trafilatura"),
+        *collect_data_files("docx", include_py_files=True),  # It finds its templates by "parts/..".
+        *collect_data_files("pptx"),
+        *collect_data_files("docling_core"),
+        *collect_data_files("latex2mathml"),
         *copy_metadata("windag-desktop", recursive=True),
     ],
     # readline is under the GPL, and only Python's own prompt uses it.
-    excludes=["readline", "tkinter", "qtpy", "PIL", "setuptools", "pytest", "mypy"],
+    excludes=["readline", "tkinter", "qtpy", "setuptools", "pytest", "mypy"],
 )
 found.datas = [entry for entry in found.datas if is_used(entry[0])]
 found.binaries = [entry for entry in found.binaries if is_used(entry[0])]

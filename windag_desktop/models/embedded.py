@@ -19,7 +19,7 @@ DEFAULT = "local"
 SMOL = "local/HuggingFaceTB/SmolLM3-3B"
 GRANITE = "local/ibm-granite/granite-3.3-2b-instruct"
 MEASURED = SMOL
-"""The model that the benchmark of everyday jobs has measured."""
+"""The model that does best on the benchmark of everyday jobs."""
 TINY = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 
 LIMITS: Fields = {"max_tokens": 4096}
@@ -44,7 +44,7 @@ class Offer:
 
 CATALOGUE = (
     Offer(SMOL, "SmolLM3 3B", 1_900_000_000, "Measured on everyday jobs. Start here."),
-    Offer(GRANITE, "Granite 3.3 2B", 1_550_000_000, "Smaller. Not yet measured."),
+    Offer(GRANITE, "Granite 3.3 2B", 1_550_000_000, "Smaller, and less often right."),
     Offer(DEFAULT, "Qwen3 4B Instruct", 2_500_000_000, "Larger and slower. Not yet measured."),
 )
 

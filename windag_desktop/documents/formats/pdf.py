@@ -12,7 +12,8 @@ from windag_desktop.errors import DocumentError
 
 MAX_PAGES = 5_000
 MAX_CHARACTERS = 16_000_000
-_PAGES_AT_ONCE = 10
+_PAGES_AT_ONCE = 500
+"""Each batch opens the file afresh."""
 _DOTS_AN_INCH = 130
 _LONGEST_STAMP = 200
 """A page that is one picture may have this much text, such as a scanner's, and still be a scan."""

@@ -20,8 +20,10 @@ def write(markdown: str) -> bytes:
     from markdown_it.tree import SyntaxTreeNode
 
     document = docx.Document()
+    end = document.add_paragraph()  # Adding before it is quick, where appending scans the body.
     for block in SyntaxTreeNode(markdown_parser().parse(_NOT_IN_XML.sub("", markdown))).children:
-        _add_block(document, block, None, 0)
+        _add_block(end, block, None, 0)
+    end._p.getparent().remove(end._p)
     facts = document.core_properties
     facts.author = facts.last_modified_by = packages.MAKER
     facts.comments, facts.created, facts.modified = "", datetime.now(UTC), datetime.now(UTC)
@@ -29,38 +31,39 @@ def write(markdown: str) -> bytes:
     return file.getvalue()
 
 
-def _add_block(document: Any, block: Any, style: str | None, depth: int) -> None:
+def _add_block(end: Any, block: Any, style: str | None, depth: int) -> None:
     match block.type:
         case "heading":
-            _add_words(document.add_heading(level=int(block.tag[1])), block)
+            _add_words(end.insert_paragraph_before(style=f"Heading {block.tag[1]}"), block)
         case "paragraph":
-            _add_words(document.add_paragraph(style=style), block)
+            _add_words(end.insert_paragraph_before(style=style), block)
         case "fence" | "code_block":
-            document.add_paragraph().add_run(block.content.rstrip("\n")).font.name = _CODE_FONT
+            end.insert_paragraph_before().add_run(block.content.rstrip("\n")).font.name = _CODE_FONT
         case "blockquote":
             for inner in block.children:
-                _add_block(document, inner, "Quote", depth)
+                _add_block(end, inner, "Quote", depth)
         case "bullet_list" | "ordered_list":
-            _add_list(document, block, depth + 1)
+            _add_list(end, block, depth + 1)
         case "table":
             rows = [row for part in block.children for row in part.children]
-            table = document.add_table(0, len(rows[0].children), "Table Grid")
+            table = end.part.document.add_table(0, len(rows[0].children), "Table Grid")
+            end._p.addprevious(table._tbl)
             for row in rows:
                 for cell, content in zip(table.add_row().cells, row.children, strict=True):
                     _add_words(cell.paragraphs[0], content, ("bold",) if row is rows[0] else ())
-            document.add_paragraph()  # Or Word would join it to a table that follows.
+            end.insert_paragraph_before()  # Or Word would join it to a table that follows.
 
 
-def _add_list(document: Any, block: Any, depth: int) -> None:
+def _add_list(end: Any, block: Any, depth: int) -> None:
     level = f" {min(depth, _DEEPEST_LIST)}" if depth > 1 else ""
     style, numbering = _LISTS[block.type] + level, None
     if block.type == "ordered_list":  # Word would count on from the last list.
-        kinds = document.part.numbering_part.element
-        usual = kinds.num_having_numId(document.styles[style].element.pPr.numPr.numId.val)
+        kinds = end.part.numbering_part.element
+        usual = kinds.num_having_numId(end.part.styles[style].element.pPr.numPr.numId.val)
         numbering = kinds.add_num(usual.abstractNumId.val)
         numbering.add_lvlOverride(0).add_startOverride(block.attrs.get("start", 1))
     for item in block.children:
-        paragraph, rest = document.add_paragraph(style=style), item.children
+        paragraph, rest = end.insert_paragraph_before(style=style), item.children
         if numbering is not None:
             own = paragraph._p.get_or_add_pPr().get_or_add_numPr()
             own.get_or_add_ilvl().val, own.get_or_add_numId().val = 0, numbering.numId
@@ -68,7 +71,7 @@ def _add_list(document: Any, block: Any, depth: int) -> None:
             _add_words(paragraph, rest[0])
             rest = rest[1:]
         for inner in rest:
-            _add_block(document, inner, f"List Continue{level}", depth)
+            _add_block(end, inner, f"List Continue{level}", depth)
 
 
 def _add_words(paragraph: Any, node: Any, looks: tuple[str, ...] = ()) -> None:
