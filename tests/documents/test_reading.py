@@ -39,12 +39,23 @@ def test_word_keeps_powers_numbers_empty_cells_headers_and_comments():
     assert "new" in read and "old" not in read and "Superseded" in read and "Too strict" in read
 
 
+def test_word_keeps_moved_text_ticked_boxes_and_the_places_of_footnotes():
+    moved = f"<w:moveFrom>{run('Old place')}</w:moveFrom><w:moveTo>{run('New place')}</w:moveTo>"
+    boxes = run("Agree ") + '<w:r><w:sym w:font="Wingdings" w:char="F0FE"/></w:r>'
+    field = "<w:r><w:fldChar><w:ffData><w:checkBox><w:default w:val='0'/></w:checkBox></w:ffData>"
+    noted = run("5 m") + '<w:r><w:footnoteReference w:id="7"/></w:r>'
+    read = text("a.docx", word(moved, boxes, f"{field}</w:fldChar></w:r>{run(' Refuse')}", noted))
+    assert " ".join(read.split()) == "New place Agree ☑ ☐ Refuse 5 m[^1]"
+
+
 def test_slides_are_numbered_with_their_notes_even_after_an_empty_one():
     deck = pptx.Presentation()
     slides = [deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(3)]
     slides[0].shapes.title.text, slides[2].shapes.title.text = "One", "Three"
     slides[2].notes_slide.notes_text_frame.text = "Say it slowly"
+    slides[0]._element.set("show", "0")
     read = text("a.pptx", saved(deck))
+    assert read.startswith("[Slide 1]\n[Hidden]\n# One")
     assert read.endswith("[Slide 3]\n# Three\n\n[Notes]\nSay it slowly")
 
 
@@ -53,7 +64,11 @@ def test_a_sheet_shows_its_cells_as_formatted_with_every_digit():
         "12.5%": (0.125, "0%"),
         "00420": (420, "00000"),
         "$1234.567": (1234.567, '"$"#,##0.00'),
-        "€5": (5, "#,##0 [$€-407]"),
+        "012-34-5678": (12345678, '000"-"00"-"0000'),
+        "R$ 12.5": (12.5, '"R$ "0.00'),
+        "-$3": (-3, '_("$"* #,##0.00_);_("$"* (#,##0.00)'),
+        "37:30:00": (37.5 / 24, "[h]:mm"),
+        "5 €": (5, "#,##0 [$€-407]"),
         "2026-03-04": date(2026, 3, 4),
         "2026-03-04 09:30:00": datetime(2026, 3, 4, 9, 30),
         "0.3": 0.1 + 0.2,
@@ -68,7 +83,9 @@ def test_a_sheet_shows_its_cells_as_formatted_with_every_digit():
 def test_a_workbook_names_hidden_sheets_comments_and_formulas_without_values():
     book = openpyxl.load_workbook(io.BytesIO(workbook(A=[["n"], [1], ["=A2*2"]], Old=[["x"]])))
     book["Old"].sheet_state, book["A"]["A2"].comment = "hidden", Comment("Checked", "")
+    book["A"].row_dimensions[2].hidden = True
     document = reading.read("a.xlsx", data := saved(book))
+    assert "[Hidden: row 2.]" in document.text
     for part in ("[not computed: =A2*2]", "[Comment on A2] Checked", '"Old"]\n[It is hidden.]'):
         assert part in document.text
     assert "without their values" in document.gaps[0]
@@ -152,10 +169,22 @@ async def test_pages_are_read_by_number_and_a_later_part_says_where_it_is(worksp
 
 async def test_a_workbook_is_queried_by_sheet_with_no_grant(workspace, root):
     rows = [["Sales 2026"], [], ["Shop", "Sum", "Share"], ["A", (1.5, "$0"), (0.1, "0%")], ["B", 2]]
-    make(root, {"a.xlsx": workbook(Sales=rows, Notes=[["x"]])})
+    make(root, {"a.xlsx": workbook(Sales=rows, Notes=rows)})
     box, sql = Box(workspace, offered=()), "SELECT SUM(sum) AS s FROM data"
     assert '"Sales", "Notes"' in await box("table_query", path="a.xlsx", sql=sql)
     assert (await box("table_query", path="a.xlsx", sql=sql, sheet="sales")).endswith("| 3.5 |")
+
+
+def test_the_one_table_of_a_workbook_is_found_and_a_merged_label_goes_to_each_of_its_rows():
+    rows = [["Region", "n"], ["North", 1], [None, 2]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(About=[["Read me"]], Data=rows)))
+    book["Data"].merge_cells("A2:A3")
+    assert reading.table_text("a.xlsx", saved(book)).endswith("North,1\nNorth,2\n")
+
+
+async def test_grep_finds_a_word_whose_formatting_changes_halfway(workspace, root):
+    make(root, {"a.docx": word(run("The Sup") + run("plier", "<w:i/>"))})
+    assert await Box(workspace)("grep", pattern="Supplier") == "a.docx:1: The Supplier"
 
 
 async def test_names_as_macs_scanners_and_frameworks_write_them_are_found(workspace, root):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.tools.boxes import Box, Person
+from windag_desktop.errors import WindagError
 from windag_desktop.tools.builtin.table_query import query
 
 TOTAL = "SELECT SUM(net_amount) AS total FROM data WHERE shop = 'west' AND day LIKE '2026-03%'"
@@ -31,7 +32,7 @@ def lines(form, header="Day,Shop,Net amount"):
     ],
 )
 def test_a_table_gives_the_same_total_however_it_is_saved(name, text):
-    assert query(name, text, TOTAL) == "| total |\n| --- |\n| 1200.6 |"
+    assert query(name, text, TOTAL).partition("\n\n")[0] == "| total |\n| --- |\n| 1200.6 |"
 
 
 def test_a_row_that_totals_the_others_is_not_counted():
@@ -70,3 +71,43 @@ async def test_a_query_only_reads_and_names_what_is_wrong(workspace, text, sql, 
     box = Box(workspace, allow=Person(), offered=())
     assert cause in await box("table_query", path="a.csv", sql=sql)
     assert [path.name for path in workspace.root.iterdir()] == ["a.csv"]
+
+
+@pytest.mark.parametrize(
+    ("text", "sql", "wanted"),
+    [
+        ("a,n\nx,10\ny,20\nTotal,30\nSource: ledger,", "SUM(n), COUNT(*)", "30 | 2"),
+        ("a,n\nx,10\ny,20\nSubtotal,30\nz,5\nw,7\nZwischensumme,12\n,42", "SUM(n)", "42"),
+        ("a,n,b\nx,1,p\ny,1,q\nz,1,r\nw,3,", "COUNT(*)", "4"),
+        ("a,n\nShell,4\nBP,5\nTotal,7", "SUM(n)", "16"),
+        ("n\nCHF 900\nCHF 1000", "MAX(n)", "1000"),
+        ("n\n₹900\n₹1000", "MAX(n)", "1000"),
+        ("n\n0.000333333333333333\n1.5E+01\n9", "MAX(n)", "15"),
+        ("d\n12/31/25\n1/5/26", "MAX(d)", "2026-01-05"),
+        ("d\n31 Jan 2024\n5 Feb 2024", "MAX(d)", "2024-02-05"),
+        ("n\nTBD\n20\n1000", "MAX(CAST(n AS REAL))", "1000"),
+        ("k,n\nx,1\ny,2", "SUM(k = 'x'), SUM(CASE WHEN k = 'y' THEN n END)", "1 | 2"),
+        ("Customer:,ACME\n\nItem,Qty,Sum\nx,1,2\ny,3,4", "SUM(qty)", "4"),
+        ("2026-01-02,Rent,-900.00\n2026-01-03,Wage,2000.00", "SUM(column_3)", "1100"),
+        ("Shop,2024,,2025,\n,Q1,Q2,Q1,Q2\nx,1,2,3,4\ny,5,6,7,8", "SUM(c5_2025_q2)", "12"),
+        ("Shop,Sum\n,$\nx,1\ny,2", "SUM(sum), COUNT(*)", "3 | 2"),
+        ("```csv\nOrder,n\n7,1\n```\n", "order_, COUNT(*)", "7 | 1"),
+    ],
+)
+def test_tables_as_people_lay_them_out_give_the_right_figure(text, sql, wanted):
+    assert query("a.csv", text, f"SELECT {sql} FROM data").split("\n")[2] == f"| {wanted} |"
+
+
+@pytest.mark.parametrize("cells", ["TBD\n20\n1000", "$10\n€10"])
+@pytest.mark.parametrize(
+    "sql", ["MAX(n) FROM data", "* FROM data WHERE n > 9", "SUM(ROUND(n)) FROM data"]
+)
+def test_a_column_that_is_not_all_one_kind_of_number_is_neither_compared_nor_added(cells, sql):
+    with pytest.raises(WindagError, match="cannot be added up or compared"):
+        query("a.csv", f"n\n{cells}", f"SELECT {sql}")
+
+
+def test_a_result_says_what_could_make_it_misleading():
+    text = "p,d,n\n10%,1/2/2026,1\n25%,3/4/2026,2\n,,3"
+    notes = query("a.csv", text, "SELECT p, d FROM data").partition("\n\n")[2]
+    assert "in percent" in notes and "which part is the day" in notes and "left out" in notes

@@ -1,5 +1,6 @@
 import io
 import random
+from contextlib import nullcontext
 from datetime import date, datetime
 
 import docx
@@ -7,14 +8,14 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from tests.documents.samples import parts, pdf, picture, run, word, workbook
+from tests.documents.samples import parts, pdf, picture, run, saved, word, workbook
 from tests.tools.boxes import Box
 from tests.workspace.folders import make
 from windag_desktop.documents import reading, writing
 from windag_desktop.documents.formats import word_edits
 from windag_desktop.errors import DocumentError
 
-MEMO = "# Memo\n\nA **bold** <b>x</b> & Köln.\n\n1. One\n2. Two\n\n| a | b |\n|---|---|\n| 1 | 2 |"
+MEMO = "# Memo\n\nA **bold** <b>x</b> & Köln.<br>More\n\n1. One\n2. Two\n\n| a | b |\n|---|---|\n| 1 | 2 |"
 
 
 def cells(data, **options):
@@ -103,6 +104,32 @@ async def test_a_word_file_is_edited_across_runs_and_keeps_all_else(workspace, r
     ]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "wanted"),
+    [
+        ("**Due:** 1. March", "15. March", "15. March, 106"),
+        ("March", "**May** or 2*3", "Due: 1. May or 2*3, 106"),
+        ("10<sup>6</sup>", "10<sup>7</sup>", "Due: 1. March, 107"),
+        ("10<sup>6</sup>", "1000000", None),
+    ],
+)
+def test_the_readers_markdown_in_an_edit_neither_shows_nor_changes_the_words(old, new, wanted):
+    raised = run("6", '<w:vertAlign w:val="superscript"/>')
+    data = word(run("Due:", "<w:b/>") + run(" 1. March, 10") + raised)
+    with pytest.raises(DocumentError) if wanted is None else nullcontext():
+        edited = word_edits.replace(data, old, new, False)
+        assert docx.Document(io.BytesIO(edited)).paragraphs[0].text == wanted
+
+
+def test_amounts_and_dates_are_numbers_that_read_back_as_they_were_written():
+    written = ["$1200.5", "12%", "2026-01-05", "1,200"]
+    data = writing.from_text("a.xlsx", "a;b;c;d\n" + ";".join(written))
+    assert cells(data)["Sheet1"][1] == [1200.5, 0.12, datetime(2026, 1, 5), "1,200"]
+    assert reading.sheets_of("a.xlsx", data)[0].rows[1][1] == written
+    with pytest.raises(DocumentError, match="another program"):
+        writing.check_replaceable("a.xlsx", saved(openpyxl.load_workbook(io.BytesIO(data))))
+
+
 def test_any_edit_of_a_paragraph_gives_what_replacing_its_text_would():
     chance = random.Random(1)
     for _ in range(40):
@@ -124,12 +151,20 @@ async def test_cells_are_set_in_place_and_no_formula_keeps_a_stale_value(workspa
         sheet.write_formula(1, 3, "=A2*2", None, 1800)
         (chart := book.add_chart({"type": "bar"})).add_series({"values": "=Costs!$A$2:$A$2"})
         sheet.insert_chart("F1", chart)
+        book.add_worksheet("Apart").write_formula(0, 0, "=1+1", None, 2)
+        book.add_worksheet("After").write_formula(0, 0, "=Costs!D2", None, 1800)
     make(root, {"a.xlsx": (before := file.getvalue())})
     box = Box(workspace)
-    assert "is a formula" in await box("sheet_edit", path="a.xlsx", cells={"A2": 1, "D2": 1})
-    assert "address" in await box("sheet_edit", path="a.xlsx", cells={"2A": 1})
+    assert "is a formula" in await box(
+        "sheet_edit", path="a.xlsx", sheet="costs", cells={"A2": 1, "D2": 1}
+    )
+    assert "address" in await box("sheet_edit", path="a.xlsx", sheet="costs", cells={"2A": 1})
+    assert "percentage" in await box("sheet_edit", path="a.xlsx", sheet="costs", cells={"B2": "15"})
+    assert "2026-02-05" in await box(
+        "sheet_edit", path="a.xlsx", sheet="costs", cells={"C2": "05/02/2026"}
+    )
     values = {"A2": 950, "B2": "15%", "c2": "2026-03-04", "B3": "20%", "A3": "=A2", "A1": None}
-    assert "Edited" in await box("sheet_edit", path="a.xlsx", cells=values)
+    assert "Edited" in await box("sheet_edit", path="a.xlsx", sheet="costs", cells=values)
     after = await box.tx.read("a.xlsx")
     assert cells(after, data_only=True)["Costs"] == [
         [None, "Share", "Day", "Twice"],
@@ -138,4 +173,4 @@ async def test_cells_are_set_in_place_and_no_formula_keeps_a_stale_value(workspa
     ]
     assert "[not computed: =A2*2]" in await box("file_read", path="a.xlsx")
     changed = {name for name, part in parts(after).items() if part != parts(before)[name]}
-    assert changed == {"xl/workbook.xml", "xl/worksheets/sheet1.xml"}
+    assert changed == {"xl/workbook.xml", "xl/worksheets/sheet1.xml", "xl/worksheets/sheet3.xml"}

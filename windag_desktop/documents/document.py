@@ -7,6 +7,7 @@ from dataclasses import dataclass
 NO_TEXT = "[A scan or a picture, with no text of its own.]"
 MARK = re.compile(r'^\[(Page \d+|Slide \d+|Sheet ".*"|Attachment ".*")\]$', re.MULTILINE)
 
+_EMPHASIS = re.compile(r"(\*\*\*|\*\*|~~|(?<!\d)\*)(?=\S)(.{1,2000}?)(?<=\S)\1|</?u>")
 _ROW = re.compile(r"\| (\d+) \|")
 
 
@@ -34,9 +35,12 @@ class Sheet:
     rows: list[tuple[int, list[str]]]
     """Those that are not empty, each with its number and its cells from column A on."""
     is_hidden: bool = False
-    comments: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Its comments, and which of its rows and columns are hidden."""
     uncomputed: int = 0
     """How many of its formulas were saved without their values."""
+    merged: tuple[tuple[int, int, int], ...] = ()
+    """The column from 0, and the first and last row, of each cell that is merged downwards."""
 
 
 def mark_before(text: str, offset: int) -> str:
@@ -67,3 +71,13 @@ def pages_in_words(numbers: Sequence[int]) -> str:
             spans.append([number])
     listed = ", ".join("–".join(map(str, span)) for span in spans)
     return f"page{'' if len(numbers) == 1 else 's'} {listed}"
+
+
+def is_label(cell: str) -> bool:
+    """Whether a merged cell may be repeated in each place that it covers. An amount may not."""
+    return bool(cell) and not re.fullmatch(r"\W*[^\W\d]{0,3}\W*\d[\d\W]*[^\W\d]{0,3}\W*", cell)
+
+
+def without_emphasis(text: str) -> str:
+    """Markdown's words, without the marks for bold, italic, struck and underlined text."""
+    return _EMPHASIS.sub(lambda found: without_emphasis(found[2] or ""), text)

@@ -6,12 +6,13 @@ It waits for other processes, so none of it is for the event loop.
 import csv
 import io
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from windag_desktop.documents import cache
-from windag_desktop.documents.document import Document, Sheet
+from windag_desktop.documents.document import Document, Sheet, is_label
 from windag_desktop.documents.formats import images, office, pdf, workbooks
 from windag_desktop.documents.kinds import HTML, UNREADABLE, Kind, kind_of, suffix_of
 from windag_desktop.documents.text import Text
@@ -78,9 +79,17 @@ def table_text(name: str, data: bytes, sheet: str | None = None) -> str:
 
 
 def as_csv(sheet: Sheet) -> str:
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
-        cells for _, cells in sheet.rows
-    )
+    """A label that is merged down over several rows is given to each."""
+    rows = {number: list(cells) for number, cells in sheet.rows}
+    for column, first, last in sheet.merged:
+        label = "".join(rows.get(first, [])[column : column + 1])
+        for number in range(first, last + 1) if is_label(label) else ():
+            if number in rows and column < len(rows[number]):
+                rows[number][column] = label
+    writer, before = csv.writer(text := io.StringIO(), lineterminator="\n"), 0
+    for number, cells in rows.items():
+        writer.writerows([[], cells] if before and number > before + 1 else [cells])
+        before = number
     return f"sep=,\n{text.getvalue()}"
 
 
@@ -94,7 +103,10 @@ def blamed(name: str, kind: str, verb: str = "read") -> Iterator[None]:
 
 
 def _chosen(name: str, sheets: list[Sheet], wanted: str | None) -> Sheet:
-    filled = [sheet for sheet in sheets if sheet.rows and not sheet.is_hidden] or sheets[:1]
+    """Notes on a sheet of their own, in one column, are not the table."""
+    shown = [sheet for sheet in sheets if sheet.rows and not sheet.is_hidden] or sheets[:1]
+    wide = [s for s in shown if sum(sum(map(bool, cells)) > 1 for _, cells in s.rows[:99]) > 1]
+    filled = wide or shown
     if wanted:
         filled = [sheet for sheet in sheets if sheet.name.casefold() == wanted.strip().casefold()]
     if len(filled) == 1:
@@ -109,7 +121,7 @@ def _chosen(name: str, sheets: list[Sheet], wanted: str | None) -> Sheet:
 def _mail(data: bytes, depth: int) -> Document:
     """The message, and then each of its attachments."""
     message = cache.parsed(office.read_mail, data)
-    if office.ATTACHMENTS not in message.text:
+    if not re.search(rb"(?i)name\*?(0\*?)?=|message/rfc822|^\xd0", data):
         return message
     parts, gaps = [message.text], []
     for name, content in confined(cache.MAX_SECONDS, office.attachments, data):

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
+from statistics import median_high
 from typing import Any
 
 from windag_desktop.documents.kinds import WORKBOOKS, suffix_of
@@ -33,6 +34,9 @@ _LOG_START = re.compile(
     r"[\]: |-]*(?:\[(?P<source>[^\]]+)\]:?|(?P<source_>[\w.-]+):(?= ))? *(?P<message>.*)"
 )
 _PAIR = re.compile(r'\b([A-Za-z_]\w{0,40})=("[^"]*"|[^\s,;]*)')
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
+_CENTS = re.compile(r"-?\d[\d.,]*[.,]\d\d")
+_FIGURE = re.compile(r"[-+(]?[^\w\s]?\s?-?\d[\d.,' ]*[^\w\s]?")
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d\s.,()-]*$)")
 
 
@@ -101,27 +105,69 @@ def _lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _delimited(text: str) -> Table:
+    text = unfenced(text)
     if stated := re.match(r"sep=(.)\n", text):  # Excel's own way to name the delimiter.
         text = text[stated.end() - 1 :]
     delimiter = stated[1] if stated else delimiter_of(text)
-    lines = list(_lines(text, delimiter))
+    lines = [(number, [*map(str.strip, cells)]) for number, cells in _lines(text, delimiter)]
     if not lines:
         return Table([], [])
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in lines[:_ROWS_SAMPLED]]
-    # A title above the header fills far fewer cells than the rows do.
-    start = next(n for n, count in enumerate(filled) if 2 * count > max(filled))
-    columns = _distinct([name.strip() for name in lines[start][1]])
-    rows = []
-    for number, cells in lines[start + 1 :]:
-        if any(map(str.strip, cells[len(columns) :])):
+    lines = lines[_header_at(lines[:_ROWS_SAMPLED]) :]
+    names, length = _header([cells for _, cells in lines[:_ROWS_SAMPLED]])
+    columns, rows = _distinct(names), []
+    for number, cells in lines[length:]:
+        if any(cells[len(columns) :]):
             raise ValueError(f"line {number} has {len(cells)} cells, under {len(columns)} names.")
-        if cells != lines[start][1]:
-            rows.append(dict(zip(columns, map(str.strip, cells), strict=False)))
-    named = zip(columns, lines[start][1], strict=True)
-    kept = [name for name, head in named if head.strip() or any(row.get(name) for row in rows)]
+        if not length or cells != lines[0][1]:
+            rows.append(dict(zip(columns, cells, strict=False)))
+    named = zip(columns, names, strict=True)
+    kept = [name for name, head in named if head or any(row.get(name) for row in rows)]
     if kept != columns:
         rows = [{name: row[name] for name in kept if name in row} for row in rows]
     return Table(kept, rows, decimal_comma=delimiter == ";")
+
+
+def unfenced(text: str) -> str:
+    """A table as it is copied from a chat."""
+    return fenced[1] if (fenced := re.fullmatch(r"(?s)\s*```\w*\n(.*\n)```\s*", text)) else text
+
+
+def _header_at(lines: list[tuple[int, list[str]]]) -> int:
+    """Titles and facts above a table are far narrower than it, or labelled, or set apart."""
+    filled = [sum(map(bool, cells)) for _, cells in lines]
+    usual = median_high([count for count in filled if count > 1] or [1])
+    for at, ((number, cells), (following, _)) in enumerate(pairwise(lines)):
+        is_aside = cells[0].endswith(":") or following > number + 1
+        if not (filled[at] < usual and (is_aside or 2 * filled[at] <= usual)):
+            return at
+    return len(lines) - 1
+
+
+def _header(lines: list[list[str]]) -> tuple[list[str], int]:
+    """The columns' names, and how many of the first lines they take: none, one or two."""
+    first, below = lines[0], lines[1:]
+
+    def holds(pattern: re.Pattern[str], column: int, rows: list[list[str]]) -> bool:
+        cells = [row[column] for row in rows if any(row[column : column + 1])]
+        return bool(cells) and all(map(pattern.fullmatch, cells))
+
+    for column, name in enumerate(first):
+        if any(kind.fullmatch(name) and holds(kind, column, below) for kind in (_DATE, _CENTS)):
+            return [""] * max(map(len, lines)), 0
+    second = below[0] if below else []
+    # A second line that has only words over figures gives their units, or the rest of their names.
+    own = [n for n, cell in enumerate(second) if cell and first[n : n + 1] != [cell]]
+    is_heading = (
+        n and holds(_FIGURE, n, below[1:]) and not _FIGURE.fullmatch(second[n]) for n in own
+    )
+    if not own or len(own) == len(second) or not all(is_heading) or len(second) > len(first):
+        return first, 1
+    if all(first[n] for n in own):
+        return first, 2
+    spread = [next(filter(None, first[n::-1]), "") for n in range(len(first))]
+    return [
+        f"{spread[n]} {second[n]}".strip() if n in own else name for n, name in enumerate(first)
+    ], 2
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -12,9 +12,17 @@ from typing import Any
 
 from windag_desktop.documents.cache import MAX_SECONDS
 from windag_desktop.documents.formats import sheet_edits, word_edits, word_writer, writers
+from windag_desktop.documents.formats.packages import SEAL
 from windag_desktop.documents.kinds import BY_SUFFIX, Kind, kind_of, suffix_of
 from windag_desktop.documents.reading import blamed
-from windag_desktop.documents.tables import Row, Table, cell_text, delimiter_of, write_table
+from windag_desktop.documents.tables import (
+    Row,
+    Table,
+    cell_text,
+    delimiter_of,
+    unfenced,
+    write_table,
+)
 from windag_desktop.errors import DocumentError
 from windag_desktop.processes.confinement import confined
 
@@ -29,7 +37,7 @@ def from_text(path: str, text: str) -> bytes:
     suffix = suffix_of(path)
     with blamed(path, BY_SUFFIX[suffix], "write"):
         if suffix == ".xlsx":
-            return confined(MAX_SECONDS, writers.workbook, _sheets_in(text))
+            return confined(MAX_SECONDS, writers.workbook, _sheets_in(unfenced(text)))
         return confined(MAX_SECONDS, word_writer.write if suffix == ".docx" else writers.pdf, text)
 
 
@@ -44,7 +52,7 @@ def from_rows(path: str, rows: Sequence[Row], columns: Sequence[str]) -> bytes:
 
 def check_replaceable(path: str, old: bytes | None) -> None:
     """Refuse to make afresh a document that has more to it than we could have written."""
-    if old and kind_of(path, old) and not writers.is_ours(old):
+    if old and kind_of(path, old) and not old.endswith(SEAL):
         instead = _IN_PLACE.get(suffix_of(path), "Move it away")
         raise DocumentError(
             f"{path} was made or saved by another program, and writing it afresh would lose its "
@@ -106,5 +114,6 @@ def _markdown_sheets(text: str) -> Iterator[tuple[str, Grid]]:
             name = words(block)
         else:
             notes.append([words(block)])
+    notes += [[name]] if name else []
     if has_table and notes:
         yield "Notes", [["Notes"], *notes]

@@ -14,7 +14,13 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from windag_desktop.documents import reading
-from windag_desktop.documents.document import MARK, Document, pages_in_words, place_of
+from windag_desktop.documents.document import (
+    MARK,
+    Document,
+    pages_in_words,
+    place_of,
+    without_emphasis,
+)
 from windag_desktop.documents.kinds import (
     BY_SUFFIX,
     UNREADABLE,
@@ -212,7 +218,9 @@ class View:
     def _searchable(self, path: str) -> Document:
         data = self._bytes_to_search(path)
         if _has_searchable_words(path) or suffix_of(path) in UNREADABLE.keys() - {".heic"}:
-            return reading.read(path, data)
+            document = reading.read(path, data)
+            is_formatted = BY_SUFFIX.get(suffix_of(path)) in (Kind.WORD, Kind.SLIDES)
+            return Document(without_emphasis(document.text)) if is_formatted else document
         return Document(text.plain if (text := Text.of(data)) else "")
 
     def _bytes_to_search(self, path: str) -> bytes:

@@ -7,18 +7,17 @@ import os
 from importlib import import_module
 from typing import Any
 
-from windag_desktop.documents.document import Document
-from windag_desktop.documents.formats import packages
+from windag_desktop.documents.document import Document, is_label
+from windag_desktop.documents.formats import packages, word_marks
 from windag_desktop.documents.kinds import OLE
 from windag_desktop.errors import DocumentError
 
 MAX_XML_MEGABYTES = 64
-ATTACHMENTS = "### Attachments"
 _PICTURE = "[A picture or chart, which is not shown.]"
 
 
 def read_word(data: bytes) -> Document:
-    packages.opened(data, MAX_XML_MEGABYTES)
+    data = word_marks.spelt_out(packages.opened(data, MAX_XML_MEGABYTES), data)
     document = _convert("msword_backend.MsWordDocumentBackend", "docx", data)
     asides = {"furniture": "[Headers, footers and footnotes]", "notes": "[Comments]"}
     parts = [_markdown(document, "body")]
@@ -38,10 +37,11 @@ def read_slides(data: bytes) -> Document:
     document = _convert("mspowerpoint_backend.MsPowerpointDocumentBackend", "pptx", data)
     slides: list[str] = []
     for slide in document.body.children:
-        shown, notes = (
-            _markdown(document, each, slide.resolve(document)) for each in ("body", "notes")
-        )
-        slides.append(f"[Slide {len(slides) + 1}]\n{shown}" + (notes and f"\n\n[Notes]\n{notes}"))
+        parts = [f"[Slide {len(slides) + 1}]"]
+        for layer, title in (("body", ""), ("invisible", "[Hidden]\n"), ("notes", "\n[Notes]\n")):
+            if text := _markdown(document, layer, slide.resolve(document)):
+                parts.append(title + text)
+        slides.append("\n".join(parts))
     return Document("\n\n".join(slides))
 
 
@@ -73,7 +73,7 @@ def attachments(data: bytes) -> list[tuple[str, bytes]]:
             found.append((part.get_filename() or "message.eml", part.get_payload(0).as_bytes()))
         elif part.is_multipart():
             parts += part.get_payload()
-        elif part.is_attachment() or (part.get_filename() and not part["Content-ID"]):
+        elif part.is_attachment() or part.get_filename():
             found.append((part.get_filename() or "attachment", part.get_payload(decode=True)))
     return found
 
@@ -94,8 +94,7 @@ def _convert(backend: str, kind: str, data: bytes, options: object = None) -> An
     document = given._backend.convert()
     for table in document.tables:
         for cell in table.data.table_cells:
-            if not any(map(str.isalpha, cell.text)) and cell.start_row_offset_idx:
-                # A merged cell is repeated in each place that it covers. An amount must not be.
+            if not is_label(cell.text) and cell.start_row_offset_idx:
                 cell.end_row_offset_idx = cell.start_row_offset_idx + 1
                 cell.end_col_offset_idx = cell.start_col_offset_idx + 1
     return document

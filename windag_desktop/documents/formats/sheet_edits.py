@@ -1,7 +1,6 @@
 """Sets cells of an Excel file in place. Styles, charts, macros and all else stay as they were."""
 
 import io
-import posixpath
 import re
 import zipfile
 from datetime import datetime
@@ -9,12 +8,13 @@ from typing import Any
 
 from windag_desktop.documents.formats import packages
 from windag_desktop.documents.formats.workbooks import MAX_XML_MEGABYTES
-from windag_desktop.documents.formats.writers import MAX_CELL, cell_value
+from windag_desktop.documents.formats.writers import MAX_CELL, typed
 from windag_desktop.errors import DocumentError
 
 Value = str | float | bool | None
 
-_BOOK = "xl/workbook.xml"
+_SHEETS = re.compile(r":[^!(),]*!")
+"""A reference through several sheets, as in `Jan:Dec!A1`."""
 _ADDRESS = re.compile(r"[A-Z]{1,3}[1-9]\d{0,6}")
 _AFTER_CALCULATION = ("oleSize", "customWorkbookViews", "pivotCaches", "fileRecoveryPr", "extLst")
 
@@ -23,8 +23,8 @@ def set_cells(data: bytes, sheet_name: str, values: dict[str, Value]) -> bytes:
     import openpyxl
 
     package = packages.opened(data, MAX_XML_MEGABYTES)
-    book = packages.tree(package, _BOOK)
-    parts = _sheet_parts(package, book)
+    book = packages.tree(package, packages.BOOK)
+    parts = packages.sheet_parts(package)
     names = [name for name in parts if name.casefold() == sheet_name.casefold() or not sheet_name]
     if len(names) != 1:
         raise DocumentError(f"give its sheet as one of {', '.join(map(repr, parts))}.")
@@ -38,34 +38,13 @@ def set_cells(data: bytes, sheet_name: str, values: dict[str, Value]) -> bytes:
         cell = _cell(sheet, rows, address)
         if cell.find("{*}f") is not None or address in headers or _is_covered(sheet, address):
             raise DocumentError(f"{address} is a formula, a table's heading or in a merged cell.")
-        _set(cell, _typed(value, _number_format(styled, cell), styled.epoch))
+        _set(cell, _stored(address, value, _number_format(styled, cell), styled.epoch))
     for dimension in sheet.findall("{*}dimension"):
         sheet.remove(dimension)
-    changed = {part: root for part, root in trees.items() if _forget_results(root) or root is sheet}
+    affected = _affected(names[0], {name: trees[part] for name, part in parts.items()}, book)
+    changed = {parts[name]: _without_results(trees[parts[name]]) for name in affected}
     _calculate_on_opening(book)
-    return packages.with_trees(package, changed | {_BOOK: book})
-
-
-def _targets(package: zipfile.ZipFile, part: str) -> dict[str, str]:
-    """The parts that one part refers to, by id."""
-    folder, name = posixpath.split(part)
-    if (listing := f"{folder}/_rels/{name}.rels") not in package.namelist():
-        return {}
-    return {
-        link.get("Id"): posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
-        for link in packages.tree(package, listing)
-    }
-
-
-def _sheet_parts(package: zipfile.ZipFile, book: Any) -> dict[str, str]:
-    targets = _targets(package, _BOOK)
-    parts = {
-        sheet.get("name"): targets[value]
-        for sheet in book.iter("{*}sheet")
-        for key, value in sheet.items()
-        if key.endswith("}id")
-    }
-    return {name: part for name, part in parts.items() if "worksheets/" in part}
+    return packages.with_trees(package, changed | {packages.BOOK: book})
 
 
 def _table_headers(package: zipfile.ZipFile, part: str) -> set[str]:
@@ -73,7 +52,9 @@ def _table_headers(package: zipfile.ZipFile, part: str) -> set[str]:
     from openpyxl.utils import rows_from_range
 
     tables = (
-        packages.tree(package, t) for t in _targets(package, part).values() if "/tables/" in t
+        packages.tree(package, t)
+        for t in packages.targets_of(package, part).values()
+        if "/tables/" in t
     )
     headed = (table for table in tables if table.get("headerRowCount") != "0")
     return {address for table in headed for address in next(rows_from_range(table.get("ref")))}
@@ -125,19 +106,46 @@ def _number_format(book: Any, cell: Any) -> str:
     return str(styled.number_format)
 
 
-def _typed(value: Value, number_format: str, epoch: datetime) -> Value:
-    """A value that is given as the reader shows it, as the cell's format wants it stored."""
+def _stored(address: str, value: Value, number_format: str, epoch: datetime) -> Value:
+    """A value that is given as a person would type it, as the cell's format wants it stored."""
     from openpyxl.styles.numbers import is_date_format
     from openpyxl.utils.datetime import to_excel
 
-    if not isinstance(value, str) or number_format == "@":
+    if number_format == "@" or value is None or isinstance(value, bool):
         return value
-    if is_date_format(number_format) and re.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:]+)?", value):
-        return float(to_excel(datetime.fromisoformat(value), epoch))
-    bare = value.strip("".join(sign for sign in "%$€£¥" if sign in number_format))
-    bare = str(int(bare)) if re.fullmatch("0{2,}", number_format) and bare.isdecimal() else bare
-    number = cell_value(bare)
-    return value if isinstance(number, str) else number / 100 if value.endswith("%") else number
+    written, is_date = str(value), is_date_format(number_format)
+    number, own_format = typed(written.lstrip("0") if number_format.startswith("00") else value)
+    if is_date and (clock := re.fullmatch(r"(\d+):(\d\d)(?::(\d\d))?", written)):
+        return (int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3] or 0)) / 86_400
+    if isinstance(number, datetime):
+        return float(to_excel(number, epoch)) if is_date else value
+    if isinstance(number, str):
+        if number_format != "General" and re.fullmatch(r"\W*\d[\d\W]*", written):
+            raise DocumentError(
+                f"{address} takes a number such as 1350.5, or a date as 2026-02-05."
+            )
+        return value
+    if "%" in number_format and "%" not in own_format and abs(number) > 1:
+        raise DocumentError(f'{address} shows a percentage. Write "{written}%" if you mean that.')
+    would_look_bare = number_format == "General" and own_format.strip("#,.0")
+    return value if would_look_bare else float(number)
+
+
+def _affected(edited: str, sheets: dict[str, Any], book: Any) -> list[str]:
+    """The edited sheet, and those whose formulas may lead to it."""
+    names = [each.get("name") for each in book.iter("{*}definedName")]
+    formulas = {
+        name: " ".join(each.text or "" for each in root.iter("{*}f")).replace("''", "'").casefold()
+        for name, root in sheets.items()
+    }
+    for found in (affected := [edited]):
+        signs = [each.casefold() for each in (found, *names, "INDIRECT", "[")]
+        affected += (
+            name
+            for name, text in formulas.items()
+            if name not in affected and (any(map(text.__contains__, signs)) or _SHEETS.search(text))
+        )
+    return affected
 
 
 def _set(cell: Any, value: Value) -> None:
@@ -160,14 +168,13 @@ def _set(cell: Any, value: Value) -> None:
         inside(cell, "v").text = f"{value:.15g}"
 
 
-def _forget_results(sheet: Any) -> bool:
-    """Drop its formulas' stored values, which may no longer hold. Says whether it had any."""
-    cells = [formula.getparent() for formula in sheet.iter("{*}f")]
-    for cell in cells:
+def _without_results(sheet: Any) -> Any:
+    """The sheet without its formulas' stored values, which may no longer hold."""
+    for cell in [formula.getparent() for formula in sheet.iter("{*}f")]:
         for value in cell.findall("{*}v"):
             cell.remove(value)
             cell.attrib.pop("t", None)
-    return bool(cells)
+    return sheet
 
 
 def _calculate_on_opening(book: Any) -> None:

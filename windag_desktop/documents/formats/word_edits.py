@@ -4,12 +4,14 @@ import re
 from copy import deepcopy
 from typing import Any
 
+from windag_desktop.documents.document import without_emphasis
 from windag_desktop.documents.formats import packages
 from windag_desktop.documents.formats.office import MAX_XML_MEGABYTES
 from windag_desktop.errors import DocumentError
 
 _STORIES = re.compile(r"word/(document|header\d*|footer\d*|footnotes|endnotes)\.xml")
-_MARKDOWN = re.compile(r"^\s*(?:#+|-|[\d.]+\.) +|\*+|~~|</?(?:su[bp]|u)>", re.MULTILINE)
+_MARKER = re.compile(r"\A\s*(?:#+|-|[\d.]+\.) +")
+_RAISED = re.compile(r"</?su[bp]>")
 _KEEP_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
 _COMPATIBILITY = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 
@@ -19,9 +21,14 @@ def replace(data: bytes, old: str, new: str, everywhere: bool) -> bytes:
     package = packages.opened(data, MAX_XML_MEGABYTES)
     trees = {n: packages.tree(package, n) for n in package.namelist() if _STORIES.fullmatch(n)}
     paragraphs = [(part, each) for part, root in trees.items() for each in root.iter("{*}p")]
-    # The reader shows formatting as Markdown, which the file does not hold.
-    if not (hits := _hits(paragraphs, old)):
-        old, new = (_MARKDOWN.sub("", text).strip() for text in (old, new))
+    hits = _hits(paragraphs, old)
+    if not (hits and old != without_emphasis(old)):  # Else the file itself has those marks.
+        if _RAISED.findall(old) != _RAISED.findall(new):
+            raise DocumentError("raised or lowered text can be changed, but not added or removed.")
+        old, new = (_RAISED.sub("", without_emphasis(text)) for text in (old, new))
+        hits = hits or (_hits(paragraphs, old) if old else [])
+    if not hits and _MARKER.match(old):  # A heading's or a list's mark is the reader's.
+        old, new = _MARKER.sub("", old), _MARKER.sub("", new)
         hits = _hits(paragraphs, old) if old else []
     if not hits:
         raise DocumentError("that text is not within any one paragraph. Change one at a time.")
@@ -64,7 +71,9 @@ def _replace_in(paragraph: Any, hit: re.Match[str], new: str) -> None:
     if added and hit.string[hit.end() :].strip():
         raise DocumentError("a paragraph can be added only at the end of another.")
     for text in reversed(added):
-        paragraph.addnext(_like(paragraph, text))
+        paragraph.addnext(
+            _like(paragraph, _MARKER.sub("", text) if _is_listed(paragraph) else text)
+        )
     # Only what differs is replaced, so that the words around it keep their own formatting.
     old = hit[0]
     same_start = _same_start(old, new)
@@ -85,6 +94,12 @@ def _replace_in(paragraph: Any, hit: re.Match[str], new: str) -> None:
             put = None
     if put:
         raise DocumentError("that place holds no text to change. Include a word beside it.")
+
+
+def _is_listed(paragraph: Any) -> bool:
+    """Whether Word gives it a number or a bullet by itself."""
+    styles = (value for style in paragraph.findall("{*}pPr/{*}pStyle") for value in style.values())
+    return paragraph.find("{*}pPr/{*}numPr") is not None or any("list" in s.lower() for s in styles)
 
 
 def _set_text(piece: Any, text: str) -> None:

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from windag_desktop.documents.formats import packages
-from windag_desktop.documents.formats.writers import markdown_parser
+from windag_desktop.documents.formats.writers import TAG, markdown_parser
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LOOKS = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
+_TAGS = {"sup": "superscript", "sub": "subscript", "u": "underline"}
 _LISTS = {"bullet_list": "List Bullet", "ordered_list": "List Number"}
 _DEEPEST_LIST = 3
 _CODE_FONT = "Courier New"
@@ -28,7 +29,7 @@ def write(markdown: str) -> bytes:
     facts.author = facts.last_modified_by = packages.MAKER
     facts.comments, facts.created, facts.modified = "", datetime.now(UTC), datetime.now(UTC)
     document.save(file := io.BytesIO())
-    return file.getvalue()
+    return packages.sealed(file.getvalue())
 
 
 def _add_block(end: Any, block: Any, style: str | None, depth: int) -> None:
@@ -76,11 +77,15 @@ def _add_list(end: Any, block: Any, depth: int) -> None:
 
 def _add_words(paragraph: Any, node: Any, looks: tuple[str, ...] = ()) -> None:
     for child in node.children:
+        tag = TAG.fullmatch(child.content) if child.type == "html_inline" else None
         if child.children:
             _add_words(
                 paragraph, child, (*looks, _LOOKS[child.type]) if child.type in _LOOKS else looks
             )
-        elif text := "\n" if child.type.endswith("break") else child.content:
+        elif tag and tag[2] in _TAGS:
+            own = _TAGS[tag[2]]
+            looks = tuple(look for look in looks if look != own) if tag[1] else (*looks, own)
+        elif text := "\n" if tag or child.type.endswith("break") else child.content:
             font = paragraph.add_run(text).font
             font.name = _CODE_FONT if child.type == "code_inline" else None
             for look in looks:

@@ -5,7 +5,8 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
+from itertools import islice
 from typing import Any
 
 from windag_desktop.documents.document import Document, Sheet
@@ -20,12 +21,12 @@ UNCOMPUTED = (
 )
 
 _TELLING_STYLE = re.compile(
-    r'<xf numFmtId="(?:[5-9]|10|44)"|formatCode="(?:[^"]*[%$€£¥]|0{2,}")'.encode()
+    r'<xf numFmtId="(?:[5-9]|10|44)"|formatCode="(?=[^"]*[0#])(?:[^"]*[%$€£¥&\\]|00)'.encode()
 )
+_HIDDEN = re.compile(rb'<(row|col) (?=[^>]*\bhidden="(?:1|true)")([^>]*)>')
 _FORMULA_WITHOUT_VALUE = re.compile(rb"(?:</f>|<f\b[^>]*/>)\s*(?:<v\s*/>|<v></v>)?\s*</c>")
-_CURRENCY = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$€£¥])")
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|\[[^]]*]|[_*].|([0#?][0#?.,]*)|(.)')
 _THREAD_NOTICE = re.compile(r"\[Threaded comment\].*?\bComment:", re.DOTALL)
-_LITERAL = re.compile(r'"[^"]*"|\\.')
 
 
 @dataclass
@@ -34,7 +35,7 @@ class _Details:
 
     formats: dict[tuple[int, int], str] = field(default_factory=dict)
     formulas: dict[tuple[int, int], str] = field(default_factory=dict)
-    comments: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def read(data: bytes) -> Document:
@@ -48,11 +49,15 @@ def read(data: bytes) -> Document:
         lines = [f'[Sheet "{sheet.name}"]', *(["[It is hidden.]"] if sheet.is_hidden else [])]
         rows = [("row", letters), ("-", ["-"] * width), *sheet.rows] if sheet.rows else []
         lines += (f"| {number} | {' | '.join(map(_inline, cells))} |" for number, cells in rows)
-        parts.append("\n".join([*lines, *sheet.comments]))
+        parts.append("\n".join([*lines, *sheet.notes]))
         gaps += [f'In sheet "{sheet.name}", {UNCOMPUTED}'] if sheet.uncomputed else []
     names = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(ZIP) else []
     if any(name.startswith(("xl/charts/", "xl/media/")) for name in names):
         parts.append("[It also has charts or pictures, which are not shown.]")
+    if "xl/workbook.xml" not in names:
+        parts.append(
+            "[Number formats are not read here: 0.125 may stand for 12.5%, and 42 for 0042.]"
+        )
     return Document("\n\n".join(parts), tuple(gaps))
 
 
@@ -83,7 +88,9 @@ def sheets(data: bytes) -> list[Sheet]:
         uncomputed = sum(_fill_in(rows, place, formula) for place, formula in own.formulas.items())
         filled = [(number, row) for number, row in sorted(rows.items()) if any(row)]
         is_hidden = about.visible != calamine.SheetVisibleEnum.Visible
-        found.append(Sheet(about.name, filled, is_hidden, tuple(own.comments), uncomputed))
+        areas = sheet.merged_cell_ranges or ()
+        merged = tuple((left, top + 1, low + 1) for (top, left), (low, _) in areas if low > top)
+        found.append(Sheet(about.name, filled, is_hidden, tuple(own.notes), uncomputed, merged))
     return found
 
 
@@ -102,17 +109,18 @@ def _details(data: bytes) -> dict[str, _Details]:
     names = package.namelist()
     if "xl/workbook.xml" not in names:
         return {}
+    parts = packages.sheet_parts(package)
+    found = {name: _Details(notes=_hidden(package.read(part))) for name, part in parts.items()}
     has_comments = any("comments" in name for name in names)
     has_formats = "xl/styles.xml" in names and _TELLING_STYLE.search(package.read("xl/styles.xml"))
-    lacks_values = any(_lacks_values(package.read(n)) for n in names if "worksheets/sheet" in n)
+    lacks_values = any(_lacks_values(package.read(n)) for n in parts.values())
     if not (has_comments or has_formats or lacks_values):
-        return {}
+        return found
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=not has_comments, keep_links=False)
-    found = {}
     for sheet in book.worksheets:
-        own = found[sheet.title] = _Details()
+        own = found.setdefault(sheet.title, _Details())
         for cell in _cells(sheet):
             if cell.number_format != "General":
                 own.formats[cell.row, cell.column] = cell.number_format
@@ -120,7 +128,7 @@ def _details(data: bytes) -> dict[str, _Details]:
                 own.formulas[cell.row, cell.column] = getattr(cell.value, "text", cell.value)
             if comment := getattr(cell, "comment", None):
                 said = _THREAD_NOTICE.sub("", comment.text)
-                own.comments.append(f"[Comment on {cell.coordinate}] {_inline(said)}")
+                own.notes.append(f"[Comment on {cell.coordinate}] {_inline(said)}")
     return found
 
 
@@ -144,21 +152,45 @@ def _shown(value: Any, number_format: str) -> str:
         return str(value).upper()
     if isinstance(value, int | float):
         return _number(value, number_format)
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return str(getattr(value, "value", value))  # An error, such as #DIV/0!, has its text there.
 
 
 def _number(value: float, number_format: str) -> str:
-    if "%" in _LITERAL.sub("", number_format):
-        return f"{value * 100:.15g}%"
-    digits = f"{value:.0f}" if float(value).is_integer() and abs(value) < 1e21 else f"{value:.15g}"
-    if re.fullmatch("0{2,}", number_format):
-        return digits.zfill(len(number_format))
-    if currency := _CURRENCY.search(number_format):
-        sign = currency[1] or currency[2]
-        return f"{sign}{digits}" if len(sign) == 1 else f"{digits} {sign}"
-    return digits
+    """With the words and signs of its format, and its leading zeros."""
+    parts = _FORMAT_PART.findall(number_format.partition(";")[0])
+    places = [n for n, part in enumerate(parts) if part[3]]
+    words = ["".join(part) for part in parts]
+    value *= 100 if any(part[4] == "%" for part in parts) else 1
+    is_whole = float(value).is_integer() and abs(value) < 1e21
+    digits = f"{abs(value):.0f}" if is_whole else f"{abs(value):.15g}"
+    minus, mask = "-" if value < 0 else "", "".join(words[n] for n in places)
+    if not places or re.search(r"E[+-]|/", number_format):
+        return minus + digits
+    if is_whole and set(mask) == {"0"} and len(digits) <= len(mask):
+        padded = iter(digits.zfill(len(mask)))
+        filled = (
+            "".join(islice(padded, len(w))) if n in places else w for n, w in enumerate(words)
+        )
+        return minus + "".join(filled).strip()
+    before, after = "".join(words[: places[0]]).lstrip(), "".join(words[places[-1] + 1 :]).rstrip()
+    return minus + before + digits + after
+
+
+def _hidden(xml: bytes) -> list[str]:
+    from openpyxl.utils import get_column_letter
+
+    names = []
+    for kind, attributes in _HIDDEN.findall(xml):
+        found = list(map(int, re.findall(rb'\b(?:r|min|max)="(\d+)"', attributes)))
+        spelt = map(str, found) if kind == b"row" else map(get_column_letter, sorted({*found}))
+        names.append(f"{'row' if kind == b'row' else 'column'} {'–'.join(spelt)}")
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+    return [f"[Hidden: {', '.join(names[:20])}{more}.]"] if names else []
 
 
 def _inline(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from windag_desktop.documents import writing
+from windag_desktop.documents import reading, writing
 from windag_desktop.documents.kinds import BY_SUFFIX, UNREADABLE, suffix_of
 from windag_desktop.documents.text import Text
 from windag_desktop.secrets import masking
@@ -68,8 +68,13 @@ def rewritten(path: str, old: Replaced, content: str, seen: Seen) -> tuple[bytes
 
 def _document(path: str, old: Replaced, content: str, seen: Seen) -> bytes:
     writing.check_replaceable(path, old.content)
-    if old.content and not (old.was_opened or path in seen.outputs):
-        raise ToolError(f"That would replace {path}, which you have not seen. Read it first.")
+    if old.content and old.changed_at and path not in seen.outputs:
+        known = "\n".join([content, *seen.texts()])
+        lines = masking.mask(reading.read(path, old.content).text).split("\n")
+        if any(line.strip() not in known for line in lines):
+            raise ToolError(
+                f"That would drop parts of {path} that you have not seen. Read it first."
+            )
     if PAGE_NOTE.search(content):
         raise ToolError(f"That is only a page of {path}, with its note.")
     return writing.from_text(path, masking.unmask(content, ""))

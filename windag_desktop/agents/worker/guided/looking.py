@@ -180,9 +180,7 @@ def _read(path: str, data: bytes, is_named: bool) -> Iterator[Excerpt]:
         if is_table := len(sheet.rows) > _LARGE_SHEET:
             text = reading.as_csv(sheet).partition("\n")[2]
         else:  # Without the rows' numbers, which a small model takes for figures.
-            text = "\n".join(
-                [*(f"| {' | '.join(row)} |" for _, row in sheet.rows), *sheet.comments]
-            )
+            text = "\n".join([*(f"| {' | '.join(row)} |" for _, row in sheet.rows), *sheet.notes])
         yield Excerpt(path, text, 0, False, is_table, f'sheet "{sheet.name}"', sheet.name)
 
 

@@ -30,7 +30,7 @@ async def answer(guide: Guide, table: Excerpt) -> WorkerAnswer | None:
     others = [e.path for e in guide.found.excerpts[:3] if not e.is_table]
     beside = guide.found.shown([path for path in others if path in guide.found.matched])
     asker = guide.about(paragraphs(beside, f"{path}:\n{shape.output}"))
-    results: list[tuple[str, str]] = []
+    results: list[tuple[str, str, str]] = []
     problem, agreed = "", None
     for number in range(_MOST_QUERIES):
         # Two queries that are asked for in the same way would share their mistakes.
@@ -43,24 +43,25 @@ async def answer(guide: Guide, table: Excerpt) -> WorkerAnswer | None:
             sql = await way.code(question, _last, _QUERY_TOKENS)
         sql = _on_data(sql, path)
         ran = await guide.use("table_query", path=path, sql=sql, **sheet)
-        if not ran.ok or ran.output == NO_ROWS:
+        found, _, notes = ran.output.partition("\n\n")
+        if not ran.ok or found == NO_ROWS:
             problem = words("query_failed", sql=sql, problem=ran.output)
             continue
         problem = ""
-        agreed = next((each for each in results if _agree(each[1], ran.output)), None)
+        agreed = next((each for each in results if _agree(each[1], found)), None)
         if agreed:
             break
-        results.append((sql, ran.output))
+        results.append((sql, found, notes))
     if not results:
         if CANNOT_ADD in problem:  # The file is at fault, and its owner needs to hear how.
             raise TaskFailed(f"{path}: {ran.output.removeprefix('Error: ')}")
         return None
-    sql, result = agreed or results[0]
+    sql, result, notes = agreed or results[0]
     lead = ""
     if len(result) <= _RESULT_RESTATED:
         lead = await guide.stated(result)
     text = paragraphs(
-        lead, result, f"From {table.source}, by this query:", markdown.fenced(sql, "sql")
+        lead, result, notes, f"From {table.source}, by this query:", markdown.fenced(sql, "sql")
     )
     if _LARGEST_OF_EACH.search(sql):
         return doubted(text, "Its query takes each group's largest row, and not its total.")
