@@ -15,7 +15,8 @@ from windag_desktop.documents import reading, writing
 from windag_desktop.documents.formats import word_edits
 from windag_desktop.errors import DocumentError
 
-MEMO = "# Memo\n\nA **bold** <b>x</b> & Köln.<br>More\n\n1. One\n2. Two\n\n| a | b |\n|---|---|\n| 1 | 2 |"
+MEMO = "# Memo\n\nA **bold** <b>x</b> & Köln.<br>More\n\n1. One\n2. Two\n\n"
+MEMO += "| a | b |\n|---|---|\n| 1 | 2 |"
 
 
 def cells(data, **options):

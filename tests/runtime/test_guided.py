@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.documents.samples import pdf
 from tests.runtime.words import in_one_loop, named, task, tasks
 from windag_desktop.runtime import history, pinning
 
@@ -308,3 +309,13 @@ async def test_an_output_schema_constrains_a_large_local_model_too(stage):
     stage.script(work='{"n": 1}')
     assert (await stage.run([task("A", outputSchema=schema)], model="hosted_vllm/big-70b")).success
     assert json.dumps(schema) in json.dumps(stage.calls()[0].body["response_format"])
+
+
+async def test_an_answer_from_a_long_document_cites_its_page(stage, small):
+    pages = [f"Riga has a depot. Kiel signed a lease. Number {n}." * 2 for n in range(99)]
+    pages[40] = (
+        "Other matters come first, at some length. The lease of the Riga depot ends in 2031."
+    )
+    (stage.folder / "a.pdf").write_bytes(pdf(*pages))
+    result = await small("When does the lease of the Riga depot end?", {}, answer("In 2031."))
+    assert result.output == "In 2031.\n\nFrom a.pdf, page 41."

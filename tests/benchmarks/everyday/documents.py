@@ -14,10 +14,32 @@ import openpyxl
 
 from tests.benchmarks.everyday.job import OUTSIDE_DATA, Job, numbers
 from windag_desktop.documents import writing
+from windag_desktop.skills.matching import terms
 
 TUNING = range(1, 5)
 REPORTED = [number for number in range(5, 36) if number != 30]  # 0 and 30 are everyday jobs.
+# Those on odd pages, and on page 58, were tuned on.
 FACTS = {
+    4: (
+        "A fire closed the Riga depot for 11 days.",
+        "How long was the Riga depot shut by fire?",
+        "11",
+    ),
+    30: (
+        "Insurance for all warehouses is now placed with Nordvakt Mutual.",
+        "Which company insures the warehouses?",
+        "Nordvakt",
+    ),
+    46: (
+        "The night shift in Turku is led by Aino Rautio.",
+        "Who runs the night shift at Turku?",
+        "Rautio",
+    ),
+    60: (
+        "The board has approved a new cold store in Kiel, for EUR 2,450,000.",
+        "What budget was approved for the cold store in Kiel?",
+        "450",
+    ),
     7: (
         "The Tromsø depot has 14 loading docks.",
         "How many loading docks has the Tromsø depot?",
@@ -60,7 +82,7 @@ def jobs():
     for page, (_, question, answer) in FACTS.items():
         yield Job(
             f"report-page-{page}",
-            "report",
+            "tuning" if page % 2 or page == 58 else "report",
             f"{question} It is in annual-report.pdf. Say on which page.",
             {"annual-report.pdf": report},
             lambda outcome, answer=answer, page=page: (
@@ -99,7 +121,8 @@ def as_excel(record):
 def is_right(said, asked):
     """By the answer's first paragraph, without the working and the sources that follow it.
 
-    A figure may be off by its rounding, and without its sign. A phrase needs 70% of its words.
+    A figure may be off by its rounding, and without its sign. A phrase needs half of those of
+    its words' stems that the question does not have.
     """
     said, wanted = said.split("\n\n")[0], asked["answer"]
 
@@ -109,8 +132,8 @@ def is_right(said, asked):
             is_year = figure.is_integer() and 1990 < figure < 2040
             slack = 0 if is_year else max(0.006, min(0.06, figure / 200))
             return any(abs(found - figure) <= slack for found in numbers(said))
-        words, given = (set(re.findall(r"\w+", text.casefold())) for text in (part, said))
-        return len(words & given) >= 0.7 * len(words)
+        words = set(terms(part)) - set(terms(asked["question"])) or set(terms(part))
+        return 2 * len(words & set(terms(said))) >= len(words)
 
     return all(map(has, wanted if isinstance(wanted, list) else [wanted]))
 

@@ -132,6 +132,7 @@ def _survey(
     indexed = [f"{e.path}\n{texts[e.path, e.sheet] if e.is_table else e.text}" for e in every]
     matcher = Matcher([text.replace("_", " ") for text in indexed])
     scores = dict(zip(every, matcher.by_words(query), strict=True))
+    scores |= _with_best_sentence([each for each in every if each.place], scores, query)
     ranked = sorted(every, key=lambda each: (each.path not in named, -scores[each]))
     if sum(len(each.text) + len(each.path) for each in every) <= ALL_SHOWN:
         chosen = ranked
@@ -219,6 +220,18 @@ def _passages(source: Excerpt) -> Iterator[Excerpt]:
                 )
             start, size = number + bool(is_mark), 0
         place, size = place_of(line) if is_mark else place, size + len(line) + 1
+
+
+def _with_best_sentence(
+    passages: list[Excerpt], scores: dict[Excerpt, float], query: str
+) -> dict[Excerpt, float]:
+    """Many pages of a long document have all the words. The one to read has them together."""
+    sentences = [(e, part) for e in passages for part in re.split(r"(?<=[.!?])\s|\n(?=\|)", e.text)]
+    found = Matcher([part for _, part in sentences]).by_words(query) if sentences else []
+    best: dict[Excerpt, float] = {}
+    for (excerpt, _), score in zip(sentences, found, strict=True):
+        best[excerpt] = max(best.get(excerpt, 0), score)
+    return {excerpt: (scores[excerpt] + 2 * score) / 3 for excerpt, score in best.items()}
 
 
 def _best(ranked: list[Excerpt], scores: dict[Excerpt, float], named: list[str]) -> list[Excerpt]:
