@@ -36,6 +36,7 @@ def spelt_out(package: zipfile.ZipFile, data: bytes) -> bytes:
     for symbol in list(body.iter(f"{_W}sym")):
         name = f"{symbol.get(f'{_W}font')} {symbol.get(f'{_W}char', '')[-2:].upper()}"
         _put_after(symbol, _SYMBOLS.get(name, "[a symbol]"))
+        symbol.getparent().remove(symbol)
     for box in list(body.iter(f"{_W}checkBox")):
         states = [*box.findall(f"{_W}checked"), *box.findall(f"{_W}default")]
         is_ticked = states and states[0].get(f"{_W}val", "1") in ("1", "true")
