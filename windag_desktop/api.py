@@ -87,6 +87,7 @@ class RunOptions(TypedDict, total=False):
     reuse: str | None
     rerun: Sequence[str]
     until: str | None
+    try_rows: int | None
     worker: Worker | None
     """Takes the model's place for every task."""
     tools: Sequence[Tool | Callable[..., Any]]

@@ -139,6 +139,7 @@ def snapshot(state):
             node.queued,
             node.notes,
             node.replaced,
+            node.passed_over,
             [(a.id, a.outcome) for a in node.attempts],
         )
         for node in state.nodes.values()

@@ -30,6 +30,8 @@ from windag_desktop.plan.model import Logic, Strategy, Task
 from windag_desktop.plan.task_types import TaskType
 
 TYPES = ["atomic"] * 4 + ["composite"] * 3 + ["phase", "group", "group", "map", "gate", "command"]
+TYPES += ["map", "tool"]
+NEEDED = {"map": {"over": []}, "command": {"command": "true"}, "tool": {"tool": "glob"}}
 
 
 class World:
@@ -68,9 +70,19 @@ class World:
             if kind == "group":
                 task["logic"] = logic = rng.choice(["and", "or", "choose"])
                 task["tasks"] = self.tasks(rng.randint(1, 3), level + 1, logic == "and")
-            task |= {"map": {"over": []}, "command": {"command": "true"}}.get(kind, {})
+                if logic == "and" and rng.random() < 0.5:
+                    task["repeat"] = {"until": self.condition(task["tasks"][-1]["title"]), "max": 2}
+            if kind == "map" and rng.random() < 0.6:
+                task["tasks"] = self.tasks(rng.randint(1, 3), level + 1)
+            if earlier and rng.random() < 0.25:
+                task["when"] = self.condition(rng.choice(earlier))
+            task |= NEEDED.get(kind, {})
             tasks.append(task)
         return tasks
+
+    def condition(self, title):
+        tests = [{"is": "ok"}] * 5 + [{"isNot": "ok"}] * 4 + [{"above": 1}]
+        return {"task": title} | self.rng.choice(tests)
 
     def end_an_attempt(self):
         rng, bench = self.rng, self.bench
@@ -92,7 +104,9 @@ class World:
             if attempt.job is Job.WORK and roll > 0.8:
                 bench.send(ev.Landed(node.id, f"change{attempt.id}", ("a.txt",)))
             rating = rng.choice([None, *Confidence])
-            result = ev.Result("ok", rating, replan="news" * (rng.random() < 0.1))
+            result = ev.Result(
+                rng.choice(["ok", "ok", "no"]), rating, replan="news" * (rng.random() < 0.1)
+            )
             bench.send(ev.AttemptSucceeded(attempt.id, result))
         else:
             self.plan(attempt)
@@ -194,12 +208,14 @@ def test_every_run_ends_and_its_journal_folds_to_the_live_state(batch, interfere
 
 
 def assert_nothing_completes_twice(journal):
-    """A task completes again only after a person has made its result stale."""
+    """A task completes again only after a person has made its result stale, or in a loop."""
     completions = Counter()
     for _, event in journal:
         if isinstance(event, ev.Completed):
             completions[event.task] += 1
             assert completions[event.task] == 1
+        elif isinstance(event, ev.Repeated):
+            completions.clear()
         elif isinstance(event, ev.Reset | ev.Corrected):
             for task in list(completions):
                 if task == event.task or task.startswith((f"{event.task}.", f"{event.task}#")):

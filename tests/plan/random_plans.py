@@ -23,6 +23,11 @@ def some(rng, share, **fields):
     return {key: value for key, value in fields.items() if rng.random() < share}
 
 
+def random_condition(rng, **subject):
+    value = rng.choice([text(rng), "7", "true", 7, 1e-07, False])
+    return subject | rng.choice([{"is": value}, {"isNot": [value, 1]}, {"above": -0.5}])
+
+
 def random_tasks(rng, share, depth=0):
     titles = [f"{text(rng)}{number}" for number in range(rng.randint(2, 3))]
     return [
@@ -54,6 +59,12 @@ def random_tasks(rng, share, depth=0):
             memoryScope="all",
             breakpoint=True,
             logic="or",
+            when=random_condition(rng, input=text(rng)),
+            repeat={"until": random_condition(rng, task=f"T{text(rng)}"), "max": 5},
+            tool="glob",
+            arguments={"pattern": free_form(rng)},
+            **{"with": {"name": text(rng)}},
+            **({"use": "other.json"} if share == 1 else {}),  # Loading would read that file.
             tasks=random_tasks(rng, share, depth + 1) if depth < 1 else [],
         )
         for number, title in enumerate(titles)

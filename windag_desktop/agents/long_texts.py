@@ -20,8 +20,7 @@ _NOTHING_HERE = re.compile(r"\W*nothing here\W*", re.IGNORECASE)
 async def notes_on(talk: Conversation, text: str, task: str, most: int, role: str) -> str:
     """What the text says about a task, in at most `most` tokens, with the places that say it."""
     task, is_source = textwrap.shorten(task, 1_000), True
-    longest = _LONGEST_SMALL_PART if talk.traits.small else _LONGEST_PART
-    width = max(min(int((talk.room or longest) * 0.8), longest), 1)
+    width = width_of_parts(talk, 0.8)
     while is_source or tokens(text) > most:
         parts, notes = list(parts_of(text, width)), []
         # A first note may be long, since most parts have none. Each round at least halves the text.
@@ -29,9 +28,32 @@ async def notes_on(talk: Conversation, text: str, task: str, most: int, role: st
         allowed = max(min(wished, most - 16, tokens(text) // (2 * len(parts))), 16)
         for part in parts:
             if note := await _note_on(talk, part, task, allowed, role):
-                notes.append(f"{_places(part)}{note}" if is_source else note)
+                notes.append(f"[From {at}] {note}" if is_source and (at := _places(part)) else note)
         text, is_source = "\n".join(notes), False
     return text or NOTHING
+
+
+def width_of_parts(talk: Conversation, share: float) -> int:
+    """The tokens of a part that takes at most that share of the model's room."""
+    longest = _LONGEST_SMALL_PART if talk.traits.small else _LONGEST_PART
+    return max(min(int((talk.room or longest) * share), longest), 1)
+
+
+def placed_parts(text: str, width: int) -> Iterator[tuple[str, str]]:
+    """Each part, after its pages or, in a text that has none, its lines."""
+    has_pages, start, line = MARK.search(text) is not None, 0, 1
+    for part in parts_of(text, width):
+        body = part.rstrip("\n")
+        if has_pages:
+            yield _places(part) or "the start", body
+            continue
+        # A line that is longer than a part is cut, so parts are found again by their first words.
+        found = max(text.find(body.partition("\n")[0], start), start)
+        line, start = line + text.count("\n", start, found), found
+        last = line + body.count("\n")
+        yield f"lines {line} to {last}" if last > line else f"line {line}", body
+        end = start + len(body)
+        line, start = line + text.count("\n", start, end), end
 
 
 def parts_of(text: str, width: int) -> Iterator[str]:
@@ -67,8 +89,4 @@ async def _note_on(talk: Conversation, part: str, task: str, allowed: int, role:
 
 def _places(part: str) -> str:
     places = [place_of(mark[0]) for mark in MARK.finditer(part)]
-    return (
-        f"[From {' to '.join(dict.fromkeys(places[:: max(len(places) - 1, 1)]))}] "
-        if places
-        else ""
-    )
+    return " to ".join(dict.fromkeys(places[:: max(len(places) - 1, 1)]))

@@ -10,15 +10,15 @@ from windag_desktop.agents.long_texts import SHORTEST_NOTES, notes_on
 from windag_desktop.agents.prompting import paragraphs, sections, system, user
 from windag_desktop.documents import pictures, reading, seeing
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.branching import tests_of
 from windag_desktop.engine.enums import Cause, Job, Origin
 from windag_desktop.engine.outputs import is_doubtful, output
-from windag_desktop.engine.state import Node, RunState
+from windag_desktop.engine.state import Node, RunState, is_map
 from windag_desktop.errors import WindagError
 from windag_desktop.plan.editing.outline import map_source
 from windag_desktop.plan.inputs import ITEM
 from windag_desktop.plan.model import MemoryScope, Source
 from windag_desktop.plan.references import title_key
-from windag_desktop.plan.task_types import TaskType
 from windag_desktop.tools.tool import ends
 
 Titled = list[tuple[str, str]]
@@ -34,7 +34,7 @@ def inputs_by_title(node: Node) -> dict[str, str]:
     inputs: dict[str, str] = {}
     for need in node.inputs:
         inputs[f"{need.title} ({need.id})" if need.title in inputs else need.title] = output(need)
-    return inputs
+    return inputs | dict(last_round(node))
 
 
 def results(nodes: Iterable[Node]) -> Titled:
@@ -50,9 +50,9 @@ def results(nodes: Iterable[Node]) -> Titled:
 def material(context: AttemptContext) -> Titled:
     """What came with the goal, then the task's inputs."""
     state, node = context.state, context.node
-    listed_by = map_source(node.parent.task) if node.parent and node.origin is Origin.ITEM else None
-    inputs = (need for need in node.inputs if need.id != listed_by)  # An item sees no other item.
-    titled = [*state.background.items(), *results(inputs)]
+    lists = {map_source(above.task) for above in node.lineage() if above is not node}
+    inputs = (need for need in node.inputs if need.id not in lists)  # An item sees no other item.
+    titled = [*state.background.items(), *results(inputs), *last_round(node)]
     if context.task.memory_scope is MemoryScope.ALL:
         shown = {need.id for need in node.inputs}
         titled += ((e.key, e.value) for key, e in state.memory.items() if key not in shown)
@@ -60,13 +60,20 @@ def material(context: AttemptContext) -> Titled:
     return titled
 
 
+def last_round(node: Node) -> Titled:
+    """What each loop that the task is in made in its round before."""
+    loops = (above.family for above in node.lineage() if above.family and above is not node)
+    return [(f"{title}, in the last round", text) for f in loops for title, text in f.last_round]
+
+
 async def item_file(talk: Conversation) -> Titled:
     """The text of its item, if that is a file. One that cannot be read fails the task."""
     context = talk.context
-    over = context.node.parent.task.over if context.node.parent else None
-    if not (isinstance(over, Source) and over.files):
+    item = context.node.item
+    over = item.parent.task.over if item and item.parent else None
+    if not (item and isinstance(over, Source) and over.files):
         return []
-    path, call = context.node.values[ITEM], "0.0"
+    path, call = item.values[ITEM], "0.0"
     only_reads = not (context.task.writes or context.task.produces)
 
     def shown(data: bytes) -> tuple[str, list[str]]:
@@ -130,16 +137,36 @@ def wanted(node: Node) -> str:
     lines = [task.title, task.description] if task.brief != task.title else [task.title]
     if task.description.startswith(task.title.removesuffix("…")):
         lines = [task.description]
-    if (item := node.values.get(ITEM)) is not None and item not in task.brief:
+    if (own := node.item) and (item := own.values[ITEM]) not in task.brief:
         lines.append(f"The item: {item}")
     return "\n".join(lines)
 
 
+def part_of(node: Node) -> str:
+    """What its parent is for, after what the author says of each group further out."""
+    if node.parent is None:
+        return ""
+    outer = [n for n in node.parent.lineage() if n.parent and not is_map(n)]
+    drawn = (n for n in reversed(outer[1:]) if n.origin is Origin.DRAWN)
+    words = [above.task.description for above in drawn] + [n.task.brief for n in outer[:1]]
+    return paragraphs(*dict.fromkeys(words))
+
+
+def form_for_conditions(node: Node) -> str:
+    """What a task must know of the conditions that read its output."""
+    tests = tests_of(node) if node.task.output_schema is None else []
+    if fields := dict.fromkeys(condition.field for condition in tests if condition.field):
+        tested = "; ".join(condition.describe() for condition in tests if condition.field)
+        return f"Answer with a JSON object that has {', '.join(fields)}. A program tests: {tested}."
+    if exact := [condition.describe() for condition in tests if condition.contains is None]:
+        return f"Give the answer alone, with no other words. A program tests: {'; '.join(exact)}."
+    return ""
+
+
 def assignment(context: AttemptContext) -> Titled:
     """The task itself: what it is part of, what it asks, and how earlier attempts went."""
-    node, task, parent = context.node, context.node.task, context.node.parent
-    part_of = parent.task if parent and parent.parent else None
-    lines = [wanted(node)]
+    node, task = context.node, context.node.task
+    lines = list(filter(None, [wanted(node), form_for_conditions(node)]))
     if task.produces:
         lines.append(f"These files must exist when you finish: {', '.join(task.produces)}")
     if task.writes:
@@ -149,7 +176,7 @@ def assignment(context: AttemptContext) -> Titled:
     if task.check:
         lines.append(f"When you finish, this is run for you, and must succeed: {task.check}")
     return [
-        ("Part of", part_of.brief if part_of and part_of.type is not TaskType.MAP else ""),
+        ("Part of", part_of(node)),
         ("Your task", "\n".join(lines)),
         ("Earlier attempts", "\n\n".join(_earlier_attempts(node))),
     ]

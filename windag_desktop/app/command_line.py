@@ -17,7 +17,9 @@ def command_line(plan: Path, options: Options) -> str:
 
 
 def _flags(options: Options) -> Iterator[str]:
-    plain = options.replace(planning=None, follows=None, reuse=None, rerun=(), until=None)
+    plain = options.replace(
+        planning=None, follows=None, reuse=None, rerun=(), until=None, try_rows=None
+    )
     for name, value in plain.stored().items():  # As stored, an endpoint is without its key.
         flag = "--" + to_snake(name).replace("_", "-")
         if name == "inputs":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from windag_desktop.agents.schemas import misfit_now
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, Action, Verdict
+from windag_desktop.engine.rows import was_turned_down
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Task
@@ -115,7 +116,11 @@ def _check_message(task: Task, text: str) -> None:
 
 def _failed_items(node: Node) -> list[Node]:
     is_map = node.task.facts.children is Children.ITEMS
-    return [item for item in node.children if item.status in BROKEN] if is_map else []
+    return (
+        [item for item in node.children if item.status in BROKEN and not was_turned_down(item)]
+        if is_map
+        else []
+    )
 
 
 RETRY = Operation(

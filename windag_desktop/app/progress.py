@@ -81,21 +81,30 @@ def _updates(state: RunState, events: Iterable[ev.Event]) -> Iterator[Update]:
             continue
         match event:
             case ev.AttemptStarted(attempt=number):
-                yield _about(node, Kind.STARTED, f"{node.title} ({_doing(state.attempts[number])})")
+                yield _about(
+                    node, Kind.STARTED, f"{node.full_title} ({_doing(state.attempts[number])})"
+                )
             case ev.Completed() if node.parent and node.result:
-                yield _about(node, Kind.COMPLETED, joined(node.title, *_facts(node, node.result)))
+                yield _about(
+                    node, Kind.COMPLETED, joined(node.full_title, *_facts(node, node.result))
+                )
             case ev.Planned(edit=edit):
                 for new in (state.nodes[task.id] for task in edit.put):
                     after = ", ".join(need.title for need in new.dependencies)
                     yield _about(new, Kind.PLANNED, f"{new.title}{after and f' (after {after})'}")
             case ev.Queued(job=Job.EXPAND, why=why) if why:
-                yield _about(node, Kind.SETBACK, f"{node.title}: {headline(why, 200)}")
+                yield _about(node, Kind.SETBACK, f"{node.full_title}: {headline(why, 200)}")
             case ev.Failed() if node.parent:  # The reasons are given together, in the result.
-                yield _about(node, Kind.FAILED, f"{node.title} failed")
+                yield _about(node, Kind.FAILED, f"{node.full_title} failed")
             case ev.StatusChanged(status=Status.BLOCKED | Status.SKIPPED):
-                yield _about(node, Kind(event.status), f"{node.title} {event.status}")
+                yield _about(node, Kind(event.status), f"{node.full_title} {event.status}")
+            case ev.PassedOver(why=why):
+                yield _about(node, Kind.SKIPPED, f"{node.full_title} skipped: {why}")
+            case ev.Repeated() if node.family:
+                number = node.family.repeats + 1
+                yield _about(node, Kind.STARTED, f"{node.full_title} (round {number})")
             case ev.Asked():
-                yield _about(node, Kind.WAITING, f"{node.title} is waiting for a person")
+                yield _about(node, Kind.WAITING, f"{node.full_title} is waiting for a person")
 
 
 def _doing(attempt: Attempt) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 _OPTIONS = (
     *("model", "base_url", "team", "skills", "workspace", "allow", "max_concurrency", "strategy"),
     *("max_depth", "token_budget", "cost_budget", "local_only", "planning", "attach", "follows"),
-    *("reuse", "rerun", "until", "planner_model"),
+    *("reuse", "rerun", "until", "try_rows", "planner_model"),
 )
 
 
@@ -179,6 +179,7 @@ def _run_options(parser: ArgumentParser, *, new: bool) -> None:
             help="with --reuse: redo this and what follows",
         )
         add("--until", type=_text, metavar="TASK", help="run only this task and what it needs")
+        add("--try-rows", type=int, metavar="N", help="try each map on its first N items only")
         add(
             "--attach",
             action="append",

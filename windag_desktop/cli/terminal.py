@@ -90,7 +90,7 @@ class Terminal:
                     printing.note(str(error))
 
     async def _ask(self, request: Request) -> Decision:
-        printing.note(f"\n── {request.node.title} ──\n{request.question}".rstrip())
+        printing.note(f"\n── {request.node.full_title} ──\n{request.question}".rstrip())
         match request:
             case Review():
                 return await self._review(request)

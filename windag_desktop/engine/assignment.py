@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from windag_desktop.engine.enums import Origin
 from windag_desktop.engine.state import Family, Node, RunState
 from windag_desktop.plan.model import Strategy, Task
 
@@ -20,6 +21,8 @@ class Assigner:
         self._spelling = {name.casefold(): name for name in self._names}
         self._load = Counter(node.agent for node in state.nodes.values())
         self._turn = 0
+        self._steps: dict[tuple[str, str], str] = {}
+        """The agent of each step of a map, which is the same for every item."""
 
     def ahead(self, family: Family) -> dict[str, str]:
         """Picks agents for the unassigned children now, so that their cards can show them early."""
@@ -37,7 +40,14 @@ class Assigner:
         if strategy is Strategy.DEPENDENCY_FIRST and open_nodes:
             open_nodes.sort(key=_unblocked(family).__getitem__, reverse=True)
         for node in open_nodes:
-            agents[node.id] = name = self._pick(node.task, strategy)
+            if node.origin is Origin.ITEM:
+                step = node.written.title, node.written.description
+                name = self._steps[step] = self._steps.get(step) or self._pick(
+                    node.written, strategy
+                )
+            else:
+                name = self._pick(node.task, strategy)
+            agents[node.id] = name
             self._load[name] += 1
         return agents
 

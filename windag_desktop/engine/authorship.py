@@ -25,7 +25,7 @@ def as_written(parent: Node) -> tuple[Task, ...]:
     return tuple(
         task.replace(
             assignee=node.agent if node.origin is Origin.PLANNED else task.assignee,
-            tasks=as_written(node) if task.type is TaskType.GROUP else (),
+            tasks=as_written(node) if task.type is TaskType.GROUP else task.steps,
         )
         for node, task in without_inserted_gates(parent)
     )

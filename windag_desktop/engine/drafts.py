@@ -26,4 +26,4 @@ def _works(task: Task) -> bool:
 
 
 def _words(task: Task) -> str:
-    return task.command or task.description
+    return task.call or task.description

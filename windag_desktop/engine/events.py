@@ -158,6 +158,21 @@ class StatusChanged:
 
 
 @dataclass(slots=True)
+class PassedOver:
+    """The task is skipped because of a condition: its own, or one before it."""
+
+    task: str
+    why: str
+
+
+@dataclass(slots=True)
+class Repeated:
+    """A group's tasks start another round."""
+
+    task: str
+
+
+@dataclass(slots=True)
 class Queued:
     task: str
     job: Job
@@ -393,6 +408,8 @@ class Planned:
 class Listed:
     attempt: int
     items: tuple[str, ...]
+    left_out: int = 0
+    """How many more there are, in a run that only tries the first few."""
 
 
 @dataclass(slots=True)
@@ -417,6 +434,8 @@ Event = (
     )
     | (
         StatusChanged
+        | PassedOver
+        | Repeated
         | Queued
         | AttemptStarted
         | AlternativeChosen

@@ -192,18 +192,22 @@ def _failed(state: RunState, event: ev.Failed) -> None:
 @_effect
 def _reset(state: RunState, event: ev.Reset) -> None:
     node = state.nodes[event.task]
-    node.round_start = len(node.attempts)
-    node.result = node.failure = None
-    node.warnings = ()
     node.ask_first = event.ask
-    state.memory.pop(node.id, None)
     if event.note:
         node.notes += (event.note,)
-    if event.stale and node.family:
-        node.family.chosen = None
-        if node.task.type is not TaskType.GROUP:
-            tree.clear(state, node)
-    tree.move(state, node, Status.PENDING)
+    tree.reset(state, node, stale=event.stale)
+
+
+@_effect
+def _passed_over(state: RunState, event: ev.PassedOver) -> None:
+    node = state.nodes[event.task]
+    tree.move(state, node, Status.SKIPPED)
+    node.passed_over = event.why
+
+
+@_effect
+def _repeated(state: RunState, event: ev.Repeated) -> None:
+    tree.repeat(state, state.nodes[event.task])
 
 
 @_effect
@@ -303,7 +307,9 @@ def _interrupted(state: RunState, event: ev.AttemptInterrupted) -> None:
 
 @_effect
 def _listed(state: RunState, event: ev.Listed) -> None:
-    tree.add_items(state, tree.end(state, event), event.items)
+    tree.add_items(state, node := tree.end(state, event), event.items)
+    assert node.family
+    node.family.left_out = event.left_out
 
 
 @_effect

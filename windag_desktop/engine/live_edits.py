@@ -73,13 +73,20 @@ def _edits(
             continue
         if task.id not in live:
             raise Refusal(f'"{task.title}" has been replaced, so it cannot be changed.')
-        if was.type is not task.type and (was.tasks or task.type is TaskType.GROUP):
+        if (was.type, was.with_) != (task.type, task.with_) and (
+            was.tasks or task.type is TaskType.GROUP
+        ):
             drop.append(task.id)
             put.append(task)
             continue
+        node = live[task.id]
+        if task.type is TaskType.MAP and not node.family:  # Its steps are not tasks of the run yet.
+            put.append(task)
+            continue
         if was.replace(tasks=()) != task.replace(tasks=()):
-            put.append(task if task.type is TaskType.GROUP else task.replace(tasks=()))
-        yield from _edits(state, live[task.id], was.tasks, task.tasks)
+            is_group = task.type is TaskType.GROUP
+            put.append(task if is_group else task.replace(tasks=node.written.steps))
+        yield from _edits(state, node, was.tasks, task.tasks)
     order = [task_id for task_id in new if task_id in live or task_id not in old]
     order += (task_id for task_id in live if task_id not in old and task_id not in new)
     if put or drop or order != list(live):

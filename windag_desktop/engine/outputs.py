@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Confidence
+from windag_desktop.engine.branching import tests_of
+from windag_desktop.engine.enums import Confidence, Origin
+from windag_desktop.engine.rows import row_of
 from windag_desktop.engine.state import Node
 from windag_desktop.plan.task_types import TaskType
 
@@ -25,10 +27,11 @@ def reviewed(gate: Node) -> list[Node]:
 
 def gathered(parent: Node) -> ev.Result:
     """A map's items as a JSON array; any other parent's final children, in plan order."""
-    finals = parent.finals
+    finals = _products(parent) if parent.task.repeat else parent.finals
     results = [child.result for child in finals if child.result]
     if parent.task.type is TaskType.MAP:
-        text = json.dumps([_item_value(child) for child in finals], ensure_ascii=False)
+        values = [_item_value(child) for child in finals if not child.passed_over]
+        text = json.dumps(values, ensure_ascii=False)
     else:
         text = "\n\n".join(filter(None, map(_summary, finals)))
     return ev.Result(
@@ -41,6 +44,16 @@ def gathered(parent: Node) -> ev.Result:
     )
 
 
+def _products(loop: Node) -> list[Node]:
+    """A loop gives the work that its last round tested, and not the verdict on that work."""
+    found: dict[Node, None] = {}
+    for final in loop.finals:
+        tester = final.dependencies[0] if final.origin is Origin.INSERTED else final
+        tested = [need for need in tester.dependencies if need.result] if tests_of(tester) else []
+        found.update(dict.fromkeys(tested or [final]))
+    return list(found)
+
+
 def output(node: Node) -> str:
     return node.result.output if node.result else ""
 
@@ -51,10 +64,16 @@ def is_doubtful(result: ev.Result) -> bool:
 
 def _summary(node: Node) -> str:
     """A map that has saved its table says so, in place of its JSON."""
-    if node.result and node.task.type is TaskType.MAP and node.task.save_as:
-        count = len(node.children)
+    if node.result and is_saved_table(node):
+        count = sum(not item.passed_over for item in node.children)
         return f"Saved {count:,} {'row' if count == 1 else 'rows'} to {node.task.save_as}."
     return output(node)
+
+
+def is_saved_table(node: Node) -> bool:
+    """A trial's few rows must not take the place of a whole table."""
+    is_whole = node.family is not None and not node.family.left_out
+    return is_whole and node.task.type is TaskType.MAP and bool(node.task.save_as)
 
 
 def _replan(node: Node) -> str:
@@ -71,6 +90,8 @@ def _lowest(ratings: Iterable[Confidence | None]) -> Confidence | None:
 
 
 def _item_value(item: Node) -> object:
+    if item.parent and item.parent.written.steps:
+        return row_of(item)
     if item.result is None:
         return None
     if item.task.output_schema is not None:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from windag_desktop.engine import branching, outputs
 from windag_desktop.engine import events as ev
-from windag_desktop.engine import outputs
 from windag_desktop.engine.completion import complete
 from windag_desktop.engine.enums import BROKEN, REVISIONS, SETTLED, Cause, Job, Need, Origin, Status
-from windag_desktop.engine.state import Attempt, Family, Node, RunState
+from windag_desktop.engine.rows import was_turned_down
+from windag_desktop.engine.state import Attempt, Family, Node, RunState, is_map
+from windag_desktop.errors import Refusal
+from windag_desktop.plan.conditions import Repeat
 from windag_desktop.plan.model import Logic
-from windag_desktop.plan.task_types import TaskType
 
 Events = Iterator[ev.Event]
 
@@ -28,8 +30,34 @@ def lead(state: RunState, node: Node) -> Events:
         yield from _try_in_turn(state, node, family)
     elif family.logic is Logic.CHOOSE:
         yield from _choose(state, node, family)
+    elif not family.unsettled and is_map(node):
+        # A person who turns one row down has decided about that row, and not about the table.
+        yield from _settle(
+            state, node, _failure([n for n in node.children if not was_turned_down(n)])
+        )
     elif not family.unsettled:
-        yield from _settle(state, node, _failure(node.children))
+        failure = _failure(node.children)
+        if node.task.repeat and not failure:
+            yield from _go_round(state, node, node.task.repeat)
+        else:
+            yield from _settle(state, node, failure)
+
+
+def _go_round(state: RunState, node: Node, repeat: Repeat) -> Events:
+    assert node.family
+    try:
+        unmet = [c for c in repeat.until if not branching.holds(state, node, c)]
+    except Refusal as refusal:
+        yield ev.Failed(node.id, ev.Failure(str(refusal), output=outputs.gathered(node).output))
+        return
+    if not unmet:
+        yield from _settle(state, node, None)
+    elif node.family.repeats + 1 < repeat.max:
+        yield ev.Repeated(node.id)
+    else:
+        rounds = f"{repeat.max} {'round' if repeat.max == 1 else 'rounds'}"
+        error = f"After {rounds}, it is still not true that {branching.describe(state, unmet[0])}."
+        yield ev.Failed(node.id, ev.Failure(error, output=outputs.gathered(node).output))
 
 
 def _try_in_turn(state: RunState, node: Node, family: Family) -> Events:
@@ -150,7 +178,7 @@ def _has_last_step(node: Node) -> bool:
     task = node.task
     wanted = task.check or task.produces or task.verify or task.output_schema is not None
     # A map's items each meet it, and only their table is saved.
-    return bool(task.save_as) or (bool(wanted) and task.type is not TaskType.MAP)
+    return outputs.is_saved_table(node) if is_map(node) else bool(task.save_as or wanted)
 
 
 def _may_repair(state: RunState, node: Node, failure: ev.Failure) -> bool:

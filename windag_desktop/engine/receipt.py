@@ -84,7 +84,7 @@ def _unverified(parent: Node) -> Iterator[Node]:
             continue
         if node.family:
             yield from _unverified(node)
-        elif node.status is Status.COMPLETED and not node.task.command:
+        elif node.status is Status.COMPLETED and not node.task.call:
             yield node
 
 

@@ -6,11 +6,12 @@ and edited at any moment: whatever was touched is simply looked at again.
 
 from collections.abc import Callable, Iterator
 
+from windag_desktop.engine import branching, outputs, parents, steering
 from windag_desktop.engine import events as ev
-from windag_desktop.engine import outputs, parents, steering
 from windag_desktop.engine.completion import complete
 from windag_desktop.engine.enums import DONE, SETTLED, Cause, Job, Need, Status, Topic, Verdict
 from windag_desktop.engine.state import Attempt, Node, RunState
+from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import Logic, OnLowConfidence
 from windag_desktop.plan.task_types import Children, TaskType
 
@@ -45,7 +46,7 @@ def review(state: RunState, node: Node) -> Events:
             yield ev.StatusChanged(node.id, Status.BLOCKED)
     elif status is Status.PENDING:
         if _may_begin(state, node):
-            yield from _advance(state, node)
+            yield from _begin(state, node)
     elif status is Status.BLOCKED or node.unmet_dependencies or not node.queued:
         yield ev.StatusChanged(node.id, Status.PENDING)
 
@@ -72,6 +73,17 @@ def _may_begin(state: RunState, node: Node) -> bool:
         return node is family.chosen
     strict = state.plan.settings.strict_waves
     return not (strict and node.wave and family.unsettled_by_wave[node.wave - 1])
+
+
+def _begin(state: RunState, node: Node) -> Events:
+    try:
+        why = branching.reason_to_pass_over(state, node)
+        if not why:
+            branching.check_fields(node)
+    except Refusal as refusal:
+        yield ev.Failed(node.id, ev.Failure(str(refusal), indivisible=True))
+    else:
+        yield from [ev.PassedOver(node.id, why)] if why else _advance(state, node)
 
 
 def _advance(state: RunState, node: Node) -> Events:
@@ -125,6 +137,7 @@ FIRST_STEPS: dict[TaskType, Callable[[RunState, Node], ev.Event]] = {
     TaskType.MAP: _list_items,
     TaskType.GATE: _ask_for_review,
     TaskType.COMMAND: _work,
+    TaskType.TOOL: _work,
 }
 """What a task of each type does once its dependencies are met."""
 

@@ -8,7 +8,7 @@ from itertools import count
 from math import inf
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Job
+from windag_desktop.engine.enums import Job, Origin
 from windag_desktop.engine.parents import is_being_revised
 from windag_desktop.engine.state import Family, Node, RunState
 from windag_desktop.plan.conflicts import Overlaps, run_together
@@ -135,6 +135,8 @@ class Scheduler:
 
     def _remaining(self, node: Node) -> float:
         """The longest path from the start of this task to the end of the run."""
+        if node.origin is Origin.ITEM:  # An item's steps rank alike, so that rows finish in order.
+            node = node.item or node
         assert node.parent
         own, after = self._paths_in(node.parent)[node]
         parent = node.parent

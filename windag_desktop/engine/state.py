@@ -152,6 +152,8 @@ class Node:
     changes: tuple[ev.Landed, ...] = ()
     spend: Spend | None = None
     replaced: bool = False
+    passed_over: str = ""
+    """Why it is skipped, if a condition is the cause."""
 
     # Its place among its siblings.
     index: int = 0
@@ -173,6 +175,19 @@ class Node:
     @property
     def children(self) -> list["Node"]:
         return self.family.children if self.family else []
+
+    @property
+    def item(self) -> "Node | None":
+        """The map's item that it is, or is a step of."""
+        return next((n for n in self.lineage() if n.parent and is_map(n.parent)), None)
+
+    @property
+    def full_title(self) -> str:
+        """Its title, which for a step also says of which item."""
+        item = self.item
+        if item is None or item is self or item.parent is None:
+            return self.title
+        return f"{self.title}: {item.title.removeprefix(f'{item.parent.title}: ')}"
 
     @property
     def round(self) -> list[Attempt]:
@@ -262,6 +277,12 @@ class Family:
     unsettled_by_wave: list[int] = field(default_factory=list)
     unsettled: int = 0
     unassigned: bool = False
+    repeats: int = 0
+    """How many times a group that repeats has started again."""
+    last_round: tuple[tuple[str, str], ...] = ()
+    """The title and output of each of its tasks, as the round before left them."""
+    left_out: int = 0
+    """How many of a map's items a trial leaves for the whole run."""
 
 
 @dataclass(slots=True)
@@ -366,3 +387,7 @@ class RunState:
 
 def is_gate(node: Node) -> bool:
     return node.task.type is TaskType.GATE
+
+
+def is_map(node: Node) -> bool:
+    return node.task.type is TaskType.MAP

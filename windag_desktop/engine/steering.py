@@ -187,8 +187,8 @@ def _make_stale(nodes: Iterable[Node]) -> Events:
 def _start_over(node: Node, note: str = "", *, asked_for: bool = False) -> Events:
     yield from abandon(node)
     ask = question_before(node)
-    if node.task.command and node.attempts and not asked_for:
-        ask = f"What it was given has changed. Run it again?\n{node.task.command}"
+    if node.task.call and node.attempts and not asked_for:
+        ask = f"What it was given has changed. Run it again?\n{node.task.call}"
     told = note
     if note and node.task.type is not TaskType.MAP and (output := outputs.output(node)):
         told = f"Your earlier output:\n{output}\n\n{note}"

@@ -5,18 +5,34 @@ from collections.abc import Iterable, Mapping, Sequence
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, Origin, Status
 from windag_desktop.engine.state import Family, Node, RunState
+from windag_desktop.plan.conditions import as_text, parsed
 from windag_desktop.plan.graph import wave_numbers
-from windag_desktop.plan.inputs import ITEM, fill, fill_task
+from windag_desktop.plan.inputs import (
+    ITEM,
+    PLACEHOLDER,
+    fields_of_items,
+    fill,
+    fill_task,
+    values_for_item,
+    values_inside,
+)
 from windag_desktop.plan.model import Task
-from windag_desktop.plan.task_types import TaskType
+from windag_desktop.plan.references import prefixed
+from windag_desktop.plan.task_types import Doer, TaskType
 
 _ITEM_TITLE_LENGTH = 120
+_ITEM_TYPES = {
+    Doer.AGENT: TaskType.ATOMIC,
+    Doer.COMMAND: TaskType.COMMAND,
+    Doer.TOOL: TaskType.TOOL,
+    Doer.CHILDREN: TaskType.GROUP,
+}
 _BREAKPOINT = "Stopped at a breakpoint. Run this task?"
 _AHEAD_OF_A_GATE = "The planner has added this ahead of a gate that is still to be passed. Run it?"
 
 
 def move(state: RunState, node: Node, status: Status) -> None:
-    old, node.status = node.status, status
+    old, node.status, node.passed_over = node.status, status, ""
     state.touched.append(node)
     if node.request:
         state.requests.pop(node.request.request, None)
@@ -82,32 +98,76 @@ def question_before(node: Node) -> str:
     if not node.task.breakpoint:
         return ""
     if node.origin is Origin.PLANNED:
-        return f"{_AHEAD_OF_A_GATE}\n{node.task.command or node.task.brief}"
+        return f"{_AHEAD_OF_A_GATE}\n{node.task.call or node.task.brief}"
     return _BREAKPOINT
 
 
 def add_items(state: RunState, parent: Node, items: Sequence[str]) -> None:
-    """Give a map one child for each item: the map's own task, with `{{item}}` known."""
+    """Give a map one child for each item: the map's own task or steps, with `{{item}}` known."""
     parent.family = Family()
-    template = parent.written.replace(
-        type=TaskType.COMMAND if parent.task.command else TaskType.ATOMIC,
+    written = parent.written
+    template = written.replace(
+        type=_ITEM_TYPES[written.doer],
         over=None,
         save_as=None,
         columns=(),
         depends_on=(),
+        when=tuple(condition for condition in written.when if condition.item),
         breakpoint=False,
-        singleton=bool(parent.task.singleton),
+        singleton=bool(written.singleton),
     )
+    fields = fields_of_items(written)
+    is_named = any(name == ITEM or name in fields for name in PLACEHOLDER.findall(written.title))
     for number, item in enumerate(items, 1):
-        values = {**parent.values, ITEM: item}
-        task = template.replace(id=f"{parent.id}#{number}")
-        node = _add(state, parent, task, Origin.ITEM, values)
-        label = " ".join(item[:_ITEM_TITLE_LENGTH].split())
-        title = fill(template.title, {**values, ITEM: label})
-        title = f"{title}: {label}" if title == parent.title else title
+        values = values_for_item(parent.values, item, fields)
+        own = f"{parent.id}#{number}"
+        steps = prefixed(written.tasks, f"{own}.") if written.tasks else ()
+        node = _add(state, parent, template.replace(id=own, tasks=steps), Origin.ITEM, values)
+        if is_named:
+            title = fill(written.title, {name: _short(text) for name, text in values.items()})
+        else:
+            title = f"{parent.title}: {_label(item)}"
         node.task = node.task.replace(title=title, description=node.task.brief)
-        node.agent, node.notes = parent.agent, parent.notes
+        for each in (node, *node.descendants()):
+            each.notes = parent.notes
+        node.agent = parent.agent
     _link(state, parent)
+
+
+def _label(item: str) -> str:
+    """A row goes by its values."""
+    value = parsed(item) if item.startswith("{") else item
+    return _short(", ".join(map(as_text, value.values())) if isinstance(value, dict) else item)
+
+
+def _short(text: str) -> str:
+    return " ".join(text[:_ITEM_TITLE_LENGTH].split())
+
+
+def reset(state: RunState, node: Node, *, stale: bool) -> None:
+    """Make a task pending again. If it is stale, what it planned or chose no longer holds."""
+    node.round_start = len(node.attempts)
+    node.result = node.failure = None
+    node.warnings = ()
+    state.memory.pop(node.id, None)
+    if node.family:
+        node.family.repeats = 0
+    if stale and node.family:
+        node.family.chosen, node.family.last_round = None, ()
+        if node.task.type is not TaskType.GROUP:
+            clear(state, node)
+    move(state, node, Status.PENDING)
+
+
+def repeat(state: RunState, loop: Node) -> None:
+    """Start a group's tasks again, keeping what they made for the next round to see."""
+    assert loop.family
+    loop.family.repeats += 1
+    loop.family.last_round = tuple((n.title, n.result.output) for n in loop.children if n.result)
+    for node in (todo := list(loop.children)):
+        node.ask_first = question_before(node)
+        reset(state, node, stale=True)
+        todo += node.children
 
 
 def clear(state: RunState, parent: Node) -> None:
@@ -141,7 +201,8 @@ def _add(
     assert parent.family
     if values is None:
         # Only an author's text is filled in; a model's braces stay as they are.
-        values = state.root.values if origin is Origin.DRAWN else {}
+        values = _values_in(state, parent) if origin is Origin.DRAWN else {}
+    values = values_inside(task, values)
     depth = parent.depth + (parent.family.planned and parent.parent is not None)
     node = Node(task, task, task.id, values, parent, origin, parent.level + 1, depth)
     _rewrite(node, task)
@@ -150,12 +211,17 @@ def _add(
     state.nodes[node.id] = node
     state.counts[node.status] += 1
     state.planned_tasks += origin is Origin.PLANNED
-    if task.tasks:
+    if task.tasks and not task.steps:
         node.family = Family(task.logic)
         for child in task.tasks:
-            _add(state, node, child, origin)
+            _add(state, node, child, origin, values)
         _link(state, node)
     return node
+
+
+def _values_in(state: RunState, parent: Node) -> Mapping[str, str]:
+    """What the planner made has no values of its own to hand down."""
+    return parent.values or state.root.values
 
 
 def _rewrite(node: Node, task: Task) -> None:

@@ -23,6 +23,8 @@ STORED_NAMES: dict[type, str] = {
     ev.Edited: "Edited",
     ev.Assigned: "Assigned",
     ev.StatusChanged: "Moved",
+    ev.PassedOver: "PassedOver",
+    ev.Repeated: "Repeated",
     ev.Queued: "Queued",
     ev.AttemptStarted: "Started",
     ev.AlternativeChosen: "Chose",

@@ -46,10 +46,13 @@ _RULES = {
     "enum": "must be {expected}",
     "literal_error": "must be {expected}",
 }
+_CONDITION = 'a condition, such as {"task": TASK, "field": NAME, "is": VALUE}'
 # pydantic reports a union once for each of its members; a person needs one sentence.
 _UNIONS = {
     "verify": "must be true, false, or text that says what to check",
-    "over": 'must be a list, {"files": GLOB} or {"task": DEPENDENCY}',
+    "over": 'must be a list, {"files": GLOB}, {"rows": FILE}, {"parts": FILE} or {"task": TASK}',
+    "when": f"must be {_CONDITION}, or a list of them",
+    "repeat": f'must have "until", which is {_CONDITION}, and may have a "max" from 1 to 100',
     "outputSchema": "must be a JSON Schema: an object of plain JSON values",
 }
 

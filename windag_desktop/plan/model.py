@@ -1,14 +1,18 @@
 """The plan: tasks, the team that does them, and settings."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
+from windag_desktop.plan.conditions import Conditions, Repeat
 from windag_desktop.plan.task_types import TASK_TYPES, Doer, TaskType, TypeFacts
 from windag_desktop.records.spelling import Choice, Record
 
 MAX_TASKS = 20_000
+MAX_RUN_TASKS = 100_000
+"""With its maps' items and their steps."""
 MAX_NESTING = 16
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -66,18 +70,19 @@ class OnSkillGap(Choice):
 
 
 class Source(Record):
-    """Where a map finds its items: files that match, a table's rows, or a dependency's output."""
+    """Where a map finds its items: files, a table's rows, a document's parts, or an output."""
 
     files: Name | None = None
     rows: Name | None = None
     sheet: Name | None = None
     """Which sheet has the rows, in a workbook with several."""
+    parts: Name | None = None
     task: Name | None = None
 
     @model_validator(mode="after")
     def _names_one_source(self) -> Self:
-        if [self.files, self.rows, self.task].count(None) != 2:
-            raise ValueError('give one of "files", "rows" and "task".')
+        if [self.files, self.rows, self.parts, self.task].count(None) != 3:
+            raise ValueError('give one of "files", "rows", "parts" and "task".')
         if self.sheet and not self.rows:
             raise ValueError('"sheet" goes only with "rows".')
         return self
@@ -91,12 +96,16 @@ class Task(Record):
     description: str = ""
     type: TaskType = TaskType.ATOMIC
     depends_on: Names = ()
+    when: Conditions = ()
+    """It is skipped unless all of these hold."""
     assignee: str | None = None
     skill: str | None = None
     model: str | None = None
     tier: Tier | None = None
     thinking: ThinkingOrOff = None
     command: str | None = None
+    tool: Name | None = None
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
     over: tuple[JsonValue, ...] | Source | None = None
     writes: Names = ()
     run_with: Names = ()
@@ -119,17 +128,25 @@ class Task(Record):
     frozen: str | None = None
     """An output that stands in for running the task."""
     logic: Logic = Logic.AND
+    repeat: Repeat | None = None
+    use: Name | None = None
+    """The plan file that this group's tasks are read from."""
+    with_: dict[str, str] = Field(default_factory=dict, alias="with")
+    """Values for `{{name}}` in a group's tasks."""
     tasks: tuple["Task", ...] = Field(default=(), fail_fast=True)
+    """A group's children, or a map's steps for each item."""
 
     @classmethod
     def complete(cls, fields: dict[str, Any]) -> dict[str, Any]:
         if "type" not in fields:
             if "over" in fields:
                 fields["type"] = TaskType.MAP
-            elif fields.get("tasks"):
+            elif fields.get("tasks") or fields.get("use"):
                 fields["type"] = TaskType.GROUP
             elif fields.get("command"):
                 fields["type"] = TaskType.COMMAND
+            elif fields.get("tool"):
+                fields["type"] = TaskType.TOOL
         return fields
 
     @property
@@ -142,8 +159,22 @@ class Task(Record):
 
     @property
     def doer(self) -> Doer:
-        """That of its type, unless it is a map that has a command for its items."""
-        return Doer.COMMAND if self.command else TASK_TYPES[self.type].doer
+        """That of its type, unless it is a map with a command, a tool or steps."""
+        if self.command or self.tool:
+            return Doer.COMMAND if self.command else Doer.TOOL
+        return Doer.CHILDREN if self.steps else TASK_TYPES[self.type].doer
+
+    @property
+    def steps(self) -> tuple["Task", ...]:
+        """What a map does for each item, if that is more than one thing."""
+        return self.tasks if self.type is TaskType.MAP else ()
+
+    @property
+    def call(self) -> str:
+        """What it runs with no model: its command, or its tool with the arguments."""
+        if self.tool:
+            return f"{self.tool} {json.dumps(self.arguments, ensure_ascii=False)}"
+        return self.command or ""
 
     @property
     def runs_alone(self) -> bool:

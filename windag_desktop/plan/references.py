@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Mapping, Sequence
 
 from windag_desktop.errors import Refusal
+from windag_desktop.plan.conditions import Condition, Repeat
 from windag_desktop.plan.model import Source, Task, walk
 
 _NOT_A_WORD = re.compile(r"\W+")
@@ -104,20 +105,65 @@ def _resolve_level(
         if isinstance(task.over, Source) and task.over.task:
             needs.append(find(task.over.task, task))
             changes["over"] = Source(task=needs[-1])
+        if task.when:
+            when = tuple(c.replace(task=find(c.task, task)) if c.task else c for c in task.when)
+            needs += (condition.task for condition in when if condition.task)
+            changes["when"] = when
         if task.run_with:
             # Unlike a dependency, this may name a task at another level, by its id.
             partners = (r if r in (written or ()) else find(r, task) for r in task.run_with)
             changes["run_with"] = tuple(partners)
         if task.tasks:
-            changes["tasks"] = _resolve_level(task.tasks, ids, written, ())
+            changes["tasks"] = children = _resolve_level(task.tasks, ids, written, ())
+            if task.repeat:
+                changes["repeat"] = _resolve_repeat(task.repeat, task.tasks, children)
         resolved.append(task.replace(depends_on=tuple(dict.fromkeys(needs)), **changes))
     return tuple(resolved)
 
 
+def _resolve_repeat(repeat: Repeat, written: Sequence[Task], children: Sequence[Task]) -> Repeat:
+    by_title = {title_key(child.title): child.id for child in children}
+    by_id = {was.id: child.id for was, child in zip(written, children, strict=True)}
+    until = (
+        c.replace(task=by_id.get(c.task) or by_title.get(title_key(c.task), c.task))
+        if c.task
+        else c
+        for c in repeat.until
+    )
+    return repeat.replace(until=tuple(until))
+
+
 def redirect(task: Task, targets: Mapping[str, Sequence[str]]) -> Task:
-    """The task with each dependency in `targets` swapped for the ids listed there."""
+    """The task with each reference in `targets` swapped for the ids listed there."""
+
+    def follow(conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+        return tuple(
+            c.replace(task=targets[c.task][-1]) if c.task and targets.get(c.task) else c
+            for c in conditions
+        )
+
     needs = (new for need in task.depends_on for new in targets.get(need, (need,)))
     over = task.over
     if isinstance(over, Source) and over.task and targets.get(over.task):
         over = Source(task=targets[over.task][-1])
-    return task.replace(depends_on=tuple(dict.fromkeys(needs)), over=over)
+    return task.replace(
+        depends_on=tuple(dict.fromkeys(needs)),
+        over=over,
+        when=follow(task.when),
+        repeat=task.repeat and task.repeat.replace(until=follow(task.repeat.until)),
+    )
+
+
+def prefixed(tasks: Sequence[Task], prefix: str) -> tuple[Task, ...]:
+    """A copy of some tasks, at every level, with a prefix on each id and each reference to one."""
+    ids = {task.id: prefix + task.id for task in walk(tasks)}
+    targets = {old: (new,) for old, new in ids.items()}
+
+    def copy(task: Task) -> Task:
+        return redirect(task, targets).replace(
+            id=ids[task.id],
+            run_with=tuple(ids.get(other, other) for other in task.run_with),
+            tasks=tuple(map(copy, task.tasks)),
+        )
+
+    return tuple(map(copy, tasks))

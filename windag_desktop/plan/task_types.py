@@ -14,6 +14,7 @@ class TaskType(Choice):
     MAP = "map"
     GATE = "gate"
     COMMAND = "command"
+    TOOL = "tool"
 
 
 class Doer(Enum):
@@ -21,6 +22,7 @@ class Doer(Enum):
 
     AGENT = auto()
     COMMAND = auto()
+    TOOL = auto()
     PERSON = auto()
     CHILDREN = auto()
 
@@ -67,6 +69,8 @@ _WORK = _RESULT | {
     *("writes", "run_with", "singleton", "max_retries", "timeout_seconds", "estimate_seconds")
 }
 _AGENT = _WORK | {"assignee", "skill", "model", "tier", "thinking", "memory_scope"}
+OF_ONE_STEP = ("command", "tool", "arguments", "model", "tier", "thinking", "assignee", "skill")
+"""Fields that a map has only while it has no steps."""
 
 TASK_TYPES = {
     TaskType.ATOMIC: TypeFacts(
@@ -88,18 +92,18 @@ TASK_TYPES = {
         "Holds other tasks.",
         Doer.CHILDREN,
         Children.WRITTEN,
-        _RESULT | {"tasks", "logic"},
+        _RESULT | {"tasks", "logic", "repeat", "use", "with_"},
         ("tasks", 'a group needs "tasks".'),
     ),
     TaskType.MAP: TypeFacts(
         "Runs once for each item, with {{item}} as the item.",
         Doer.AGENT,
         Children.ITEMS,
-        _AGENT | {"over", "command"},
+        _AGENT | {"over", "tasks", "command", "tool", "arguments"},
         (
             "over",
-            'a map needs items. In a file, "over" is a list, {"files": GLOB}, {"rows": FILE} or '
-            '{"task": TASK}.',
+            'a map needs items. In a file, "over" is a list, {"files": GLOB}, {"rows": FILE}, '
+            '{"parts": FILE} or {"task": TASK}.',
         ),
     ),
     TaskType.GATE: TypeFacts(
@@ -114,6 +118,13 @@ TASK_TYPES = {
         Children.NEVER,
         _WORK | {"command"},
         ("command", 'a command task needs a "command".'),
+    ),
+    TaskType.TOOL: TypeFacts(
+        "Calls one tool, with no model. What that returns is its output.",
+        Doer.TOOL,
+        Children.NEVER,
+        _WORK | {"tool", "arguments"},
+        ("tool", 'a tool task needs a "tool".'),
     ),
 }
 

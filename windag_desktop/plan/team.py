@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from windag_desktop.plan.formats.files import read_team_file
+from windag_desktop.plan.formats.files import read_one_plan, read_team_file
+from windag_desktop.plan.formats.subplans import Subplans
 from windag_desktop.plan.model import Agent, Plan
 
 GENERAL_PURPOSE = Agent(
@@ -56,3 +57,9 @@ def with_team(plan: Plan, path: Path | None) -> tuple[Plan, list[str]]:
         mcp_servers=team.mcp_servers | plan.mcp_servers,
         settings=team.settings.replace(**own),
     ), warnings
+
+
+def with_subplans(plan: Plan) -> Plan:
+    """The plan with the tasks, agents and servers of those that it uses, as their files are now."""
+    subplans = Subplans(lambda path: read_one_plan(path)[0], whole=True)
+    return subplans.with_their_teams(subplans.include(plan), GENERAL_PURPOSE)

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from windag_desktop.agents import prompt_builder
 from windag_desktop.engine import outputs
 from windag_desktop.engine.authorship import without_inserted_gates
-from windag_desktop.engine.enums import Origin, Status
+from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.plan.graph import waves
 from windag_desktop.plan.inputs import fill, fill_task, values_of
-from windag_desktop.plan.model import Plan, Task
+from windag_desktop.plan.model import Plan, Task, walk
 
 # These say when or how often a task runs, and not what it comes to.
 _BESIDE_THE_POINT = {
     *("id", "depends_on", "tasks", "assignee", "over", "run_with", "singleton", "max_retries"),
-    *("timeout_seconds", "estimate_seconds", "breakpoint", "frozen"),
+    *("timeout_seconds", "estimate_seconds", "breakpoint", "frozen", "when", "repeat"),
 }
 
 
@@ -22,7 +22,7 @@ def fingerprint(state: RunState, node: Node) -> str:
     """A digest of a task's own fields, its agent, the goal and its inputs."""
     agent = next((agent for agent in state.plan.agents if agent.name == node.agent), None)
     inputs = node.inputs if node.parent else node.children
-    parent = node.parent.task.brief if node.parent and node.origin is not Origin.ITEM else ""
+    parent = prompt_builder.part_of(node)
     parts = (
         _own_fields(node.task),
         agent and prompt_builder.digest(repr(agent) + repr(_used(agent.system_prompt, state.root))),
@@ -51,12 +51,15 @@ def stale(plan: Plan, earlier: RunState) -> set[str]:
         return (
             then.task.frozen is not None
             or (then.result is None and then.status is not Status.SKIPPED)
-            or bool(task.command)
+            or bool(task.call)
+            or bool(then.family and then.family.left_out)
+            or (task.when, task.repeat) != (then.written.when, then.written.repeat)
+            or task.steps != then.written.steps
             or set(task.depends_on) != set(needs)
             or task.over != then.written.over
             or then.agent in changed_agents
             or (task.assignee or then.agent or "").casefold() != (then.agent or "").casefold()
-            or _own_fields(fill_task(task, values)) != _own_fields(then.task)
+            or _own_fields(fill_task(task, {**then.values, **values})) != _own_fields(then.task)
         )
 
     def visit(tasks: Sequence[Task], parent: Node | None, inherited: bool) -> bool:
@@ -67,7 +70,9 @@ def stale(plan: Plan, earlier: RunState) -> set[str]:
             node, needs = then.get(task.id, (None, ()))
             fed = task.frozen is None and (inherited or not found.isdisjoint(task.depends_on))
             own = fed or differs(task, node, needs)
-            if (task.tasks and visit(task.tasks, node, own)) or own:
+            if own and task.steps:
+                found.update(step.id for step in walk(task.steps))
+            if (task.tasks and not task.steps and visit(task.tasks, node, own)) or own:
                 found.add(task.id)
         return len(then) != len(tasks) or any(task.id in found for task in tasks)
 

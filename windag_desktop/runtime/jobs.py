@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from windag_desktop.agents.context import AttemptContext, Question, TaskFailed
 from windag_desktop.agents.conversation import ContextLimitFound
-from windag_desktop.agents.planner import coordinator, planning
+from windag_desktop.agents.planner import coordinator, listing, planning
 from windag_desktop.agents.services import RunPaused, RunServices
 from windag_desktop.agents.worker import work
 from windag_desktop.engine import events as ev
@@ -49,7 +49,7 @@ JOBS: dict[Job, Callable[[AttemptContext], Awaitable[ev.Outcome]]] = {
     Job.RECALIBRATE: planning.revise,
     Job.UNBLOCK: planning.revise,
     Job.CHOOSE: coordinator.choose,
-    Job.LIST: coordinator.list_items,
+    Job.LIST: listing.list_items,
     Job.SYNTHESIZE: coordinator.synthesize,
     Job.TAKE_BACK: take_back,
 }

@@ -57,6 +57,8 @@ class Options(Record):
     """Tasks that run again, with all that follows them, whatever could be reused."""
     until: str | None = None
     """Run only this task and what it needs."""
+    try_rows: int | None = Field(default=None, ge=1)
+    """Run each map on this many items only, and nothing that comes after one."""
 
     @classmethod
     def of(cls, **given: Any) -> Self:

@@ -12,7 +12,7 @@ from windag_desktop.errors import Refusal
 from windag_desktop.plan.inputs import keep_literal, names_used
 from windag_desktop.plan.model import Logic, Plan, Task, walk
 from windag_desktop.plan.task_types import Children, TaskType
-from windag_desktop.plan.team import GENERAL_PURPOSE
+from windag_desktop.plan.team import GENERAL_PURPOSE, with_subplans
 from windag_desktop.plan.validation import validate
 from windag_desktop.runtime.agent_matcher import AgentMatcher
 
@@ -21,7 +21,7 @@ _SHORTEST_TELLING_VALUE = 4
 
 def pin_plan(plan: Plan) -> Plan:
     """The plan with its agents and skills fixed. It may block on the embedding model."""
-    validate(plan)
+    validate(plan := with_subplans(plan))
     state = RunState()
     Machine(state, AgentMatcher(plan.agents, plan.tasks)).handle(ev.RunStarted(plan), 0.0)
     return pin_run(state)
@@ -58,13 +58,15 @@ def _pinned(parent: Node, generalise: Callable[[str], str], has_team: bool) -> t
             task = task.replace(
                 title=generalise(task.title), description=generalise(task.description)
             )
-        if has_team and (task.needs_agent or node.origin is Origin.PLANNED):
+        if has_team and (task.needs_agent or (node.origin is Origin.PLANNED and not task.steps)):
             task = task.replace(assignee=node.agent)
         if node.model_choice and node.model_choice.skill:
             task = task.replace(skill=node.model_choice.skill)
         if node.family and task.type is not TaskType.MAP:
             children = _pinned(node, generalise, has_team)
             task = _as_group(task, node.family.logic, children)
+        elif task.steps:
+            task = task.replace(tasks=tuple(map(_pinned_step, task.steps)))
         elif task.facts.children is Children.PLANNED and not node.result:
             raise Refusal(
                 f'The phase "{node.title}" has not been planned yet. Run it, then pin the run.'
@@ -73,6 +75,13 @@ def _pinned(parent: Node, generalise: Callable[[str], str], has_team: bool) -> t
             task = task.replace(type=TaskType.ATOMIC)
         tasks.append(task)
     return tuple(tasks)
+
+
+def _pinned_step(step: Task) -> Task:
+    if step.facts.children is Children.PLANNED:
+        raise Refusal(f'The phase "{step.title}" is planned for each item, so it cannot be pinned.')
+    kind = TaskType.ATOMIC if step.facts.children is Children.ON_FAILURE else step.type
+    return step.replace(type=kind, tasks=tuple(map(_pinned_step, step.tasks)))
 
 
 def _as_group(task: Task, logic: Logic, children: tuple[Task, ...]) -> Task:

@@ -1,6 +1,6 @@
 """Gets a plan or a goal ready to run, and refuses it before anything has been spent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,11 +15,12 @@ from windag_desktop.engine.enums import Mode
 from windag_desktop.engine.receipt import receipt
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.formats.credentials import without_credentials
+from windag_desktop.plan.graph import waves
 from windag_desktop.plan.inputs import fill, keep_literal, supply
 from windag_desktop.plan.model import Agent, Logic, Plan, Task, walk
 from windag_desktop.plan.references import resolve, title_key
 from windag_desktop.plan.task_types import TaskType
-from windag_desktop.plan.team import BUILT_IN_TEAM, GENERAL_PURPOSE, with_team
+from windag_desktop.plan.team import BUILT_IN_TEAM, GENERAL_PURPOSE, with_subplans, with_team
 from windag_desktop.plan.validation import validate
 from windag_desktop.records.spelling import suggest
 from windag_desktop.runtime import history
@@ -29,6 +30,7 @@ from windag_desktop.runtime.result import final_output
 from windag_desktop.secrets import masking
 from windag_desktop.secrets.environment import is_provider_key
 from windag_desktop.tools import external, mcp
+from windag_desktop.tools.builtin.registry import BUILT_IN
 from windag_desktop.tools.grants import Grant
 from windag_desktop.workspace.paths import is_secret
 
@@ -51,17 +53,21 @@ def prepare(subject: Plan | str, options: Options, team: Sequence[Agent] = ()) -
     for folder in options.skills:
         if not folder.is_dir():
             raise Refusal(f"The skills folder {folder} does not exist.")
+    if isinstance(subject, str) and options.try_rows:
+        raise Refusal("Only a plan that has a map can be tried on a few rows.")
     if isinstance(subject, str):
         prepared = _goal(subject, options, team)
     else:
         plan, warnings = with_team(subject, options.team)
         if not all(task.id for task in walk(plan.tasks)):
             plan = plan.replace(tasks=resolve(plan.tasks))
-        validate(plan)
+        validate(plan := with_subplans(plan))
         plan = supply(plan, options.inputs).replace(agents=plan.agents or (GENERAL_PURPOSE,))
         prepared = Prepared(plan, Mode.PLAN, warnings)
         if options.until:
             prepared.skip = _not_needed_by(find_task(list(walk(plan.tasks)), options.until), plan)
+        if options.try_rows:
+            prepared.skip = tuple(dict.fromkeys((*prepared.skip, *_after_maps(plan))))
     # A plan that was made in Python, and not read from a file, has not been cleared of keys yet.
     plan, removed = without_credentials(prepared.plan)
     prepared.plan = plan.replace(settings=options.settings(plan.settings))
@@ -143,9 +149,30 @@ def _not_needed_by(target: Task, plan: Plan) -> tuple[str, ...]:
             if task := by_id.pop(task_id, None):
                 todo += task.depends_on
         skipped += by_id
-        if holder is target:
+        if holder is target or holder.steps:
             return tuple(skipped)
         siblings = holder.tasks
+
+
+def _after_maps(plan: Plan) -> list[str]:
+    """What a trial leaves out, since it would take a few rows for the whole table."""
+
+    def after(siblings: Sequence[Task]) -> Iterator[str]:
+        behind = {task.id for task in siblings if _has_map([task])}
+        for task in (task for wave in waves(siblings) for task in wave):
+            if not behind.isdisjoint(task.depends_on):
+                behind.add(task.id)
+                yield task.id
+            elif not task.steps:
+                yield from after(task.tasks)
+
+    if not _has_map(plan.tasks):
+        raise Refusal("Only a plan that has a map can be tried on a few rows.")
+    return list(after(plan.tasks))
+
+
+def _has_map(tasks: Sequence[Task]) -> bool:
+    return any(task.type is TaskType.MAP for task in walk(tasks))
 
 
 def _attach(prepared: Prepared, path: Path) -> None:
@@ -188,6 +215,9 @@ def grants_needed(plan: Plan) -> dict[Grant, list[str]]:
         Grant.SHELL: programs(plan),
         Grant.WEB: [f'"{name}" uses {tool}' for name, tool in tools if tool.startswith("web_")],
     }
+    for task in walk(plan.tasks):
+        if (tool := BUILT_IN.get(task.tool or "")) and tool.grant and task.frozen is None:
+            needs.setdefault(tool.grant, []).append(f'"{task.title}" calls: {task.call}')
     return {grant: reasons for grant, reasons in needs.items() if reasons}
 
 

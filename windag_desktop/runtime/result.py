@@ -149,7 +149,7 @@ def _waiting(state: RunState, node: Node, request: Asked) -> Waiting:
     grants = None
     if wanted := grants_in(request):  # `--allow` replaces the recorded grants, so add those.
         grants = ",".join(sorted({*wanted, *Options.of_run(state).allow}))
-    return Waiting(node.id, node.title, request.need, request.question, grants)
+    return Waiting(node.id, node.full_title, request.need, request.question, grants)
 
 
 def _task(node: Node) -> TaskResult:

@@ -57,7 +57,7 @@ class Reuse:
         self._forced: tuple[int, set[Node]] = (-1, set())
         self._earlier: list[RunState] = [history.load(run_id)]
         # A run that went only part of the way leaves the rest to the run before it.
-        while (last := Options.of_run(self._earlier[-1])).until and last.reuse:
+        while (last := Options.of_run(self._earlier[-1])).reuse and (last.until or last.try_rows):
             try:
                 self._earlier.append(history.load(last.reuse))
             except WindagError:
@@ -75,6 +75,7 @@ class Reuse:
             agent = (
                 then.agent if then and then.agent in names and not then.written.assignee else None
             )
+            agent = None if task.steps else agent
             return task.replace(assignee=task.assignee or agent, tasks=tuple(map(keep, task.tasks)))
 
         return plan.replace(tasks=tuple(map(keep, plan.tasks))) if len(names) > 1 else plan
@@ -83,12 +84,7 @@ class Reuse:
         node, attempt = context.node, context.attempt
         if attempt.job is Job.PLAN:
             return self._same_plan(context)
-        if (
-            node.round_start
-            or node.notes
-            or node.task.command
-            or self._is_forced(context.state, node)
-        ):
+        if node.round_start or node.notes or node.task.call or self._is_forced(context.state, node):
             return None
         if (twin := self._twins.get(fingerprint(context.state, node))) is None:
             return None
@@ -103,7 +99,9 @@ class Reuse:
                 return _same_choice(context, then, then.family.chosen)
             case Job.SYNTHESIZE if twin.state.plan.settings.synthesize:
                 return ev.AttemptSucceeded(attempt.id, replace(then.result, reused=True))
-            case Job.CHECK if _all_reused(node.children) and not node.task.check:
+            case Job.CHECK if not (node.task.check or node.task.save_as) and _is_same_work(
+                node, then
+            ):
                 return ev.AttemptSucceeded(attempt.id, then.result)
         return None
 
@@ -217,6 +215,11 @@ async def _bring_files(context: AttemptContext, twin: _Twin) -> bool:
     except WindagError:
         return False  # They no longer fit these files, so the work must be done afresh.
     return all([await context.files.exists(path) for path in context.task.produces])
+
+
+def _is_same_work(parent: Node, twin: Node) -> bool:
+    same = outputs.gathered(parent).output == outputs.gathered(twin).output
+    return same and _all_reused(parent.children)
 
 
 def _all_reused(nodes: Sequence[Node]) -> bool:

@@ -10,6 +10,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from windag_desktop.engine.state import Node, RunState
 from windag_desktop.errors import Refusal
+from windag_desktop.plan.editing.outline import refuse_changes_to_used
 from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.ui.qt.background import Latest
 
@@ -117,6 +118,11 @@ class Document(QObject):
         before = self.plan
         if plan == before:
             return True
+        try:
+            refuse_changes_to_used(before, plan)
+        except Refusal as refusal:
+            self.refused.emit(str(refusal))
+            return False
         if not self._change(before, plan):
             return False
         self.undo_stack.push(_Step(label, before, plan, merge))

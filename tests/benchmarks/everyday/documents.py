@@ -1,13 +1,14 @@
 """Questions over people's documents: TAT-QA as Word and Excel files, and a report of 60 pages.
 
-Each TAT-QA record gives one question, by its own number. Records 1 to 4 are for tuning, and their
-jobs are of the kind `tuning`. Those of the kind `tatqa` are run only to report.
+Each TAT-QA record gives two questions, picked by its own number. One is of the kind `tuning`.
+The other, of the kind `tatqa`, is run only to report.
 """
 
 import io
 import json
 import random
 import re
+from itertools import product
 
 import docx
 import openpyxl
@@ -16,8 +17,7 @@ from tests.benchmarks.everyday.job import OUTSIDE_DATA, Job, numbers
 from windag_desktop.documents import writing
 from windag_desktop.skills.matching import terms
 
-TUNING = range(1, 5)
-REPORTED = [number for number in range(5, 36) if number != 30]  # 0 and 30 are everyday jobs.
+RECORDS = [number for number in range(5, 36) if number != 30]  # 0 and 30 are everyday jobs.
 # Those on odd pages, and on page 58, were tuned on.
 FACTS = {
     4: (
@@ -65,15 +65,15 @@ FACTS = {
 
 def jobs():
     lines = (OUTSIDE_DATA / "tatqa.jsonl").read_text("utf-8").splitlines()
-    for number in (*TUNING, *REPORTED):
+    for number, (kind, shift) in product(RECORDS, (("tuning", 0), ("tatqa", 3))):
         record = json.loads(lines[number])
-        asked = record["questions"][number % len(record["questions"])]
+        asked = record["questions"][(number + shift) % len(record["questions"])]
         name, make = [("report.docx", as_word), ("report.xlsx", as_excel)][
             (number + number // 6) % 2
         ]
         yield Job(
-            f"tatqa-{number}-{name[-4:]}",
-            "tuning" if number in TUNING else "tatqa",
+            f"{kind}-{number}-{name[-4:]}",
+            kind,
             f"Look at {name}. {asked['question']}",
             {name: make(record)},
             lambda outcome, asked=asked: is_right(outcome.answer, asked),

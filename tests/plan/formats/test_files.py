@@ -83,7 +83,7 @@ def test_free_form_yaml_has_numbers_and_switches_but_loses_no_digit(load):
         ({"tier": "fats"}, '"tier" must be "fast", "standard" or "strong", not "fats". Did you'),
         ({"dependsOn": ["A", {}]}, 'item 2 of "dependsOn" must be text.'),
         ({"verify": [1]}, '"verify" must be true, false, or text'),
-        ({"over": "*.md"}, '"over" must be a list, {"files": GLOB} or'),
+        ({"over": "*.md"}, '"over" must be a list, {"files": GLOB}, {"rows": FILE},'),
         ({"over": {"file": "*"}}, 'in "over", unknown key "file". Did you mean "files"?'),
         ({"TITLE": "C"}, '"title" is given twice.'),
     ],

@@ -1,29 +1,21 @@
-"""The coordinator's other jobs: the final answer, a choice, and a map's items."""
+"""The coordinator's other jobs: the final answer, and a choice."""
 
-import json
 import re
 from contextlib import suppress
 
 from windag_desktop.agents import prompt_builder
-from windag_desktop.agents.answers import find_json, read_list
+from windag_desktop.agents.answers import find_json
 from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation, Unusable
 from windag_desktop.agents.prompting import prompt, sections
 from windag_desktop.agents.schemas import record
 from windag_desktop.agents.status_lines import read_closing
-from windag_desktop.documents.kinds import is_litter
-from windag_desktop.documents.tables import Row
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import BROKEN, SETTLED, Status
-from windag_desktop.engine.outputs import output
+from windag_desktop.engine.enums import BROKEN, SETTLED
 from windag_desktop.engine.receipt import receipt
 from windag_desktop.engine.state import Node, is_gate
-from windag_desktop.engine.steering import authors
-from windag_desktop.errors import Refusal, WindagError
-from windag_desktop.plan.inputs import MAX_FILLED, TOO_LONG_FILLED, length_of_items
-from windag_desktop.plan.model import MAX_TASKS, Source
+from windag_desktop.errors import Refusal
 from windag_desktop.plan.references import title_key
-from windag_desktop.tools.builtin.files import read_rows
 from windag_desktop.tools.tool import ends
 
 
@@ -87,52 +79,3 @@ async def choose(context: AttemptContext) -> ev.AttemptSucceeded:
         )
     except Unusable as problem:
         raise TaskFailed(f"No alternative was chosen. {problem}") from None
-
-
-async def list_items(context: AttemptContext) -> ev.Listed:
-    over = context.task.over
-    items: list[object]
-    if not isinstance(over, Source):
-        items = list(over or ())
-    elif over.files:
-        items = [p for p in await context.services.workspace.glob(over.files) if not is_litter(p)]
-        if not items:
-            context.services.warn(
-                f'"{context.node.title}" had nothing to do: no file matches {over.files}.'
-            )
-    elif over.rows:
-        items = list(await _rows(context, over.rows, over.sheet))
-    else:
-        source = context.state.nodes[over.task or ""]
-        skipped = source.status is Status.SKIPPED
-        printed = any(n.task.command for n in (authors(source) if is_gate(source) else [source]))
-        items = [] if skipped else _read_list(output(source), source.title, printed)
-    if len(items) + len(context.state.nodes) - 1 > MAX_TASKS:
-        raise TaskFailed(
-            f"Its {len(items):,} items take the run past its limit of {MAX_TASKS:,} tasks."
-        )
-    texts = [i if isinstance(i, str) else json.dumps(i, ensure_ascii=False) for i in items]
-    if length_of_items(context.node.written, context.node.values, texts) > MAX_FILLED:
-        raise TaskFailed(f"Written out for its {len(items):,} items, its text {TOO_LONG_FILLED}.")
-    return ev.Listed(context.attempt.id, tuple(texts))
-
-
-def _read_list(text: str, title: str, from_command: bool) -> list[object]:
-    """A command's output is a JSON array, or else its lines."""
-    try:
-        if from_command:
-            json.loads(text)
-        return read_list(text)
-    except (Refusal, ValueError, RecursionError) as unclear:
-        if from_command:
-            return [line for line in text.splitlines() if line.strip()]
-        raise TaskFailed(
-            f'The output of "{title}" is not a list. {unclear} Ask it for a JSON array.'
-        ) from None
-
-
-async def _rows(context: AttemptContext, path: str, sheet: str | None) -> list[Row]:
-    try:
-        return (await read_rows(context.files, path, sheet)).rows
-    except WindagError as error:
-        raise TaskFailed(str(error)) from None

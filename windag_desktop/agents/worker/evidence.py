@@ -15,7 +15,9 @@ from windag_desktop.agents.worker import judge, saving
 from windag_desktop.agents.worker.checks import Check
 from windag_desktop.documents.kinds import is_document, kind_of
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.branching import tests_of
 from windag_desktop.errors import Refusal
+from windag_desktop.plan.conditions import field_of
 from windag_desktop.tools.grants import Grant
 from windag_desktop.tools.tool import ends
 from windag_desktop.workspace.changes import FileError
@@ -75,6 +77,8 @@ class Examiner:
         context, task = self._context, self._context.task
         if task.output_schema is not None:
             work.output = await _conforming(work.output, task.output_schema)
+        elif self.revise and (fields := [c.field for c in tests_of(context.node) if c.field]):
+            work.output = _with_fields(work.output, fields)
         elif (
             self.revise
             and not self._setbacks[_Misshapen]
@@ -119,6 +123,16 @@ async def _is_made(context: AttemptContext, path: str) -> bool:
     with suppress(FileError):
         return kind_of(path, await context.files.read(path)) is not None
     return True
+
+
+def _with_fields(output: str, fields: list[str]) -> str:
+    try:
+        value = find_json(output)
+        for field in fields:
+            field_of(value, field)
+    except Refusal as misfit:
+        raise _Misshapen(f"A condition cannot read the output. {misfit}", output) from None
+    return json.dumps(value, ensure_ascii=False)
 
 
 async def _conforming(output: str, schema: dict[str, Any]) -> str:

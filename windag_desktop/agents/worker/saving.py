@@ -1,7 +1,6 @@
 """Writes a task's output to its `saveAs` file, with no model."""
 
 import json
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,15 +10,12 @@ from windag_desktop.documents import writing
 from windag_desktop.documents.kinds import suffix_of
 from windag_desktop.documents.tables import Row, Table
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.rows import row_of
 from windag_desktop.engine.state import Node
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.inputs import ITEM
-from windag_desktop.plan.model import Source
 from windag_desktop.plan.task_types import TaskType
 from windag_desktop.secrets.masking import unmask_data
 from windag_desktop.tools.grants import Grant
-
-FILE_COLUMN = "file"
 
 
 async def save(context: AttemptContext, output: str) -> None:
@@ -40,7 +36,7 @@ def _content(node: Node, path: str, output: str, old: bytes | None) -> bytes:
     writing.check_replaceable(path, old)
     wanted = node.task.columns
     if node.task.type is TaskType.MAP:
-        rows = [_row(node, item) for item in node.children]
+        rows = [row_of(item) for item in node.children if not item.passed_over]
     elif suffix_of(path) in (".md", ".txt"):
         return (unmask_data(output).rstrip("\n") + "\n").encode(errors="replace")
     elif suffix_of(path) in writing.WRITTEN and node.task.output_schema is None and not wanted:
@@ -62,23 +58,6 @@ def _content(node: Node, path: str, output: str, old: bytes | None) -> bytes:
 
 def _with_keys(rows: list[Row]) -> list[Row]:
     return list(json.loads(unmask_data(json.dumps(rows, ensure_ascii=False))))
-
-
-def _row(parent: Node, item: Node) -> Row:
-    """The item's columns, then its output's fields or its text under the map's title."""
-    over, given = parent.task.over, item.values[ITEM]
-    name = FILE_COLUMN if isinstance(over, Source) and over.files else ITEM
-    row = _fields(_parsed(given), name) if given.startswith("{") else {name: given}
-    if item.result is None:
-        return row
-    said = item.result.output
-    return row | _fields(_parsed(said) if item.task.output_schema else said, parent.title)
-
-
-def _parsed(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return text
 
 
 def _fields(value: Any, name: str) -> Row:

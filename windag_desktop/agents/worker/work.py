@@ -11,7 +11,7 @@ from windag_desktop.agents.context import AttemptContext, Question, TaskFailed, 
 from windag_desktop.agents.prompting import paragraphs, prompt
 from windag_desktop.agents.services import Worker
 from windag_desktop.agents.status_lines import WorkerAnswer, read_answer
-from windag_desktop.agents.worker import citations, commands, saving
+from windag_desktop.agents.worker import citations, commands, saving, tool_tasks
 from windag_desktop.agents.worker.checks import Check
 from windag_desktop.agents.worker.delegation import delegate
 from windag_desktop.agents.worker.evidence import Examiner
@@ -173,6 +173,11 @@ async def _by_command(context: AttemptContext) -> tuple[Examiner, ev.Result]:
     return examiner, await examiner.examine(await commands.run_task(context))
 
 
+async def _by_tool(context: AttemptContext) -> tuple[Examiner, ev.Result]:
+    examiner = Examiner(context)
+    return examiner, await examiner.examine(await tool_tasks.run_task(context))
+
+
 async def _by_agent(context: AttemptContext) -> tuple[Examiner, ev.Result]:
     if context.services.worker:
         examiner, answer = Examiner(context), await _call(context, context.services.worker)
@@ -183,7 +188,7 @@ async def _by_agent(context: AttemptContext) -> tuple[Examiner, ev.Result]:
     return examiner, result
 
 
-DOERS = {Doer.AGENT: _by_agent, Doer.COMMAND: _by_command}
+DOERS = {Doer.AGENT: _by_agent, Doer.COMMAND: _by_command, Doer.TOOL: _by_tool}
 """How each doer that works makes a task's result."""
 
 

@@ -16,12 +16,12 @@ from windag_desktop.plan.editing.outline import (
     map_source,
     refuse_cycle,
     retitled,
+    sources,
     with_level,
 )
 from windag_desktop.plan.inputs import names_used
 from windag_desktop.plan.model import MAX_TASKS, Place, Plan, Task, walk
 from windag_desktop.plan.references import Ids, redirect, title_key
-from windag_desktop.plan.task_types import TaskType
 
 # Tasks.
 
@@ -53,9 +53,9 @@ def update(plan: Plan, task_id: str, **fields: Any) -> Plan:
     key = title_key(new.title)
     if key != title_key(old.title) and any(title_key(t.title) == key for t in siblings):
         raise Refusal(f'Another task is called "{new.title}". Choose another title.')
-    if old.tasks and new.type is not old.type and new.type is not TaskType.GROUP:
+    if old.tasks and new.type is not old.type and "tasks" not in new.facts.fields:
         raise Refusal(f'"{old.title}" holds tasks. Ungroup it before changing its type.')
-    needs = dict.fromkeys((*new.depends_on, *filter(None, [map_source(new)])))
+    needs = dict.fromkeys((*new.depends_on, *sources(new)))
     kept = tuple(need for need in needs if need in old.depends_on)
     plan = outline.with_task(new.replace(depends_on=kept))
     for need in needs:
@@ -82,6 +82,7 @@ def _forget(task: Task, ids: Collection[str]) -> Task:
         depends_on=tuple(need for need in task.depends_on if need not in ids),
         run_with=tuple(other for other in task.run_with if other not in ids),
         over=None if map_source(task) in ids else task.over,
+        when=tuple(condition for condition in task.when if condition.task not in ids),
     )
 
 

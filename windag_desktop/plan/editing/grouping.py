@@ -7,13 +7,16 @@ Whatever ran after a task still does.
 from collections.abc import Iterable, Mapping, Sequence
 
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.editing.edits import add, reorder, unplaced
+from windag_desktop.plan.conditions import Condition, Repeat
+from windag_desktop.plan.editing.edits import add, reorder, unplaced, update
 from windag_desktop.plan.editing.outline import (
     TOP,
     Outline,
+    edges_of,
     map_source,
     refuse_cycle,
     retitled,
+    sources,
     with_level,
 )
 from windag_desktop.plan.model import Plan, Task
@@ -30,11 +33,44 @@ def group(plan: Plan, ids: Iterable[str], title: str = "Group") -> tuple[Plan, s
     return _move_in(Outline(plan), set(members), group_id), group_id
 
 
+def between(plan: Plan, first: str, last: str) -> list[str]:
+    """The tasks on the ways from one task to another, with both. None if there is no way."""
+    outline = Outline(plan)
+    siblings = outline.children(outline.parents[first])
+    before = _reached(last, {task.id: task.depends_on for task in siblings})
+    feeds: dict[str, list[str]] = {}
+    for need, dependent in edges_of(siblings):
+        feeds.setdefault(need, []).append(dependent)
+    on_the_way = before & _reached(first, feeds)
+    return [task.id for task in siblings if task.id in on_the_way]
+
+
+def _reached(start: str, edges: Mapping[str, Sequence[str]]) -> set[str]:
+    found = {start}
+    for own in (todo := [start]):
+        new = [other for other in edges.get(own, ()) if other not in found]
+        found.update(new)
+        todo += new
+    return found
+
+
+def loop(plan: Plan, first: str, last: str) -> tuple[Plan, str]:
+    """The plan with these tasks in a group that repeats until the last says "ok", and its id."""
+    tester = Outline(plan)[last]
+    if not tester.facts.starts_with_an_agent:
+        raise Refusal(f'Only an agent\'s task can end a loop, and "{tester.title}" is not one.')
+    plan, group_id = group(plan, between(plan, first, last), "Loop")
+    until = Condition.model_validate({"task": last, "field": "ok", "is": True})
+    return update(plan, group_id, repeat=Repeat(until=(until,))), group_id
+
+
 def ungroup(plan: Plan, group_id: str) -> Plan:
     outline = Outline(plan)
     holder, parent = outline[group_id], outline.parents[group_id]
     if holder.type is not TaskType.GROUP:
         raise Refusal(f'"{holder.title}" is not a group.')
+    if holder.with_:
+        raise Refusal(f'The tasks of "{holder.title}" need the values that it gives them.')
     siblings = outline.children(parent)
     freed = retitled(holder.tasks, (task for task in siblings if task is not holder))
     ends = {group_id: _finals(holder.tasks) or holder.depends_on}
@@ -73,12 +109,12 @@ def _move_in(outline: Outline, ids: set[str], group_id: str) -> Plan:
     inside = [task.replace(depends_on=task.depends_on or first) for task in holder.tasks]
     inside += retitled((_rewired(task, inward) for task in members), holder.tasks)
     outward = dict.fromkeys(ids, (group_id,))
-    # A group's output is its final tasks', so a map can take it for one member's only then.
+    # A group's output is its final tasks', so a task can read it for one member's only then.
     whole = _finals(inside)
     outside = [
         holder.replace(depends_on=outer)
         if task is holder
-        else _rewired(task, outward, same_output=whole == (map_source(task),))
+        else _rewired(task, outward, same_output={*whole} == {*sources(task)} & ids)
         for task in siblings
         if task.id not in ids
     ]
@@ -124,4 +160,7 @@ def _rewired(task: Task, targets: Mapping[str, Sequence[str]], *, same_output: b
     source = map_source(task)
     if source and source in targets and not (same_output and len(targets[source]) == 1):
         raise Refusal(f'That would part the map "{task.title}" from the task that lists its items.')
+    for tested in (c.task for c in task.when if c.task and c.task in targets):
+        if not (same_output and len(targets[tested]) == 1):
+            raise Refusal(f'That would part "{task.title}" from the task that its condition tests.')
     return redirect(task, targets) if any(need in targets for need in task.depends_on) else task

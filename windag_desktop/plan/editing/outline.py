@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.model import MAX_NESTING, Logic, Plan, Source, Task, walk
 from windag_desktop.plan.references import title_key
-from windag_desktop.plan.task_types import TaskType
+from windag_desktop.plan.task_types import OF_ONE_STEP
 
 TOP = ""
 """The parent of the top-level tasks."""
@@ -79,14 +79,23 @@ def with_level(outline: Outline, parent: str, tasks: Sequence[Task]) -> Plan:
     """The plan with other children under `parent`, if they can stand there."""
     if parent:
         holder = outline[parent]
-        if holder.type is not TaskType.GROUP and not holder.tasks:
-            raise Refusal(f'"{holder.title}" is not a group, so it cannot hold tasks.')
+        if "tasks" not in holder.facts.fields and not holder.tasks:
+            raise Refusal(f'"{holder.title}" is not a group or a map, so it cannot hold tasks.')
+        if holder.over is not None and tasks and not holder.tasks:
+            outline = Outline(outline.with_task(_ready_for_steps(holder)))
         if holder.logic is not Logic.AND and edges_of(tasks) - edges_of(holder.tasks):
             raise Refusal(f'The alternatives in "{holder.title}" cannot depend on each other.')
     plan = outline.with_children(parent, tasks)
     if _nesting(plan.tasks) > MAX_NESTING:
         raise Refusal(f"Groups cannot be nested deeper than {MAX_NESTING} levels.")
     return plan
+
+
+def _ready_for_steps(parent: Task) -> Task:
+    """A map that gains its first step no longer has an agent or a model of its own."""
+    if parent.call or parent.output_schema:
+        raise Refusal(f'"{parent.title}" does its own work for each item, so it cannot hold steps.')
+    return parent.replace(**dict.fromkeys(set(OF_ONE_STEP) - {"arguments"}))
 
 
 def _nesting(tasks: Sequence[Task]) -> int:
@@ -118,3 +127,16 @@ def refuse_cycle(siblings: Sequence[Task], start: str) -> None:
 def map_source(task: Task) -> str | None:
     """The dependency that a map takes its items from."""
     return task.over.task if isinstance(task.over, Source) else None
+
+
+def sources(task: Task) -> list[str]:
+    """The dependencies whose outputs it reads with no model: for its items, or in a condition."""
+    return list(filter(None, (map_source(task), *(condition.task for condition in task.when))))
+
+
+def refuse_changes_to_used(before: Plan, after: Plan) -> None:
+    """The tasks of a plan that is used are not saved with this one, so an edit would be lost."""
+    used = {task.id: task for task in walk(before.tasks) if task.use}
+    for task in walk(after.tasks) if used else ():
+        if (was := used.get(task.id)) and was.use == task.use and was.tasks != task.tasks:
+            raise Refusal(f'The tasks of "{task.title}" are in {task.use}. Change them there.')

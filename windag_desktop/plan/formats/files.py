@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from windag_desktop.plan.faults import Fault, Trail, build, check_limits
 from windag_desktop.plan.formats.credentials import without_credentials
 from windag_desktop.plan.formats.imports import claude, crewai, mcp, oma
 from windag_desktop.plan.formats.imports.names import Notes
+from windag_desktop.plan.formats.subplans import Subplans, by_reference
 from windag_desktop.plan.formats.syntax import YAML_SUFFIXES, Document, to_yaml
 from windag_desktop.plan.inputs import check_length
 from windag_desktop.plan.model import Agent, Plan, Task
@@ -32,7 +34,7 @@ def load_plan(path: str | os.PathLike[str]) -> Plan:
         validate(plan := _logged(*read_plan(Path(path))))
         return plan
     document = Document.read(Path(path))
-    plan = _logged(*_interpret(document))
+    plan = with_used_tasks(_logged(*_interpret(document)), Path(path))
     if found := list(islice(problems(plan), PROBLEMS_SHOWN)):
         trails = (_trail_to(problem.task, plan.tasks) for problem in found)
         raise Refusal("\n".join(map(document.locate, found, trails)))
@@ -60,10 +62,21 @@ def read_plan(path: Path) -> tuple[Plan, list[str]]:
 
     The plan is resolved, but not validated.
     """
+    plan, warnings = read_one_plan(path)
+    return with_used_tasks(plan, path), warnings
+
+
+def with_used_tasks(plan: Plan, path: Path | None = None) -> Plan:
+    """The plan, whose file is `path`, with the tasks of each plan that it uses."""
+    return Subplans(lambda used: read_one_plan(used)[0]).include(plan, path)
+
+
+def read_one_plan(path: Path) -> tuple[Plan, list[str]]:
+    """As `read_plan`, but the plans that it uses are not read."""
     notes = Notes()
     if path.is_dir():
         if found := crewai.file_in(path):
-            return read_plan(found)
+            return read_one_plan(found)
         return Plan(agents=claude.read_folder(path, notes)), notes.warnings()
     if path.suffix.lower() == ".md":
         return Plan(agents=(claude.read_agent(path, notes),)), notes.warnings()
@@ -76,12 +89,15 @@ def read_plan(path: Path) -> tuple[Plan, list[str]]:
 
 def parse_text(text: str) -> Plan:
     """The plan in some JSON or YAML, such as the clipboard's, resolved but not validated."""
-    return _logged(*_interpret(Document(text.removeprefix("\ufeff"))))
+    plan = _logged(*_interpret(Document(text.removeprefix("\ufeff"))))
+    with suppress(Refusal):  # The rest is still of use, and validation names the missing plan.
+        return with_used_tasks(plan)
+    return plan
 
 
 def plan_from(data: Any) -> Plan:
     """The validated plan that plain data describes."""
-    plan = parse_plan(data)
+    plan = with_used_tasks(parse_plan(data))
     validate(plan)
     return plan
 
@@ -98,15 +114,16 @@ def parse_unresolved(data: Any) -> Plan:
     return plan
 
 
-def dump_plan(plan: Plan) -> str:
+def dump_plan(plan: Plan, folder: Path | None = None) -> str:
     """The plan as JSON, without its defaults, and with no key that an edit may have put in."""
-    return json.dumps(_data(plan), indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(_data(plan, folder), indent=2, ensure_ascii=False) + "\n"
 
 
 def save_plan(plan: Plan, path: Path) -> None:
     """Write the plan as JSON, or as YAML if that is the file's extension."""
     as_yaml = path.suffix.lower() in YAML_SUFFIXES
-    write_whole(path, to_yaml(_data(plan)) if as_yaml else dump_plan(plan))
+    folder = path.resolve().parent
+    write_whole(path, to_yaml(_data(plan, folder)) if as_yaml else dump_plan(plan, folder))
 
 
 def save_team(agents: Iterable[Agent], path: Path) -> None:
@@ -176,8 +193,9 @@ def _trails(tasks: Sequence[Task], parent: Trail) -> Iterator[tuple[Trail, Task]
         yield from _trails(task.tasks, trail)
 
 
-def _data(plan: Plan) -> dict[str, Any]:
-    plan, _ = without_credentials(plan.replace(layout=dict(sorted(plan.layout.items()))))
+def _data(plan: Plan, folder: Path | None) -> dict[str, Any]:
+    tasks, layout = by_reference(plan.tasks, folder), dict(sorted(plan.layout.items()))
+    plan, _ = without_credentials(plan.replace(tasks=tasks, layout=layout))
     data = plan.model_dump(mode="json", exclude_defaults=True)
     _keep_types(data.get("tasks", []))
     return {"version": VERSION} | data

@@ -17,6 +17,7 @@ SHAPES = {
     TaskType.MAP: ("[[", "]]"),
     TaskType.GATE: ("{{", "}}"),
     TaskType.COMMAND: ("[/", "/]"),
+    TaskType.TOOL: ("[/", "/]"),
 }
 
 
@@ -30,8 +31,8 @@ def _lines(siblings: Sequence[Task], numbers: Iterator[int], indent: str) -> Ite
     for task in siblings:
         label = _literal(task.title)
         if task.tasks:
-            logic = "" if task.logic is Logic.AND else f" ({task.logic})"
-            yield f'{indent}subgraph {nodes[task.id]}["{label}{logic}"]'
+            how = _how(task)
+            yield f'{indent}subgraph {nodes[task.id]}["{label}{how and f" ({_literal(how)})"}"]'
             yield from _lines(task.tasks, numbers, indent + "    ")
             yield f"{indent}end"
         else:
@@ -40,7 +41,17 @@ def _lines(siblings: Sequence[Task], numbers: Iterator[int], indent: str) -> Ite
     for task in siblings:
         for need in task.depends_on:
             if need in nodes:
-                yield f"{indent}{nodes[need]} --> {nodes[task.id]}"
+                tests = " and ".join(c.describe() for c in task.when if c.task == need)
+                label = f'|"{_literal(tests)}"|' if tests else ""
+                yield f"{indent}{nodes[need]} -->{label} {nodes[task.id]}"
+
+
+def _how(parent: Task) -> str:
+    if parent.repeat:
+        return f"until {' and '.join(condition.describe() for condition in parent.repeat.until)}"
+    if parent.steps:
+        return "for each item"
+    return "" if parent.logic is Logic.AND else parent.logic
 
 
 def _literal(text: str) -> str:

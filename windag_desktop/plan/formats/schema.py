@@ -23,6 +23,8 @@ def plan_schema() -> dict[str, Any]:
     task = schema["$defs"]["Task"]["properties"]
     for key in "dependsOn", "runWith", "writes", "produces":
         task[key]["type"] = ["array", "string"]
+    for owner, key in (task, "when"), (schema["$defs"]["Repeat"]["properties"], "until"):
+        owner[key] = {"anyOf": [owner[key]["items"], owner[key]]}
     definitions = schema.pop("$defs")
     return {
         "$schema": _Generator.schema_dialect,

@@ -229,9 +229,10 @@ class _Composer:
 def _unquoted(text: str, trail: Trail) -> Any:
     if text in ("", "~", "null", "Null", "NULL"):
         return None
-    # Only these two fields hold free-form JSON, where no type can say what was meant.
+    # Only these fields hold free-form JSON, where no type can say what was meant.
     in_schema = "outputschema" in trail
-    if not (in_schema or "over" in trail):
+    field = next((step for step in trail if isinstance(step, str) and step != "tasks"), "")
+    if not (in_schema or "over" in trail or field in ("when", "repeat", "arguments")):
         return text
     if text.lower() in ("true", "false"):
         return text.lower() == "true"

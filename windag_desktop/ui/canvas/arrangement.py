@@ -36,8 +36,11 @@ _FEW = 50
 
 
 def is_collapsed(plan: Plan, task: Task) -> bool:
+    """Unless a person says otherwise, a map shows its steps, and not its many items."""
     place = plan.layout.get(task.id)
-    return task.type is TaskType.MAP if not place or place.collapsed is None else place.collapsed
+    if place and place.collapsed is not None:
+        return place.collapsed
+    return task.type is TaskType.MAP and (not task.tasks or task.tasks[0].id == f"{task.id}#1")
 
 
 def arrange(plan: Plan, earlier: Diagram | None = None) -> Diagram:

@@ -1,6 +1,7 @@
 """What a card says about its task."""
 
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from windag_desktop.app.wording import JOBS, counted, joined, line
 from windag_desktop.engine import events as ev
@@ -71,7 +72,7 @@ def planned_face(task: Task, after: str = "") -> CardContent:
         theme.TASK_TYPE[task.type],
         detail_tone="soft" if about else "faint",
         marks=marks,
-        why=_LOGIC[task.logic] if task.tasks else "",
+        why=_how(task) if task.tasks else "",
     )
 
 
@@ -109,7 +110,7 @@ def _those(*marks: tuple[Look, bool]) -> tuple[Look, ...]:
 
 def short_title(node: Node) -> str:
     """An item goes without the title of its map, which is shown around it or above it."""
-    if node.parent and node.origin is Origin.ITEM:
+    if node.parent and node.item is node:
         return line(node.title.removeprefix(f"{node.parent.title}: "))
     return line(node.title)
 
@@ -133,26 +134,40 @@ SUBTITLES = {
     TaskType.MAP: "map · {doer}",
     TaskType.GATE: "gate · a person decides",
     TaskType.COMMAND: "{doer}",
+    TaskType.TOOL: "{doer}",
 }
 """The line under a card's title."""
 
 
 def _who(task: Task, agent: str | None, skill: str | None) -> str:
     doer = joined(agent or "any agent", skill) if task.needs_agent else task.doer.name.lower()
+    doer = counted(len(task.steps), "step") if task.steps else doer
     doer = joined(doer, "runs alone" if task.runs_alone else None)
     return line(SUBTITLES[task.type].format(doer=doer, logic=_LOGIC[task.logic]))
+
+
+def _how(parent: Task) -> str:
+    if parent.repeat:
+        titles = {child.id: child.title for child in parent.tasks}
+        tests = (c.describe(titles.get(c.task or "", "")) for c in parent.repeat.until)
+        return line(f"repeats until {' and '.join(tests)}")
+    if parent.use:
+        return f"uses {PurePath(parent.use).name}"
+    return _about(parent) if parent.steps else _LOGIC[parent.logic]
 
 
 def _about(task: Task) -> str:
     if isinstance(task.over, Source):
         if task.over.rows:
             return f"for each row of {task.over.rows}"
+        if task.over.parts:
+            return f"for each part of {task.over.parts}"
         return f"for each of {task.over.files}" if task.over.files else "for each item of its input"
     if task.over is not None:
         return f"for each of {counted(len(task.over), 'item')}"
     if task.tasks:
         return counted(len(task.tasks), "task")
-    return task.command or task.description
+    return task.call or task.description
 
 
 def _inputs(node: Node) -> str:
@@ -164,6 +179,8 @@ def _news(node: Node, stream: str) -> str:
         return "Replaced by a new plan"
     if node.held and not node.failure:
         return f"Waits for its own {'command' if node.task.command else 'description'}"
+    if node.passed_over:
+        return f"Skipped: {node.passed_over}"
     if node.request:
         return _ASKS[node.request.need]
     if node.active and is_being_judged(node.active):
@@ -201,6 +218,8 @@ def _why(node: Node) -> str:
         return ""
     if node.task.type is TaskType.MAP:
         return counted(len(family.children), "item")
+    if node.task.repeat:
+        return joined(f"round {family.repeats + 1}" if family.repeats else None, _how(node.task))
     if not family.planned:
         return _LOGIC[family.logic]
     if family.replaced:

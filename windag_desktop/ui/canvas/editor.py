@@ -156,13 +156,19 @@ class Editor:
     # Groups.
 
     def group(self) -> None:
+        self._enclose("Group", lambda plan: grouping.group(plan, self._document.selection))
+
+    def loop(self, first: str, last: str) -> None:
+        self._enclose("Loop", lambda plan: grouping.loop(plan, first, last))
+
+    def _enclose(self, label: str, enclose: Callable[[Plan], tuple[Plan, str]]) -> None:
         def change(plan: Plan) -> tuple[Plan, list[str]]:
-            grouped, new = grouping.group(plan, self._document.selection)
+            grouped, new = enclose(plan)
             if self._by_hand(plan, Outline(grouped).parents[new]):
                 grouped = pinned(grouped, self._scene.diagram, [new], {})
             return grouped, [new]
 
-        self._insert("Group", change)
+        self._insert(label, change)
 
     def ungroup(self) -> None:
         groups = [card for card in self.chosen if card.task.type is TaskType.GROUP]

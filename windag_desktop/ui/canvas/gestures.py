@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter, QPainterPath
 
 from windag_desktop.app.wording import line
 from windag_desktop.errors import Refusal
-from windag_desktop.plan.editing.grouping import reparent
+from windag_desktop.plan.editing.grouping import between, loop, reparent
 from windag_desktop.plan.editing.outline import TOP, Edge
 from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.canvas import drawing
@@ -147,17 +147,23 @@ class Move(Gesture):
         if len(parents := {card.parent for card in chosen}) != 1:
             return None
         parent, found = parents.pop(), TOP
-        if parent and diagram.cards[parent].task.type is not TaskType.GROUP:
+        if parent and not self._holds_drawn_tasks(diagram.cards[parent]):
             return None
         moving = set(self._cards)
         for card in diagram.cards.values():
-            if card.task.type is TaskType.GROUP and card.is_frame == bool(card.task.tasks):
+            if self._holds_drawn_tasks(card) and card.is_frame == bool(card.task.tasks):
                 # A short way past its own frame's edge, a card stretches the frame.
                 slack = GAP_X if card.id == parent else 0
                 reach = card.home.adjusted(-slack, -slack, slack, slack)
                 if card not in moving and reach.contains(self.point):
                     found = card.id
         return None if found == parent else found
+
+    def _holds_drawn_tasks(self, card: Card) -> bool:
+        """A group does, and so does a map until its items take the place of its steps."""
+        node = self.canvas.document.node(card.id)
+        is_listed = card.task.type is TaskType.MAP and node and node.family
+        return "tasks" in card.task.facts.fields and not is_listed
 
     def _explain(self, chosen: list[Card], into: str) -> None:
         document = self.canvas.document
@@ -217,6 +223,13 @@ class Connect(Gesture):
         own, other = self._card.id, self._other.id
         return (own, other) if self._forwards else (other, own)
 
+    @property
+    def _goes_back(self) -> bool:
+        """Whether a new wire ends at a task that its start comes after."""
+        if self._old or not (edge := self._edge) or edge[0] == edge[1]:
+            return False
+        return bool(between(self.canvas.document.plan, edge[1], edge[0]))
+
     def _card_at(self, point: QPointF) -> Card | None:
         """A card inside a frame stands for the frame, if that is what the wire can reach."""
         diagram = self.canvas.picture.diagram
@@ -236,10 +249,14 @@ class Connect(Gesture):
         elif other.id == self._card.id:
             self.hint = ""
         else:
+            first, second = (self._card, other) if self._forwards else (other, self._card)
             try:
-                rewired(self.canvas.document.plan, self._old, self._edge)
-                first, second = (self._card, other) if self._forwards else (other, self._card)
-                self.hint = f"{second.task.title} runs after {first.task.title}"
+                if self._goes_back:
+                    loop(self.canvas.document.plan, second.id, first.id)
+                    self.hint = f"Repeat from {second.task.title} until {first.task.title} says ok"
+                else:
+                    rewired(self.canvas.document.plan, self._old, self._edge)
+                    self.hint = f"{second.task.title} runs after {first.task.title}"
             except Refusal as refusal:
                 self.hint, self.refused = str(refusal), True
 
@@ -247,6 +264,8 @@ class Connect(Gesture):
         if self._other is None and not self._old:
             corner = self.point - QPointF(0 if self._forwards else CARD_WIDTH, CARD_HEIGHT / 2)
             self.canvas.add_beside(self._card, self._forwards, corner)
+        elif self._edge and self._goes_back:
+            self.canvas.editor.loop(*reversed(self._edge))
         elif self._other is None or self._other.id != self._card.id:
             self.canvas.editor.rewire(self._old, self._edge)
 

@@ -32,7 +32,8 @@ _MOST_SLIDING = 150
 _MOST_TOUCHED = 60
 """Repainting more cards than this one by one costs more than repainting all."""
 _MOST_CURVES = 600
-_OVERHANG = 8
+_OVERHANG = 10
+_LONGEST_CONDITION = 30
 
 
 class Scene(QObject):
@@ -290,6 +291,17 @@ class Scene(QObject):
         for ordering in orderings:
             text = _explanation(ordering)
             drawing.pill(painter, text, drawing.pill_rect(text, ordering.label), "amber")
+        for card in (card for card in cards if card.task.when and zoom >= NEAR):
+            text, rect = self._condition(card)
+            drawing.pill(painter, text, rect, "blue")
+
+    def _condition(self, card: Card) -> tuple[str, QRectF]:
+        """Its words, on the edge of the card above the place where its wires come in."""
+        tasks = self.document.tasks
+        titles = ((c, tasks[c.task].title if c.task in tasks else "") for c in card.task.when)
+        text = line("if " + " and ".join(c.describe(title) for c, title in titles))
+        text = text if len(text) <= _LONGEST_CONDITION else f"{text[:_LONGEST_CONDITION]}…"
+        return text, drawing.pill_rect(text, card.rect.topLeft() + QPointF(8, -1))
 
     def _paint_wires(self, painter: QPainter, wires: list[Wire], zoom: float) -> None:
         # Qt draws a hairline many times faster than a wider line, which a thicket does not need.

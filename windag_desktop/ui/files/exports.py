@@ -6,7 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from windag_desktop.engine.state import RunState
+from windag_desktop.engine.rows import row_of
+from windag_desktop.engine.state import Node, RunState
 from windag_desktop.plan.formats.files import save_plan
 from windag_desktop.plan.formats.mermaid import to_mermaid
 from windag_desktop.runtime import pinning
@@ -53,6 +54,18 @@ class Exports(QObject):
             await asyncio.to_thread(save_plan, plan, path)
             await asyncio.to_thread(recent.add, path)
             self.pinned.emit(path)
+
+    async def table(self, items: list[Node]) -> None:
+        """Write some of a map's rows, in their order."""
+        from windag_desktop.documents import writing  # It would delay the launch.
+        from windag_desktop.documents.tables import Table
+
+        table = Table.of([row_of(item) for item in items])
+        start, kinds = self._files.suggest(".xlsx"), "Tables (*.xlsx *.csv *.json)"
+        if path := await _ask_where(self._window, "Export the table", start, kinds):
+            data = await asyncio.to_thread(writing.from_rows, path.name, table.rows, table.columns)
+            await asyncio.to_thread(write_whole, path, data)
+            self.exported.emit(path)
 
     async def report(self, run_id: str, run: RunState, parent: QWidget) -> None:
         from windag_desktop.runtime.report import report  # Its templates are seldom needed.

@@ -112,6 +112,49 @@ class Prose(QPlainTextEdit):
         )
 
 
+class Template(Prose):
+    """Prose that lists the names it knows once `{{` is typed."""
+
+    def __init__(self, placeholder: str, offer: Callable[[], Iterable[str]]) -> None:
+        super().__init__(placeholder, 3)
+        self._offer, self._offered = offer, QStringListModel(self)
+        self.suggestions = QCompleter(self._offered, self)
+        self.suggestions.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self.suggestions.setFilterMode(Qt.MatchFlag.MatchContains)
+        self.suggestions.setWidget(self)
+        self.suggestions.activated.connect(self._pick)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        popup = self.suggestions.popup()
+        assert popup
+        if popup.isVisible() and event.key() in (*ENTER, Qt.Key.Key_Tab):
+            popup.hide()
+            self._pick(popup.currentIndex().data())
+            return
+        super().keyPressEvent(event)
+        if (typed := self._typed()) is None or not event.text():
+            popup.hide()
+            return
+        self._offered.setStringList(list(self._offer()))
+        self.suggestions.setCompletionPrefix(typed.strip())
+        self.suggestions.complete(self.cursorRect().adjusted(0, 0, 200, 4))
+        popup.setCurrentIndex(self.suggestions.completionModel().index(0, 0))
+
+    def _typed(self) -> str | None:
+        """What follows braces that are still open at the cursor."""
+        cursor = self.textCursor()
+        cursor.movePosition(cursor.MoveOperation.StartOfBlock, cursor.MoveMode.KeepAnchor)
+        _, braces, typed = cursor.selectedText().rpartition("{{")
+        return typed if braces and "}" not in typed else None
+
+    def _pick(self, name: str | None) -> None:
+        if name and (typed := self._typed()) is not None:
+            cursor = self.textCursor()
+            back = cursor.MoveOperation.PreviousCharacter
+            cursor.movePosition(back, cursor.MoveMode.KeepAnchor, len(typed))
+            cursor.insertText(name + "}}")
+
+
 class Menu(QComboBox):
     def __init__(self) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from windag_desktop.errors import Refusal
 from windag_desktop.records.spelling import quote
-from windag_desktop.ui.forms.controls import Line, Menu, Picks, Prose
+from windag_desktop.ui.forms.controls import Line, Menu, Picks, Prose, Template
 from windag_desktop.ui.widgets import theme
 
 
@@ -76,6 +76,14 @@ def prose(
         return Editor(
             box, box.textChanged, lambda: parse(box.text()), lambda v: box.setPlainText(show(v))
         )
+
+    return make
+
+
+def template(placeholder: str, offer: Callable[[], Iterable[str]]) -> Maker:
+    def make() -> Editor:
+        box = Template(placeholder, offer)
+        return Editor(box, box.textChanged, box.text, lambda v: box.setPlainText(_written(v)))
 
     return make
 

@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QWidget
 
 from windag_desktop.plan.editing.outline import map_source
 from windag_desktop.plan.model import Logic, MemoryScope, Source, Task, Thinking, Tier
-from windag_desktop.plan.task_types import TASK_TYPES, TaskType, types_with
+from windag_desktop.plan.task_types import OF_ONE_STEP, TASK_TYPES, TaskType, types_with
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.forms.form import Field, Values
+from windag_desktop.ui.panels import output_fields
+from windag_desktop.ui.panels.condition_editor import Tasks, conditions
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import column
 
@@ -25,6 +27,11 @@ class Offers:
 
     siblings: Callable[[], Mapping[str, str]]
     """Titles by id."""
+    beside: Tasks
+    inside: Tasks
+    """Its siblings, and its own tasks."""
+    names: Callable[[], Iterable[str]]
+    """What `{{name}}` can stand for here."""
     agents: Callable[[], Iterable[str]]
     skills: Callable[[], Iterable[str]]
     models: Callable[[], Iterable[str]]
@@ -44,13 +51,22 @@ def task_fields(offers: Offers) -> list[Field]:
         MemoryScope.ALL: "Every output so far",
     }
     agents = ed.choice(lambda: {None: "Automatic"} | {name: name for name in offers.agents()})
-    schema = ed.prose('{"type": "object"}', 1, parse=ed.from_json, show=ed.to_json, mono=True)
+    schema = ed.prose(
+        "Such as kind: bug | billing", 1, parse=output_fields.parse, show=output_fields.show
+    )
+    arguments = ed.prose(
+        '{"path": "notes.txt"}',
+        1,
+        parse=ed.from_json,
+        show=lambda value: ed.to_json(value or None),
+        mono=True,
+    )
     checks, files, model, running = "Checks", "Files", "Model", "Running"
     # fmt: off
     fields = [
         Field("title", "Title", ed.line(parse=str)),
         Field("description", "Description",
-              ed.prose("What to do. {{name}} is an input.", parse=str)),
+              ed.template("What to do. Type {{ for an input or a column.", offers.names)),
         Field("type", "Type", ed.choice(types),
               "\n".join(f"{types[kind]}: {facts.about}" for kind, facts in TASK_TYPES.items())),
         Field("assignee", "Agent", agents, "Who does it.", beside=True),
@@ -60,8 +76,20 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("command", "Command", ed.code("Its inputs are in $WINDAG_INPUTS"),
               "It runs with your rights. Its dependencies' outputs are in the JSON file named "
               "by $WINDAG_INPUTS. A map with a command runs it in place of an agent."),
+        Field("tool", "Tool", ed.line("Such as file_read, or server__tool", _tools),
+              "It is called with no model. A map with a tool calls it for each item."),
+        Field("arguments", "Arguments", arguments, "A JSON object. Its texts may hold {{name}}."),
+        Field("with_", "Inputs of its tasks", ed.pairs("name=value"),
+              "Values for {{name}} inside this group, or in the plan that it uses."),
+        Field("until", "Repeat until", conditions(offers.inside, offers.names, "Make it a loop"),
+              "Its tasks run in rounds, and each round sees the one before.",
+              applies=_applies("repeat")),
+        Field("rounds", "Rounds at most", ed.number("3"), "The group fails after that many.",
+              applies=lambda values: values["until"]),
         Field("depends_on", "Depends on", ed.picks("Add a task", offers.siblings),
               "It starts when these are complete, and sees their outputs."),
+        Field("when", "Only when", conditions(offers.beside, offers.names, "Add a condition"),
+              "Unless all of these hold, it is skipped, with what depends on it alone."),
         Field("skill", "Skill", ed.line("None", lambda: ["auto", *offers.skills()]),
               'Instructions that join the prompt. "auto" takes the best match.'),
 
@@ -72,8 +100,7 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("verify", "A judge reviews the output", ed.switch, section=checks),
         Field("criteria", "Judged against", ed.prose("The description", 1),
               applies=lambda values: values["verify"], section=checks),
-        Field("output_schema", "Output schema", schema,
-              "A JSON Schema that the output must satisfy.", section=checks),
+        Field("output_schema", "Output fields", schema, output_fields.HINT, section=checks),
 
         Field("writes", "Expected to write", ed.names("Paths or globs, one a line"),
               "Tasks that expect to write the same files take turns.", section=files),
@@ -108,13 +135,27 @@ def task_fields(offers: Offers) -> list[Field]:
     return [replace(f, applies=_applies(f.name)) if f.name in by_type else f for f in fields]
 
 
+def _tools() -> list[str]:
+    from windag_desktop.tools.builtin.registry import BUILT_IN  # They would delay the launch.
+
+    return list(BUILT_IN)
+
+
 def _applies(name: str) -> Callable[[Values], bool]:
     """A value that a file gave to the wrong type is shown too, so that it can be removed."""
-    return lambda values: values["type"] in types_with(name) or _is_set(values["task"], name)
+
+    def applies(values: Values) -> bool:
+        task = values["task"]
+        is_for_steps = task.steps and name in OF_ONE_STEP
+        return (values["type"] in types_with(name) and not is_for_steps) or _is_set(task, name)
+
+    return applies
 
 
 def _is_set(task: Task, name: str) -> bool:
-    return bool(getattr(task, name) != Task.model_fields[name].default)
+    return bool(
+        getattr(task, name) != Task.model_fields[name].get_default(call_default_factory=True)
+    )
 
 
 def values_of(task: Task) -> Values:
@@ -124,6 +165,8 @@ def values_of(task: Task) -> Values:
         "verify": bool(task.verify),
         "criteria": task.verify if isinstance(task.verify, str) else None,
         "freeze": task.frozen is not None,
+        "until": task.repeat.until if task.repeat else (),
+        "rounds": task.repeat and task.repeat.max,
     }
 
 
@@ -142,8 +185,16 @@ def changes_for(task: Task, name: str, value: Any) -> dict[str, Any]:
             return {"frozen": "" if value else None}
         case "singleton":
             return {name: None if value == task.replace(singleton=None).runs_alone else value}
-        case "depends_on" if map_source(task) not in (None, *value):
-            return {name: value, "over": None}
+        case "until":
+            rounds = task.repeat and task.repeat.max
+            return {"repeat": {"until": value, "max": rounds} if value else None}
+        case "rounds" if task.repeat:
+            return {"repeat": {"until": task.repeat.until, "max": value}}
+        case "depends_on":
+            when = tuple(c for c in task.when if c.task in (None, *value))
+            return {name: value, "when": when} | (
+                {} if map_source(task) in (None, *value) else {"over": None}
+            )
         case "type":
             return {name: value} | dict.fromkeys(unused_by(value, task))
     return {name: value}
@@ -166,6 +217,7 @@ class _Items(QWidget):
             "list": "A list",
             "files": "Files that match",
             "rows": "A table's rows",
+            "parts": "A document's parts",
             "task": "A task's output",
         }
         self._kind = ed.choice(kinds)()
@@ -173,6 +225,7 @@ class _Items(QWidget):
             "list": ed.prose("One a line, or a JSON array", 2, parse=_listed, show=_as_text)(),
             "files": ed.line("Such as reports/*.pdf")(),
             "rows": ed.line("Such as tickets.csv")(),
+            "parts": ed.line("Such as report.pdf")(),
             "task": ed.choice(lambda: {None: "Choose a task", **offers.siblings()})(),
         }
         layout = column(self._kind.widget, on=self, gap=4)

@@ -13,6 +13,7 @@ from windag_desktop.plan.model import Plan, Task
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.forms.form import Form
 from windag_desktop.ui.panels import task_fields
+from windag_desktop.ui.panels.names import Names
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import STRETCH, button, column, row
 from windag_desktop.ui.widgets.pieces import Note, boxed
@@ -25,13 +26,17 @@ class TaskPage(QWidget):
         super().__init__()
         self._document = document
         self._id = ""
-        self._siblings: dict[str, str] = {}
+        self._siblings: dict[str, Task] = {}
         self._unapplied: dict[str, dict[str, Any]] = {}
         """By task id."""
         self._set_aside: dict[str, Any] = {}
         """What a change of type took out, in case the type is changed back."""
+        self.names = Names(self)
         offers = task_fields.Offers(
+            lambda: {own: task.title for own, task in self._siblings.items()},
             lambda: self._siblings,
+            self._children,
+            self.names,
             lambda: [agent.name for agent in document.plan.agents],
             skills,
             self._models,
@@ -55,7 +60,8 @@ class TaskPage(QWidget):
             self._set_aside.clear()
         outline = Outline(self._document.plan)
         beside = outline.children(outline.parents[task.id])
-        self._siblings = {other.id: other.title for other in beside if other is not task}
+        self._siblings = {other.id: other for other in beside if other is not task}
+        self.names.follow(self._document.plan, outline, task.id)
         self.form.load(task_fields.values_of(self._shown), afresh=afresh)
         self.follow_run()
 
@@ -75,6 +81,10 @@ class TaskPage(QWidget):
         task = self._document.tasks[self._id]
         changes = self._unapplied.get(self._id)
         return edits.make_task(vars(task) | changes) if changes else task
+
+    def _children(self) -> dict[str, Task]:
+        task = self._document.tasks.get(self._id)
+        return {child.id: child for child in task.tasks} if task else {}
 
     def _models(self) -> list[str]:
         tasks, agents = self._document.tasks.values(), self._document.plan.agents

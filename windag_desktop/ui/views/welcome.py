@@ -22,6 +22,7 @@ from windag_desktop.ui.widgets.pieces import (
     paragraph,
 )
 
+SAMPLES = RESOURCES / "samples"
 _UP_FRONT = 3
 _RECENT_SHOWN = 5
 
@@ -34,6 +35,8 @@ class Example:
     about: str
     needs: str = ""
     """What its workspace must be."""
+    sample: str = ""
+    """The file in `SAMPLES` that it reads."""
 
     @property
     def path(self) -> Path:
@@ -49,6 +52,9 @@ EXAMPLES = (
     Example("feature.yaml", "git-branch", "Add a feature",
             "Code, tests and docs for your repository, reviewed.",
             "your repository"),
+    Example("triage.yaml", "list-bullets", "Triage tickets",
+            "Classify each row, draft a reply until it passes, and approve it.",
+            sample="tickets.csv"),
     Example("vendors.yaml", "scales", "Compare vendors",
             "From a folder of PDFs to a memo with sources, which you approve.",
             "a folder with PDFs in vendors/"),

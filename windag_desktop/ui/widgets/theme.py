@@ -111,6 +111,7 @@ TASK_TYPE = {
     TaskType.MAP: Look("blue", "list-bullets", "Map"),
     TaskType.GATE: Look("amber", "hand", "Gate"),
     TaskType.COMMAND: Look("green", "terminal-window", "Command"),
+    TaskType.TOOL: Look("green", "wrench", "Tool"),
 }
 
 

@@ -18,7 +18,7 @@ TASK_MENU = (
     *("run-from", "run-to", "fork", SEPARATOR, "split", "breakpoint", "freeze", "thaw"),
 )
 _WAYS = (
-    *("run-changed", "run-from", "run-to", "run-all", SEPARATOR),
+    *("run-changed", "run-from", "run-to", "run-all", "try-rows", SEPARATOR),
     *("run-planned", "run-direct", SEPARATOR, "amend", "copy-command"),
 )
 _WORKSPACE = ("workspace", "own-workspace", "open-workspace", SEPARATOR, "forget-grants")
@@ -81,6 +81,9 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
     def tasks() -> bool:
         return idle() and bool(document.tasks)
 
+    def has_map() -> bool:
+        return any(task.over is not None for task in document.tasks.values())
+
     def shown() -> bool:
         return idle() and bool(controller.shown)
 
@@ -104,6 +107,8 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
         Action("run-changed", "Run changed", later(launcher.run_plan, reuse=True), "",
                "arrows-clockwise", lambda: tasks() and controller.latest),
         Action("run-all", "Run all", later(launcher.run_plan), "", "play-circle", tasks),
+        Action("try-rows", "Try on three rows", later(launcher.run_plan, try_rows=3), "", "flask",
+               lambda: tasks() and has_map()),
         Action("run-planned", "Run the goal with a plan", later(launcher.run_goal, True), "",
                "tree-structure", goal),
         Action("run-direct", "Give the goal to one agent", later(launcher.run_goal, False), "",

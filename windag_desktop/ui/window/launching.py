@@ -67,7 +67,12 @@ class Launcher:
         await self.attempt(partial(self._controller.start, self.goal, options, team))
 
     async def run_plan(
-        self, *, reuse: bool = False, rerun: tuple[str, ...] = (), until: str | None = None
+        self,
+        *,
+        reuse: bool = False,
+        rerun: tuple[str, ...] = (),
+        until: str | None = None,
+        try_rows: int | None = None,
     ) -> None:
         if not await self.edit_plan():
             return
@@ -80,7 +85,7 @@ class Launcher:
             plan, earlier.id if earlier else None, reuse
         ):
             rerun = (rerun or options.rerun) if options.reuse else ()
-            options = options.replace(rerun=rerun, until=until or options.until)
+            options = options.replace(rerun=rerun, until=until or options.until, try_rows=try_rows)
             await self.attempt(partial(self._controller.start, plan, options))
 
     async def resume(self, *, retry_failed: bool | None = None) -> None:

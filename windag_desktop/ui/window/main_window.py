@@ -1,5 +1,6 @@
 """Connects the window's parts."""
 
+import asyncio
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
@@ -9,10 +10,12 @@ from windag_desktop.app.session import Session
 from windag_desktop.models.client import Models
 from windag_desktop.plan.conflicts import Conflict
 from windag_desktop.runtime.options import Options
+from windag_desktop.storage import read_bytes, write_whole
 from windag_desktop.ui.control.controller import Activity
-from windag_desktop.ui.views.welcome import Example
+from windag_desktop.ui.views.welcome import SAMPLES, Example
 from windag_desktop.ui.widgets.parts import bind
 from windag_desktop.ui.widgets.waiting import later, spawn
+from windag_desktop.ui.window import dropping
 from windag_desktop.ui.window.commands import Commands
 from windag_desktop.ui.window.frame import Frame
 from windag_desktop.ui.window.notices import Topic
@@ -93,8 +96,13 @@ class MainWindow(WindowParts):
         self.exports.pinned.connect(self._offer_pinned)
         self.files.replaced.connect(self._begin_afresh)
         self.stage.welcome.example_chosen.connect(lambda example: spawn(self._start_from(example)))
-        for chosen in (self.stage.welcome.recent_chosen, self.frame.file_dropped):
-            chosen.connect(lambda path: spawn(self.files.open(path)))
+        self.stage.welcome.recent_chosen.connect(lambda path: spawn(self.files.open(path)))
+        self.frame.file_dropped.connect(lambda path: spawn(dropping.take(self, path)))
+        table = self.panels.table
+        table.decided.connect(lambda gates, verdict: spawn(self.steering.decide(gates, verdict)))
+        table.retried.connect(self.steering.retry)
+        table.exported.connect(lambda items: spawn(self.exports.table(items)))
+        self.request_dialogs.rows_wait.connect(lambda: self.panels.turn_to(table))
         self.run_history.listed.connect(self.sidebar.show_runs)
         self.run_history.opened.connect(self.choosers.offer_workspace)
         self.sidebar.chosen.connect(self._choose)
@@ -184,10 +192,24 @@ class MainWindow(WindowParts):
             await self.run_history.offer_unfinished(cut_short.id)
 
     async def _start_from(self, example: Example) -> None:
-        if await self.files.open(example.path) and example.needs:
+        if not await self.files.open(example.path):
+            return
+        if example.sample:
+            offers = {"Copy it to the workspace": later(self._copy_sample, example.sample)}
+            text = f"This example reads {example.sample}, and comes with a sample."
+            self.notices.show(Topic.MESSAGE, text, "blue", offers)
+        elif example.needs:
             offers = {"Choose the workspace…": self.actions["workspace"].trigger}
             text = f"This example needs {example.needs} as its workspace."
             self.notices.show(Topic.MESSAGE, text, "blue", offers)
+
+    async def _copy_sample(self, name: str) -> None:
+        target = self.setup.workspace / name
+        if await asyncio.to_thread(target.exists):
+            self.notices.remark(f"The workspace has its own {name}, which stays as it is.", "amber")
+        else:
+            await asyncio.to_thread(lambda: write_whole(target, read_bytes(SAMPLES / name)))
+            self.notices.remark(f"Copied {name} to the workspace.")
 
     def _choose(self, entry: Entry) -> None:
         if entry.run:

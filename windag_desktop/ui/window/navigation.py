@@ -23,6 +23,7 @@ class Navigator:
         self._canvas, self._panels, self._request_dialogs = canvas, panels, request_dialogs
         canvas.activated.connect(self.activate)
         panels.task.answer_wanted.connect(self.activate)
+        panels.table.opened.connect(self._open_cell)
         for panel in panels.by_name.values():
             panel.task_picked.connect(canvas.reveal)
 
@@ -47,6 +48,11 @@ class Navigator:
             after = failed.index(selected.id) + 1 if selected and selected.id in failed else 0
             self._canvas.reveal(failed[after % len(failed)])
             self._panels.turn_to(self._panels.task)
+
+    def _open_cell(self, task_id: str) -> None:
+        """The map stays closed on the canvas, since it may have thousands of items."""
+        self._document.select([task_id])
+        self.activate(task_id)
 
     async def _answer(self, task_id: str) -> None:
         await self._controller.hold()

@@ -13,6 +13,7 @@ from windag_desktop.ui.panels.memory import MemoryPanel
 from windag_desktop.ui.panels.panel import Panel
 from windag_desktop.ui.panels.result import ResultPanel
 from windag_desktop.ui.panels.spend import SpendPanel
+from windag_desktop.ui.panels.table import TablePanel
 from windag_desktop.ui.panels.task import TaskPanel
 from windag_desktop.ui.panels.timeline import TimelinePanel
 from windag_desktop.ui.window.frame import Frame
@@ -26,9 +27,12 @@ class Panels:
         self.conflicts, self.changes = ConflictsPanel(controller), ChangesPanel(controller)
         self.confidence, self.spend = ConfidencePanel(controller), SpendPanel(controller)
         self.result, self.timeline = ResultPanel(controller), TimelinePanel(controller)
+        self.table = TablePanel(controller)
         right = (self.task, self.memory, self.conflicts, self.confidence, self.changes)
         self._tabs = dict.fromkeys(right, frame.right)
-        self._tabs |= dict.fromkeys((self.result, self.timeline, self.spend), frame.bottom)
+        self._tabs |= dict.fromkeys(
+            (self.result, self.timeline, self.spend, self.table), frame.bottom
+        )
         self._right = frame.right
         self.by_name: dict[str, Panel] = {panel.accessibleName(): panel for panel in self._tabs}
         for panel, tabs in self._tabs.items():

@@ -69,6 +69,7 @@ class WindowParts(QObject):
         self.navigator = Navigator(controller, self.stage.canvas, self.panels, self.request_dialogs)
         self.run_history = RunHistory(frame, controller, launcher, self.exports, notices)
         inspector = self.panels.task.inspector
+        inspector.task.names.workspace = lambda: setup.workspace
         self.team_and_skills = TeamAndSkills(document, setup, self.stage, self.sidebar, inspector)
 
     @property
@@ -76,7 +77,9 @@ class WindowParts(QObject):
         """Whether Run means Run changed."""
         stale = self.forecast.stale
         is_partly = stale is not None and 0 < len(stale) < len(self.document.tasks)
-        return is_partly and not self.launcher.has_new_goal
+        earlier = self.controller.earlier
+        was_a_trial = bool(earlier and earlier.options.try_rows)
+        return (is_partly or was_a_trial) and not self.launcher.has_new_goal
 
     def run(self) -> None:
         if self.launcher.has_new_goal:

@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtCore import QObject, QPoint, Qt, Signal
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from windag_desktop.app.requests import Allowed, Decision, Permission, Request, Review, request_of
 from windag_desktop.app.session import Session
+from windag_desktop.engine.state import is_gate
 from windag_desktop.errors import WindagError
 from windag_desktop.runtime import history
 from windag_desktop.ui.control.controller import Controller
@@ -24,6 +25,9 @@ _MOST_UNASKED = 4
 class RequestDialogs(QObject):
     """Opens a dialog for each thing that a run asks, and closes it once it is settled."""
 
+    rows_wait = Signal()
+    """The first gate of a map's row has opened."""
+
     def __init__(self, window: QWidget, controller: Controller) -> None:
         super().__init__(window)
         self._window, self._controller = window, controller
@@ -31,6 +35,7 @@ class RequestDialogs(QObject):
         """By request."""
         self._session: Session | None = None
         self._offered: set[int] = set()
+        self._has_shown_rows = False
         controller.ask = self._permit
         controller.progressed.connect(self._follow)
 
@@ -51,11 +56,17 @@ class RequestDialogs(QObject):
         for number in self.dialogs.keys() - still_open.keys():
             self.dialogs[number].close()
         if session is not self._session:
-            self._session, self._offered = session, set()
+            self._session, self._offered, self._has_shown_rows = session, set(), False
         for number, node in list(session.state.requests.items()) if session else ():
             if len(self.dialogs) >= _MOST_UNASKED:
                 return
             is_news = number not in self._offered and not node.held
+            if is_news and is_gate(node) and node.item:  # These are decided in the Table.
+                self._offered.add(number)
+                if not self._has_shown_rows:
+                    self._has_shown_rows = True
+                    self.rows_wait.emit()
+                continue
             if session and is_news and (request := request_of(node)):
                 self._open(session, request)
 

@@ -1,5 +1,6 @@
 """What a person can do to the selected task, in a run or in the plan."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from windag_desktop.app import operations as op
 from windag_desktop.app.operations import Operation
+from windag_desktop.app.requests import Decision, request_of
 from windag_desktop.app.wording import NOT_UNDONE, line
 from windag_desktop.engine import enums, outputs
 from windag_desktop.engine.enums import RunStatus
@@ -63,6 +65,18 @@ class Steering:
 
     def tell(self, task_id: str, text: str) -> None:
         spawn(self._apply(op.MESSAGE, self._document.tasks[task_id], text))
+
+    def retry(self, nodes: list[Node]) -> None:
+        spawn(self._apply_to_all(op.RETRY, [node.id for node in nodes]))
+
+    async def decide(self, gates: list[Node], verdict: enums.Verdict) -> None:
+        """Decide many gates. One that has asked again since the person looked is left open."""
+        seen = {gate.request.request for gate in gates if gate.request}
+        session = await self._controller.hold()
+        for gate in filter(None, map(session.state.requests.get, sorted(seen))):
+            if request := request_of(gate):
+                await session.decide(request, Decision(verdict))
+                await asyncio.sleep(0)
 
     def _action(
         self, name: str, title: str, icon: str, callback: Callback, can: Condition
@@ -139,9 +153,13 @@ class Steering:
                 await self._apply(op.CORRECT, task, dialog.text)
 
     async def _apply(self, operation: Operation, task: Task, text: str = "") -> None:
+        await self._apply_to_all(operation, [task.id], text)
+
+    async def _apply_to_all(self, operation: Operation, ids: list[str], text: str = "") -> None:
         """Do it in the shown run. One that had ended goes on, and a paused one stays so."""
         async with self._controller.holding() as session:
-            session.apply(operation, session.state.nodes[task.id], text)
+            for task_id in ids:
+                session.apply(operation, session.state.nodes[task_id], text)
         if self._is_idle and session.state.status is not RunStatus.PAUSED:
             await self._launcher.resume(retry_failed=False)
 

@@ -6,15 +6,20 @@ from contextlib import closing
 
 from windag_desktop.errors import Refusal
 
-FORMULA = {"type": "string", "pattern": r"^[0-9.+*/() -]{1,160}$"}
+FORMULA = {"type": "string", "pattern": r"^[0-9.,+*/() -]{1,160}$"}
+"""It allows commas, or a model that copies 85,123 would have to write 85.123."""
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?!\d)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
 def evaluate(formula: str) -> float:
     if not re.fullmatch(FORMULA["pattern"], formula) or re.search(r"/\*", formula):
         raise Refusal(f"{formula} is not plain arithmetic.")
+    plain = _THOUSANDS.sub(lambda match: match[0].replace(",", ""), formula)
+    if "," in (plain := re.sub(r"(?<=\d),(?=\d)", ".", plain)):
+        raise Refusal(f"{formula} is not plain arithmetic.")
     # In SQL, whole numbers divide to a whole number, and two dashes begin a comment.
-    real = _NUMBER.sub(lambda match: repr(float(match[0])), formula).replace("-", "- ")
+    real = _NUMBER.sub(lambda match: repr(float(match[0])), plain).replace("-", "- ")
     try:
         with closing(sqlite3.connect(":memory:")) as database:
             return float(database.execute(f"SELECT {real}").fetchone()[0])

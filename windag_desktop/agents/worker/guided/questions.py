@@ -1,13 +1,13 @@
 """Answers a question from the files, and holds the answer against them."""
 
-import re
 from collections.abc import Iterator
-from itertools import takewhile
+from dataclasses import replace
 from typing import Any
 
+from windag_desktop.agents.prompting import paragraphs
 from windag_desktop.agents.status_lines import WorkerAnswer
 from windag_desktop.agents.worker.claims import figures
-from windag_desktop.agents.worker.guided import arithmetic, queries
+from windag_desktop.agents.worker.guided import arithmetic, cells, queries
 from windag_desktop.agents.worker.guided.asking import Asker, list_of, text_of, words
 from windag_desktop.agents.worker.guided.guide import Guide, doubted
 from windag_desktop.agents.worker.guided.looking import Excerpt, Survey, survey
@@ -17,7 +17,6 @@ from windag_desktop.skills.matching import terms
 
 _LINES_OF_EVIDENCE = 4
 _LONGEST_LINE = 400
-_WORD = re.compile(r"[^\W\d_]+")
 _CONSTANTS = figures("0 1 2 3 4 7 12 24 52 60 100 365 1000")
 
 
@@ -65,13 +64,12 @@ async def _from_text(guide: Guide, found: Survey) -> WorkerAnswer | None:
     texts = found.excerpts
     if not (texts or guide.background):
         return None
-    asker = guide.about(found.shown())
+    rows = cells.named_rows(guide.task, shown := found.shown())
+    asker = guide.about(paragraphs(shown, rows and words("named_rows", rows=rows)))
     said = await _ask(asker)
-    if rows := _rows_passed_over(said["sum"] or "", guide.task, asker.material):
-        said = await _ask(guide.about(rows))
     if not (text := (said["answer"] or "").strip()):
         return None
-    if work := await _calculated(guide, (said["sum"] or "").strip(), asker.material):
+    if work := await _calculated(guide, said, asker.material):
         saw_rows = any(each.is_table for each in texts)
         return doubted(work.output, "It saw only a few rows of a table.") if saw_rows else work
     if made_up := figures(text) - figures(asker.material):
@@ -103,22 +101,6 @@ async def _ask(asker: Asker) -> dict[str, Any]:
     )
 
 
-def _rows_passed_over(formula: str, task: str, material: str) -> str:
-    """A table's head and the rows that the task names, if a formula takes its figures elsewhere."""
-    rows = [line for line in material.split("\n") if line.startswith("|")]
-    asked = f" {' '.join(_WORD.findall(task.casefold()))} "
-    labels = {row: " ".join(_WORD.findall(row.split("|")[1].casefold())) for row in rows}
-    named = [
-        row for row, label in labels.items() if label and f" {label} " in asked and figures(row)
-    ]
-    used = figures(formula) - _CONSTANTS
-    if not (named and used) or any(used & figures(row) for row in named):
-        return ""
-    return "\n".join(
-        dict.fromkeys([rows[0], *takewhile(lambda row: not labels[row], rows[1:]), *named])
-    )
-
-
 def _in_context(text: str, wanted: list[str]) -> str:
     """A short text whole. Of a long one, these lines, its title and the head of any table."""
     if len(text) <= _LONGEST_LINE:
@@ -145,9 +127,15 @@ def _lines_behind(
     return [(path, line) for _, _, path, line in best[:most]]
 
 
-async def _calculated(guide: Guide, formula: str, source: str) -> WorkerAnswer | None:
-    if not arithmetic.has_operation(formula):
+async def _calculated(guide: Guide, said: dict[str, Any], source: str) -> WorkerAnswer | None:
+    if not arithmetic.has_operation(formula := (said["sum"] or "").strip()):
         return None
+    if len(said["facts"]) > 1 and figures(formula) - _CONSTANTS <= figures(str(said["facts"])):
+        # With the files before it, a small model stops at the first step of a sum.
+        facts = "\n".join(said["facts"])
+        asker = replace(guide.asker, material=f"{facts}\n\nThe task: {guide.task}")
+        whole = (await asker.like("sum", sum=arithmetic.FORMULA))["sum"].strip()
+        formula = whole if arithmetic.has_operation(whole) else formula
     try:
         worked_out = f"{formula} = {arithmetic.spelt(arithmetic.evaluate(formula))}"
     except Refusal:

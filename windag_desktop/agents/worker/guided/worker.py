@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
-from windag_desktop.agents import markdown, prompt_builder
+from windag_desktop.agents import markdown, prompt_builder, schemas
 from windag_desktop.agents.context import AttemptContext, TaskFailed, lacking
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.prompting import paragraphs
@@ -29,7 +29,9 @@ from windag_desktop.agents.worker.guided.looking import Survey, survey
 from windag_desktop.agents.worker.guided.routing import Kind
 from windag_desktop.agents.worker.model_worker import accept, persona
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.branching import tests_of
 from windag_desktop.engine.enums import Cause, Origin
+from windag_desktop.engine.state import Node
 from windag_desktop.models.calls import Model
 from windag_desktop.plan.inputs import ITEM
 from windag_desktop.plan.model import Agent, Source
@@ -137,9 +139,11 @@ class GuidedWorker:
         schema = context.task.output_schema
         if schema is None and prompt_builder.feeds_a_map(context.node):
             schema = {"type": "array", "items": {"type": "string"}}
+        schema = schema or _schema_for_conditions(context.node)
         if schema is not None:
             return await self._fill_in(asker, schema)
-        work = accept(context, read_answer(await asker.text(words("write"))))
+        question = paragraphs(words("write"), prompt_builder.form_for_conditions(context.node))
+        work = accept(context, read_answer(await asker.text(question)))
         if untrue := claims.untrue(context, work.output, ()):
             raise TaskFailed(untrue, work.output)
         return work
@@ -147,7 +151,7 @@ class GuidedWorker:
     async def _fill_in(self, asker: Asker, schema: dict[str, Any]) -> WorkerAnswer:
         guide, node = self._guide, self._context.node
         is_item = node.origin is Origin.ITEM
-        if is_item and node.parent and "{{" not in node.parent.written.description:
+        if node.item is node and node.parent and "{{" not in node.parent.written.description:
             # What all the items share comes first, so that it is read once.
             item = _plain(node.values[ITEM])
             own = "" if f"The file {item}" in guide.background else f"The item:\n{item}"
@@ -189,7 +193,7 @@ def _needs_own_tools(context: AttemptContext, agent: Agent) -> bool:
 
 def _should_look(context: AttemptContext, tools: list[str]) -> bool:
     """An item sees no other item, so it gets only the files that its own words name."""
-    task, parent = context.task, context.node.parent
+    task, parent = context.task, context.node.item and context.node.item.parent
     if "file_read" not in tools:
         return False
     if context.node.origin is not Origin.ITEM or task.predicted_files:
@@ -202,7 +206,10 @@ async def _kind(guide: Guide) -> Kind:
     context, task = guide.context, guide.context.task
     is_item, changes_files = context.node.origin is Origin.ITEM, bool(task.produces or task.writes)
     has_form = (
-        task.output_schema is not None or task.save_as or prompt_builder.feeds_a_map(context.node)
+        task.output_schema is not None
+        or task.save_as
+        or prompt_builder.feeds_a_map(context.node)
+        or tests_of(context.node)
     )
     if (is_item or has_form) and not changes_files:
         return Kind.WRITE
@@ -212,7 +219,7 @@ async def _kind(guide: Guide) -> Kind:
 
 async def _background(talk: Conversation, own_file: prompt_builder.Titled, more: int) -> str:
     context = talk.context
-    goal = context.state.goal
+    goal, part_of = context.state.goal, prompt_builder.part_of(context.node)
     rules = (await context.services.project()).rules_within(talk.room and talk.room // 2)
     earlier = prompt_builder.assignment(context)[-1]
     inputs = await prompt_builder.visible(talk, [*prompt_builder.material(context), *own_file])
@@ -224,9 +231,18 @@ async def _background(talk: Conversation, own_file: prompt_builder.Titled, more:
         rules,
         ("The goal", "" if goal in context.task.brief else goal),
         ("What the planner found", context.state.brief),
+        ("Part of", "" if context.node.origin is Origin.PLANNED or part_of == goal else part_of),
     ]
     shown = (f"{title}:\n{markdown.fenced(text)}" for title, text in inputs)
     return paragraphs(*(f"{title}: {text}" for title, text in parts if text), *shown, earlier[1])
+
+
+def _schema_for_conditions(node: Node) -> dict[str, Any] | None:
+    """An object with a reason, and then the fields that conditions read of it."""
+    tests = {c.field: c for c in tests_of(node) if c.field and "." not in c.field}
+    kinds = {bool: "boolean", str: "string"}
+    fields = {name: {"type": kinds.get(type(c.values[0]), "number")} for name, c in tests.items()}
+    return schemas.record(**{"reason": {"type": "string"}} | fields) if fields else None
 
 
 def _plain(item: str) -> str:

@@ -12,11 +12,20 @@ from windag_desktop.records.spelling import fold, quote, value_of
 _USED = folded("name description tools disallowedTools model maxTurns")
 
 
+def holds_agents(folder: Path) -> bool:
+    """Whether it is a folder of Claude Code agents, or a `.claude` folder or a plugin with one."""
+    return folder.name == "agents" or _own_folder(folder) != folder
+
+
+def _own_folder(folder: Path) -> Path:
+    """Beside its agents, a plugin has skills and commands with like headers."""
+    return next(filter(Path.is_dir, (folder / "agents", folder / ".claude/agents")), folder)
+
+
 def read_folder(folder: Path, notes: Notes) -> tuple[Agent, ...]:
     """The agents in a folder and below it. A file that is no agent is passed over, and named."""
     agents: dict[str, Agent] = {}
-    # Beside its agents, a `.claude` folder or a plugin has skills and commands with like headers.
-    folder = next(filter(Path.is_dir, (folder / "agents", folder / ".claude/agents")), folder)
+    folder = _own_folder(folder)
     for path in sorted(folder.rglob("*.md")):
         if path.name == "SKILL.md" or {"skills", "commands"} & {*path.relative_to(folder).parts}:
             continue

@@ -1,0 +1,29 @@
+goal: Answer each support ticket, and leave out the spam
+tasks:
+  - title: Triage
+    over: {rows: tickets.csv}
+    saveAs: triage.xlsx
+    tasks:
+      - title: Classify
+        description: "Is this ticket about a bug, about billing, or spam? {{item.text}}"
+        outputSchema:
+          type: object
+          properties:
+            kind: {enum: [bug, billing, spam]}
+          required: [kind]
+      - title: Reply
+        when: {task: Classify, field: kind, isNot: spam}
+        repeat:
+          until: {task: Review, field: ok, is: true}
+          max: 3
+        tasks:
+          - title: Draft
+            description: >-
+              Write a reply of two sentences to the customer who wrote this ticket.
+              Say that we are looking into it, and promise nothing else.
+          - title: Review
+            description: The draft is ok if it is polite and is about what the ticket says.
+            dependsOn: Draft
+      - title: Approve
+        type: gate
+        dependsOn: Reply
