@@ -165,6 +165,8 @@ def _fill(diagram: Diagram, level: _Level, parent: Task | None, origin: QPointF)
     for task in level.tasks:
         rect, inner = level.boxes[task.id].translated(origin), level.frames.get(task.id)
         cards[task.id] = Card(task.id, task, parent.id if parent else TOP, rect, rect, bool(inner))
+        if task.when:
+            diagram.conditional.append(cards[task.id])
         if inner:
             _fill(diagram, inner, task, rect.topLeft() + INSET - inner.shift)
     x, y = origin.x(), origin.y()

@@ -150,6 +150,8 @@ class Diagram:
     cards: dict[str, Card] = field(default_factory=dict)
     """Each frame comes before what it holds. Nothing inside a collapsed card is here."""
     wires: list[Wire] = field(default_factory=list)
+    conditional: list[Card] = field(default_factory=list)
+    """The cards that have a condition above them."""
     orderings: list[Ordering] = field(default_factory=list)
     waits_for: dict[str, str] = field(default_factory=dict)
     """The first task of each ordering, by the second."""

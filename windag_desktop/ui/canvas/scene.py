@@ -22,7 +22,7 @@ from windag_desktop.ui.canvas import card_content, card_painter, drawing
 from windag_desktop.ui.canvas.arrangement import arrange
 from windag_desktop.ui.canvas.card_content import CardContent
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Ordering, Wire
-from windag_desktop.ui.canvas.measures import FAR, NEAR
+from windag_desktop.ui.canvas.measures import FAR, GAP_Y, NEAR
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.qt.background import Latest
 from windag_desktop.ui.widgets import theme
@@ -32,7 +32,7 @@ _MOST_SLIDING = 150
 _MOST_TOUCHED = 60
 """Repainting more cards than this one by one costs more than repainting all."""
 _MOST_CURVES = 600
-_OVERHANG = 10
+_OVERHANG = 8
 _LONGEST_CONDITION = 30
 
 
@@ -176,8 +176,9 @@ class Scene(QObject):
         if len(rects) > _MOST_TOUCHED:
             self.outdated.emit(None)
             return
+        above = GAP_Y if self.diagram.conditional else _OVERHANG
         for rect in rects:
-            self.outdated.emit(rect.adjusted(-_OVERHANG, -_OVERHANG, _OVERHANG, _OVERHANG))
+            self.outdated.emit(rect.adjusted(-_OVERHANG, -above, _OVERHANG, _OVERHANG))
 
     def redraw_all(self) -> None:
         self._faces.clear()
@@ -291,17 +292,17 @@ class Scene(QObject):
         for ordering in orderings:
             text = _explanation(ordering)
             drawing.pill(painter, text, drawing.pill_rect(text, ordering.label), "amber")
-        for card in (card for card in cards if card.task.when and zoom >= NEAR):
-            text, rect = self._condition(card)
-            drawing.pill(painter, text, rect, "blue")
+        for card in self.diagram.conditional if zoom >= NEAR else ():
+            if area.intersects(card.rect.adjusted(0, -GAP_Y, 0, 0)):
+                drawing.pill(painter, *self._condition(card), "blue")
 
     def _condition(self, card: Card) -> tuple[str, QRectF]:
-        """Its words, on the edge of the card above the place where its wires come in."""
+        """Its words, above the side of the card where its wires come in."""
         tasks = self.document.tasks
         titles = ((c, tasks[c.task].title if c.task in tasks else "") for c in card.task.when)
         text = line("if " + " and ".join(c.describe(title) for c, title in titles))
         text = text if len(text) <= _LONGEST_CONDITION else f"{text[:_LONGEST_CONDITION]}…"
-        return text, drawing.pill_rect(text, card.rect.topLeft() + QPointF(8, -1))
+        return text, drawing.pill_rect(text, card.rect.topLeft() + QPointF(0, -14))
 
     def _paint_wires(self, painter: QPainter, wires: list[Wire], zoom: float) -> None:
         # Qt draws a hairline many times faster than a wider line, which a thicket does not need.

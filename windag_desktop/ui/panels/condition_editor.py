@@ -50,8 +50,10 @@ class _One(QWidget):
             editor.edited.connect(lambda *_: self.edited.emit())
         remover = button("", partial(remove, self), icon="x", role="quiet")
         remover.setAccessibleName("Remove this condition")
+        first = row(self.subject.widget, remover, gap=4)
+        first.setStretch(0, 1)
         column(
-            row(self.subject.widget, remover, gap=4),
+            first,
             self.field.widget,
             row(self.test.widget, self.value.widget, gap=4),
             on=self,

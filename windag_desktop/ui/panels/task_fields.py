@@ -81,7 +81,7 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("arguments", "Arguments", arguments, "A JSON object. Its texts may hold {{name}}."),
         Field("with_", "Inputs of its tasks", ed.pairs("name=value"),
               "Values for {{name}} inside this group, or in the plan that it uses."),
-        Field("until", "Repeat until", conditions(offers.inside, offers.names, "Make it a loop"),
+        Field("until", "Repeat until", conditions(offers.inside, offers.names, "Add a test"),
               "Its tasks run in rounds, and each round sees the one before.",
               applies=_applies("repeat")),
         Field("rounds", "Rounds at most", ed.number("3"), "The group fails after that many.",

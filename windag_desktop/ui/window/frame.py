@@ -53,6 +53,12 @@ class Frame(QMainWindow):
         self.is_guarded = False
         self.close()
 
+    def share_height(self) -> None:
+        """Give the lower panels at least half of the height."""
+        above, below = self._splitters["middle"].sizes()
+        if below < above:
+            self._splitters["middle"].setSizes([(above + below) // 2] * 2)
+
     def toggle_sides(self) -> None:
         """Give the canvas the whole width, or give it back."""
         were_hidden = self.left.isHidden() and self.right.isHidden()

@@ -103,6 +103,7 @@ class MainWindow(WindowParts):
         table.retried.connect(self.steering.retry)
         table.exported.connect(lambda items: spawn(self.exports.table(items)))
         self.request_dialogs.rows_wait.connect(lambda: self.panels.turn_to(table))
+        self.request_dialogs.rows_wait.connect(self.frame.share_height)
         self.run_history.listed.connect(self.sidebar.show_runs)
         self.run_history.opened.connect(self.choosers.offer_workspace)
         self.sidebar.chosen.connect(self._choose)
