@@ -22,7 +22,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 WITHOUT_QT = {
     *("run", "plan", "check", "resume", "runs", "show", "pin", "report", "undo", "fork"),
-    *("delete", "skills", "-h", "--help", "--version"),
+    *("amend", "delete", "skills", "-h", "--help", "--version"),
 }
 # What Qt loads from the system, and its package on Debian and on Arch. Fedora installs by library.
 QT_LIBRARIES = {

@@ -121,8 +121,8 @@ EACH = task("Each", over={"task": "List"})
 
 @cases(
     "plan, answer, cause",
-    items=([task("List"), EACH], f"[{'0,' * MB}0]", "limit of 20,000 tasks"),
-    lines=([task("List", command="seq 1000000"), EACH], None, "limit of 20,000 tasks"),
+    items=([task("List"), EACH], f"[{'0,' * MB}0]", "limit of 100,000 tasks"),
+    lines=([task("List", command="seq 1000000"), EACH], None, "limit of 100,000 tasks"),
     item_text=([task("List"), EACH | {"description": "x" * MB}], str([0] * 19_000), "Written out"),
     output=([task("A", command="yes $(seq 999)")], None, "it printed over 1 GB"),
     schema_loop=([task("A", outputSchema={"$ref": "#"})], "{}", "refers to itself"),

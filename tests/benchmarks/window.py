@@ -196,6 +196,21 @@ async def diffs(main):
             await until(lambda lines=lines: f"+{lines - 1}" in main.panels.changes.diff.text)
 
 
+async def pipelines(main):
+    async def at_once(task, inputs):
+        return "Done."
+
+    steps = [{"title": "A"}, {"title": "B", "dependsOn": "A"}, {"title": "C", "dependsOn": "B"}]
+    for size in 1_000, 10_000:
+        rows = [{"id": n, "text": f"Page {n} does not load."} for n in range(size)]
+        await load(main, [{"title": "Each", "over": rows, "tasks": steps}], at_once)
+        main.panels.turn_to(main.panels.timeline)
+        main.panels.turn_to(main.panels.table)
+        with stalls(f"{size:,} rows of three steps run beside the Table"):
+            await main.launcher.run_plan()
+        assert main.controller.state.counts["completed"] == 4 * size + 1
+
+
 async def maps(main):
     for size in (100, 1000):
         items = list(map(str, range(size)))
@@ -303,7 +318,7 @@ async def in_a_window(job, url):
 
 
 JOBS = (litellm_on_the_loop, streaming, opening)
-MORE_JOBS = (dragging, outputs, diffs, maps, large_runs, files, long_runs, histories)
+MORE_JOBS = (dragging, outputs, diffs, maps, pipelines, large_runs, files, long_runs, histories)
 
 
 def on_the_loop(job):

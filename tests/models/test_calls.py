@@ -191,7 +191,7 @@ async def test_a_url_that_ends_in_v1_works_for_all(models, server, hello, name):
 
 
 async def test_a_hosted_model_has_its_listed_window_even_behind_a_gateway(models, hello):
-    listed = Traits(200_000, True, False, False, (1e-6, 5e-6), 64_000)
+    listed = Traits(200_000, True, False, False, (1e-6, 5e-6), 64_000, sees=True)
     assert await models.traits(hello(CLAUDE).model) == listed
     assert (await models.traits(hello().model)).context_tokens is None
 

@@ -248,11 +248,21 @@ async def test_a_file_is_picked_from_several_and_must_read_its_arguments(stage, 
     assert stage.files() == {"two.py": "TWO = 2\n", "show.py": f"import sys\n{reading}\n"}
 
 
-async def test_a_sum_from_the_wrong_row_is_asked_for_again_with_the_right_one(stage, small):
+@pytest.mark.parametrize(("formula", "is_doubted"), [("4.5 - 5.5", False), ("9.5 - 8.0", True)])
+async def test_the_row_that_is_asked_for_is_spelt_out_and_a_sum_must_use_it(
+    stage, small, formula, is_doubted
+):
     table = "| | 2025 | 2024 |\n| Rent | 9.5 | 8.0 |\n| Other | 4.5 | 5.5 |\n"
-    answers = answer("Up.", "9.5 - 8.0"), answer("Down.", "4.5 - 5.5"), "It fell."
-    result = await small("The change in Other?", {"a.md": table}, *answers)
-    assert "4.5 - 5.5" in result.output and "9.5" not in stage.calls()[1].messages[-1]["content"]
+    result = await small("The change in Other?", {"a.md": table}, answer("So.", formula), "So.")
+    assert "Other: 2025 = 4.5; 2024 = 5.5" in stage.calls()[0].prompt
+    assert (result.tasks[0].confidence == "low") == is_doubted
+
+
+async def test_a_sum_is_finished_from_its_facts_alone(stage, small):
+    first = {"facts": ["May: 1,200", "June: 1,400"], "sum": "1,200 + 1,400", "answer": "2,600"}
+    files = {"a.md": "Rent was 1,200 in May and 1,400 in June."}
+    result = await small("The average rent?", files, first, {"sum": "(1,200 + 1,400) / 2"}, "So.")
+    assert "= 1300." in result.output
 
 
 async def test_a_query_may_name_the_table_by_its_file(small):

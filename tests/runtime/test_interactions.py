@@ -105,10 +105,17 @@ async def test_a_pinned_plan_that_uses_every_field_loses_nothing(tmp_path):
         task("Each", over=["x", 1], command="echo {{item}}"),
         task("Gate", "Each", type="gate"),
         task("Any", "Gate", logic="or", tasks=[task("Known", frozen="By hand", assignee="a")]),
+        task(
+            "Loop",
+            when={"task": "Any", "is": 1},
+            repeat={"until": {"task": "Look", "contains": "a"}},
+            tasks=[task("Look", tool="glob", arguments={"pattern": "{{kind}}"})],
+        )
+        | {"with": {"kind": "*.md"}},
     ]
     plan = plan_from(data)
     used = {key for each in walk(plan.tasks) for key in each.model_dump(exclude_defaults=True)}
-    assert used == set(Task.keys().values())
+    assert used == set(Task.keys().values()) - {"use"}  # A plan that is used is copied in.
     for name in ("pinned.json", "pinned.yaml"):
         save_plan(pin_plan(plan), tmp_path / name)
         assert load_plan(tmp_path / name) == plan

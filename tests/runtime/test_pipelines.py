@@ -97,6 +97,29 @@ async def test_a_step_does_not_overwrite_a_column_of_the_item(desk):
     assert (column(desk, "kind"), column(desk, "Classify.kind")) == (["mine"], ["real"])
 
 
+async def test_a_table_as_people_save_it_gives_the_rows_of_a_clean_one(stage):
+    clean = "zip,town,sum,count,host\n01234,Köln,1234.50,1200,10.100.200.100\n5,Bonn,7,3,\n"
+    saved = (
+        "Sales in May\n\nzip;town;sum;count;host\r\n"
+        "01234;Köln;1.234,50;1.200;10.100.200.100\r\n;;;;\r\n5;Bonn;7;3;\r\n"
+    )
+    plan = [task("M", over={"rows": "in.csv"}, tasks=[task("A", when={"item": "sum", "above": 9})])]
+    outputs = []
+    for data in clean.encode(), saved.encode("utf-16"):
+        (stage.folder / "in.csv").write_bytes(data)
+        outputs.append(json.loads((await stage.run(plan)).output))
+    assert outputs[0] == outputs[1] and [row["A"] for row in outputs[0]] == ["A done", None]
+
+
+async def test_a_run_can_go_from_a_step_but_not_up_to_one(desk):
+    await desk.run(triage(), allow="write")
+    desk.worked()
+    await desk.run(triage(), allow="write", reuse="last", rerun=["Reply"])
+    assert desk.worked() == ["Reply", "Reply"]
+    with pytest.raises(Refusal, match="is a step of a map"):
+        await desk.run(triage(), allow="write", until="Classify")
+
+
 async def test_a_misspelt_column_fails_before_anything_is_paid_for(desk):
     result = await desk.run([task("M", over={"rows": "in.csv"}, description="{{item.txt}}")])
     assert 'Did you mean "text"?' in result.error and not desk.calls()
@@ -237,6 +260,7 @@ async def test_pinning_and_editing_a_run_keep_a_maps_steps(desk):
         ({"when": {"item": "a", "is": 1}}, "only what is in a map has one"),
         ({"when": {"input": "a"}}, 'give one of "is"'),
         ({"when": {"input": "a", "above": "many"}}, "must be a number"),
+        ({"use": "other.json", "tasks": [task("A")]}, "and not both"),
         ({"when": "yes"}, "must be a condition"),
         ({"repeat": {"until": ACCEPTED}}, 'only a group task has "repeat"'),
         ({"tasks": [task("A")], "repeat": {"until": ACCEPTED}}, "not one of its tasks"),

@@ -21,6 +21,7 @@ _AMOUNT = re.compile(
 _ACCOUNTANTS_MINUS = re.compile(r"^\((.+)\)$|^(.+)-$")
 _WITH_POINT = re.compile(r"-?(\d+|\d{1,3}([,' ]\d{3})+)(\.\d+)?([eE][+-]\d+)?")
 _WITH_COMMA = re.compile(r"-?(\d+|\d{1,3}([.' ]\d{3})+)(,\d+)?([eE][+-]\d+)?")
+_PLAIN_WITH_COMMA = re.compile(r"-?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?")
 _DATE = re.compile(r"(\d{1,4}[./ -]\w{1,9}[./ -]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})( \d\d?:.*)?")
 _SPELLINGS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%b %d, %Y", "%B %d, %Y"),
@@ -71,6 +72,22 @@ def columns_of(table: Table) -> tuple[dict[str, Column], str]:
     }
     note = "A row that totals others is" if len(totals) == 1 else "Rows that total others are"
     return {name: typed(own) for name, own in kept.items()}, f"{note} left out."
+
+
+def with_decimal_points(table: Table) -> list[Row]:
+    """The rows of a table that has decimal commas, with its numbers as other tables write them."""
+    if not table.decimal_comma:
+        return table.rows
+    cells = {n: {row[n] for row in table.rows if row.get(n)} for n in table.columns}
+    numbers = [name for name, own in cells.items() if all(map(_PLAIN_WITH_COMMA.fullmatch, own))]
+    with_commas = {name for name in numbers if any("," in cell for cell in cells[name])}
+    # An address such as 10.100.200.100 is no number, so points alone count only up to thousands.
+    small = {name for name in numbers if all(cell.count(".") < 2 for cell in cells[name])}
+    changed = with_commas | small if with_commas else set()
+    return [
+        row | {n: row[n].replace(".", "").replace(",", ".") for n in changed & row.keys()}
+        for row in table.rows
+    ]
 
 
 def _flat(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:

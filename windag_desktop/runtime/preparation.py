@@ -149,8 +149,10 @@ def _not_needed_by(target: Task, plan: Plan) -> tuple[str, ...]:
             if task := by_id.pop(task_id, None):
                 todo += task.depends_on
         skipped += by_id
-        if holder is target or holder.steps:
+        if holder is target:
             return tuple(skipped)
+        if holder.steps:
+            raise Refusal(f'"{target.title}" is a step of a map, so a run cannot stop there.')
         siblings = holder.tasks
 
 

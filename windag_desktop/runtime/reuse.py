@@ -119,12 +119,10 @@ class Reuse:
         if not self._rerun:
             return False
         if self._forced[0] != state.shape:
-            named = filter(None, map(state.nodes.get, self._rerun))
-            forced = {n for start in named for up in start.lineage() for n in up.downstream()}
-            self._forced = state.shape, forced
-        return node.parent is None or any(
-            n.id in self._rerun or n in self._forced[1] for n in node.lineage()
-        )
+            named = [n for n in state.nodes.values() if self._rerun & {n.id, _id_as_drawn(n)}]
+            above = {up for start in named for up in start.lineage()}
+            self._forced = state.shape, {*named, *(n for up in above for n in up.downstream())}
+        return node.parent is None or not self._forced[1].isdisjoint(node.lineage())
 
     def _same_plan(self, context: AttemptContext) -> ev.Planned | None:
         now, then = context.state, self._earlier[0]
@@ -132,6 +130,11 @@ class Reuse:
         if asked == asked_then and then.root.family and then.root.family.planned:
             return _same_children(context, then.root)
         return None
+
+
+def _id_as_drawn(node: Node) -> str:
+    """That of a step, without its item's."""
+    return node.id.removeprefix(f"{item.id}.") if (item := node.item) else node.id
 
 
 def _same_children(context: AttemptContext, twin: Node) -> ev.Planned | None:

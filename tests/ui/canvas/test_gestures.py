@@ -139,12 +139,12 @@ def test_a_wire_is_drawn_from_either_port_to_a_port_or_a_card(hand):
     assert hand.edges == EDGES | {"a>d", "b>c"}
 
 
-def test_a_cycle_is_refused_during_the_drag_with_the_reason(hand):
+def test_a_wire_that_would_make_a_cycle_offers_a_loop_during_the_drag(hand):
     hand.pull("d>", "a")
     gesture = hand.canvas.pointer.gesture
-    assert gesture.refused and "cycle: d → a → b → d" in gesture.hint
+    assert not gesture.refused and gesture.hint == "Repeat from a until d says ok"
     hand.let_go()
-    assert hand.edges == EDGES
+    assert hand.canvas.document.selected.repeat.until[0].task == "d"
 
 
 def test_a_new_wire_dropped_on_empty_canvas_makes_a_connected_task(hand):

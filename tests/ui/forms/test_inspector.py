@@ -68,7 +68,10 @@ def applying(form):
 
 
 async def test_every_field_of_a_task_and_of_the_settings_has_an_editor(inspector):
-    assert Task.model_fields.keys() - inspector.task.form.rows.keys() == {"id", "tasks"}
+    rows = inspector.task.form.rows.keys()
+    assert (
+        Task.model_fields.keys() - rows == {"id", "tasks", "repeat"} and {"until", "rounds"} <= rows
+    )
     assert Settings.model_fields.keys() == inspector.plan.settings.rows.keys()
 
 
@@ -146,7 +149,7 @@ async def test_a_type_shows_only_its_fields_and_changing_back_loses_nothing(
 ):
     before = document.tasks["write"]
     select(field(form, "type"), "Gate")
-    assert applying(form) == {"title", "description", "type", "depends_on"}
+    assert applying(form) == {"title", "description", "type", "depends_on", "when"}
     assert document.tasks["write"].assignee is None
     select(field(form, "type"), "Command")
     assert 'needs a "command"' in inspector.problems.text()

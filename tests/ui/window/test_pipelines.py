@@ -109,7 +109,10 @@ async def test_a_wire_drawn_backwards_makes_a_loop(open_window, server):
 
 async def test_a_used_plan_is_shown_in_place_and_changed_only_in_its_file(open_window, tmp_path):
     (tmp_path / "inner.json").write_text('[{"title": "Inner"}]')
-    user = await open_window([{"title": "Outer", "use": str(tmp_path / "inner.json")}])
+    user = await open_window([{"title": "Outer"}])
+    user.canvas.editor.update("Type", "outer", {"type": "group"})
+    user.click_card("Outer")
+    field(user, "use").setText(str(tmp_path / "inner.json"))
     assert user.face("Outer").why == "uses inner.json"
     assert not user.canvas.editor.rename(card(user, "Inner").id, "Lost")
     assert "Change them there" in user.notices

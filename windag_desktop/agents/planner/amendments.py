@@ -9,6 +9,7 @@ from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.planner import planning
 from windag_desktop.agents.prompting import paragraphs, prompt, system, user
 from windag_desktop.errors import Refusal
+from windag_desktop.plan.editing.outline import refuse_changes_to_used
 from windag_desktop.plan.model import Plan, Task, walk
 from windag_desktop.plan.references import Ids, redirect, resolve, title_key
 from windag_desktop.plan.task_types import TaskType
@@ -40,8 +41,9 @@ async def split(context: AttemptContext, plan: Plan, target: Task) -> Plan:
         taken = {task.id for task in walk(plan.tasks)}
         children = _on_team(plan, resolve(tasks, Ids(taken), keep_ids=False))
         group = target.replace(type=TaskType.GROUP, logic=logic, tasks=children, writes=())
-        refuse(graph_problems([group.replace(depends_on=())]))
-        return plan.replace(tasks=_swap(plan.tasks, group))
+        refuse(graph_problems([group.replace(depends_on=(), when=())]))
+        refuse_changes_to_used(plan, changed := plan.replace(tasks=_swap(plan.tasks, group)))
+        return changed
 
     situation = [
         ("The task", paragraphs(target.title, target.description)),
@@ -77,7 +79,8 @@ def _apply(plan: Plan, text: str) -> Plan:
         ]
     resolved = resolve(result)
     refuse(graph_problems(resolved))
-    return plan.replace(tasks=resolved)
+    refuse_changes_to_used(plan, changed := plan.replace(tasks=resolved))
+    return changed
 
 
 def _is_change(value: Any) -> bool:
@@ -95,7 +98,8 @@ def _is_change(value: Any) -> bool:
 def _fields(task: Task, siblings: tuple[Task, ...]) -> dict[str, Any]:
     """A task as the planner would write it."""
     titles = {sibling.id: sibling.title for sibling in siblings if sibling.id in task.depends_on}
-    fields = task.model_dump(mode="json", exclude_defaults=True, exclude={"id", "tasks"})
+    named = redirect(task, {other.id: [other.title] for other in (*siblings, *task.tasks)})
+    fields = named.model_dump(mode="json", exclude_defaults=True, exclude={"id", "tasks"})
     fields |= {"type": task.type, "dependsOn": list(titles.values())}
     if task.tasks:
         fields["tasks"] = [_fields(child, task.tasks) for child in task.tasks]

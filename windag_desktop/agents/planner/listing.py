@@ -8,6 +8,7 @@ from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.long_texts import placed_parts, width_of_parts
 from windag_desktop.documents import reading, seeing
+from windag_desktop.documents.columns import with_decimal_points
 from windag_desktop.documents.kinds import is_litter
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Status
@@ -58,7 +59,8 @@ async def _items(context: AttemptContext) -> list[object]:
             )
         return list(paths)
     if over.rows:
-        return list((await read_rows(context.files, over.rows, over.sheet)).rows)
+        table = await read_rows(context.files, over.rows, over.sheet)
+        return list(await asyncio.to_thread(with_decimal_points, table))
     if over.parts:
         return list(await _parts(context, over.parts))
     source = context.state.nodes[over.task or ""]

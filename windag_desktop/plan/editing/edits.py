@@ -65,7 +65,11 @@ def update(plan: Plan, task_id: str, **fields: Any) -> Plan:
 
 
 def remove(plan: Plan, ids: Iterable[str]) -> Plan:
-    gone = {task.id for task in walk(Outline(plan).outermost(ids))}
+    return without(plan, {task.id for task in walk(Outline(plan).outermost(ids))})
+
+
+def without(plan: Plan, gone: Collection[str]) -> Plan:
+    """The plan with no trace of these ids."""
 
     def rest(tasks: Sequence[Task]) -> tuple[Task, ...]:
         left = (_forget(task, gone) for task in tasks if task.id not in gone)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.conditions import Condition, Repeat
-from windag_desktop.plan.editing.edits import add, reorder, unplaced, update
+from windag_desktop.plan.editing.edits import add, reorder, unplaced, update, without
 from windag_desktop.plan.editing.outline import (
     TOP,
     Outline,
@@ -81,7 +81,7 @@ def ungroup(plan: Plan, group_id: str) -> Plan:
         else:
             tasks.append(_rewired(task, ends))
     plan = unplaced(with_level(outline, parent, tasks), (task.id for task in holder.tasks))
-    return plan.replace(layout={key: p for key, p in plan.layout.items() if key != group_id})
+    return without(plan, {group_id})
 
 
 def reparent(plan: Plan, ids: Iterable[str], parent: str) -> Plan:

@@ -17,7 +17,7 @@ from windag_desktop.plan.formats.imports.names import Notes
 from windag_desktop.plan.formats.subplans import Subplans, by_reference
 from windag_desktop.plan.formats.syntax import YAML_SUFFIXES, Document, to_yaml
 from windag_desktop.plan.inputs import check_length
-from windag_desktop.plan.model import Agent, Plan, Task
+from windag_desktop.plan.model import Agent, Plan, Task, walk
 from windag_desktop.plan.references import Ambiguity, resolve
 from windag_desktop.plan.validation import PROBLEMS_SHOWN, problems, validate
 from windag_desktop.records.spelling import fold, quote, value_of
@@ -68,7 +68,13 @@ def read_plan(path: Path) -> tuple[Plan, list[str]]:
 
 def with_used_tasks(plan: Plan, path: Path | None = None) -> Plan:
     """The plan, whose file is `path`, with the tasks of each plan that it uses."""
-    return Subplans(lambda used: read_one_plan(used)[0]).include(plan, path)
+    return Subplans(lambda used: _unmixed(read_one_plan(used)[0])).include(_unmixed(plan), path)
+
+
+def _unmixed(plan: Plan) -> Plan:
+    if mixed := next((task for task in walk(plan.tasks) if task.use and task.tasks), None):
+        raise Refusal(f'Task "{mixed.title}": give "use" or "tasks", and not both.')
+    return plan
 
 
 def read_one_plan(path: Path) -> tuple[Plan, list[str]]:

@@ -79,6 +79,9 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("tool", "Tool", ed.line("Such as file_read, or server__tool", _tools),
               "It is called with no model. A map with a tool calls it for each item."),
         Field("arguments", "Arguments", arguments, "A JSON object. Its texts may hold {{name}}."),
+        Field("use", "Uses the plan", ed.line("A file, found from this plan's folder"),
+              "That plan's tasks run in this group.",
+              applies=lambda values: values["use"] or _is_empty_group(values["task"])),
         Field("with_", "Inputs of its tasks", ed.pairs("name=value"),
               "Values for {{name}} inside this group, or in the plan that it uses."),
         Field("until", "Repeat until", conditions(offers.inside, offers.names, "Add a test"),
@@ -131,8 +134,12 @@ def task_fields(offers: Offers) -> list[Field]:
               applies=lambda values: values["freeze"], section=running),
     ]
     # fmt: on
-    by_type = _BY_TYPE - {"frozen"}
+    by_type = _BY_TYPE - {"frozen", "use"}
     return [replace(f, applies=_applies(f.name)) if f.name in by_type else f for f in fields]
+
+
+def _is_empty_group(task: Task) -> bool:
+    return task.type is TaskType.GROUP and not task.tasks
 
 
 def _tools() -> list[str]:
@@ -188,6 +195,8 @@ def changes_for(task: Task, name: str, value: Any) -> dict[str, Any]:
         case "until":
             rounds = task.repeat and task.repeat.max
             return {"repeat": {"until": value, "max": rounds} if value else None}
+        case "use":
+            return {name: value, "tasks": ()}
         case "rounds" if task.repeat:
             return {"repeat": {"until": task.repeat.until, "max": value}}
         case "depends_on":

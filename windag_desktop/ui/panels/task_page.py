@@ -94,6 +94,11 @@ class TaskPage(QWidget):
     def _edit(self, name: str, value: Any) -> None:
         task, document = self._shown, self._document
         changes = task_fields.changes_for(task, name, value)
+        if name == "use" and value:
+            from windag_desktop.plan.formats.files import with_used_tasks  # Slow to import.
+
+            (group,) = with_used_tasks(Plan(tasks=(task.replace(**changes),)), document.path).tasks
+            changes = {"use": group.use, "tasks": group.tasks}
         if name == "type":
             whole = task.replace(**self._set_aside)
             unused = task_fields.unused_by(value, whole)

@@ -69,7 +69,7 @@ async def _from_text(guide: Guide, found: Survey) -> WorkerAnswer | None:
     said = await _ask(asker)
     if not (text := (said["answer"] or "").strip()):
         return None
-    if work := await _calculated(guide, said, asker.material):
+    if work := await _calculated(guide, said, asker.material, rows):
         saw_rows = any(each.is_table for each in texts)
         return doubted(work.output, "It saw only a few rows of a table.") if saw_rows else work
     if made_up := figures(text) - figures(asker.material):
@@ -127,7 +127,9 @@ def _lines_behind(
     return [(path, line) for _, _, path, line in best[:most]]
 
 
-async def _calculated(guide: Guide, said: dict[str, Any], source: str) -> WorkerAnswer | None:
+async def _calculated(
+    guide: Guide, said: dict[str, Any], source: str, rows: str
+) -> WorkerAnswer | None:
     if not arithmetic.has_operation(formula := (said["sum"] or "").strip()):
         return None
     if len(said["facts"]) > 1 and figures(formula) - _CONSTANTS <= figures(str(said["facts"])):
@@ -143,4 +145,6 @@ async def _calculated(guide: Guide, said: dict[str, Any], source: str) -> Worker
     text = f"{await guide.stated(worked_out)}\n\nWorked out as {worked_out}.".strip()
     if unknown := figures(formula) - figures(source) - _CONSTANTS:
         return doubted(text, f"Its formula uses {min(unknown)}, which is not in the files.")
+    if rows and (figures(formula) - _CONSTANTS).isdisjoint(figures(rows)):
+        return doubted(text, "Its formula has no figure from the rows that the task names.")
     return WorkerAnswer(text)
