@@ -77,9 +77,9 @@ async def test_a_reused_run_saves_the_rows_that_there_are_now(desk):
 
 
 async def test_a_trial_saves_nothing_is_priced_and_is_not_paid_for_again(desk):
-    plan = [*triage(), task("Sum up", "Triage")]
+    plan = [task("All", tasks=triage(), saveAs="all.md"), task("Sum up", "All")]
     trial = await desk.run(plan, allow="write", try_rows=1)
-    assert desk.worked() == ["Classify", "Reply"] and "out.csv" not in desk.files()
+    assert desk.worked() == ["Classify", "Reply"] and [*desk.files()] == ["in.csv"]
     spent = trial.total_token_usage.input_tokens + trial.total_token_usage.output_tokens
     assert "1 of its 3 items" in trial.warnings[0] and f"{3 * spent:,} tokens" in trial.warnings[0]
     await desk.run(plan, allow="write", reuse="last")

@@ -64,16 +64,15 @@ def is_doubtful(result: ev.Result) -> bool:
 
 def _summary(node: Node) -> str:
     """A map that has saved its table says so, in place of its JSON."""
-    if node.result and is_saved_table(node):
+    if node.result and node.task.type is TaskType.MAP and node.task.save_as and not is_partial(node):
         count = sum(not item.passed_over for item in node.children)
         return f"Saved {count:,} {'row' if count == 1 else 'rows'} to {node.task.save_as}."
     return output(node)
 
 
-def is_saved_table(node: Node) -> bool:
-    """A trial's few rows must not take the place of a whole table."""
-    is_whole = node.family is not None and not node.family.left_out
-    return is_whole and node.task.type is TaskType.MAP and bool(node.task.save_as)
+def is_partial(parent: Node) -> bool:
+    """Whether a trial has left items out. What it made must not take the place of the whole."""
+    return any(n.family and n.family.left_out for n in (parent, *parent.descendants()))
 
 
 def _replan(node: Node) -> str:

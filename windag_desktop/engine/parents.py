@@ -178,7 +178,7 @@ def _has_last_step(node: Node) -> bool:
     task = node.task
     wanted = task.check or task.produces or task.verify or task.output_schema is not None
     # A map's items each meet it, and only their table is saved.
-    return outputs.is_saved_table(node) if is_map(node) else bool(task.save_as or wanted)
+    return bool(task.save_as or (wanted and not is_map(node))) and not outputs.is_partial(node)
 
 
 def _may_repair(state: RunState, node: Node, failure: ev.Failure) -> bool:

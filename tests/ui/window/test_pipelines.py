@@ -64,7 +64,7 @@ async def test_a_dropped_table_is_a_map_that_takes_cards_and_offers_its_columns(
 
     user.click_card("Classify")
     await user.until(lambda: "item.text" in user.panels.task.inspector.task.names())
-    user.type(description := field(user, "description"), "Sort {{tex")
+    user.type(description := field(user, "description"), "Sort {{te")
     QTest.keyClick(description, Qt.Key.Key_Return)
     user.type(field(user, "output_schema"), "kind: bug | spam")
     (step,) = user.document.plan.tasks[0].steps

@@ -1,5 +1,6 @@
 """Qt's inputs as a form needs them."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from math import ceil
 
@@ -119,8 +120,6 @@ class Template(Prose):
         super().__init__(placeholder, 3)
         self._offer, self._offered = offer, QStringListModel(self)
         self.suggestions = QCompleter(self._offered, self)
-        self.suggestions.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-        self.suggestions.setFilterMode(Qt.MatchFlag.MatchContains)
         self.suggestions.setWidget(self)
         self.suggestions.activated.connect(self._pick)
 
@@ -135,8 +134,8 @@ class Template(Prose):
         if (typed := self._typed()) is None or not event.text():
             popup.hide()
             return
-        self._offered.setStringList(list(self._offer()))
-        self.suggestions.setCompletionPrefix(typed.strip())
+        word = re.compile(rf"(?<![^\W_]){re.escape(typed.strip())}", re.IGNORECASE)
+        self._offered.setStringList(list(filter(word.search, self._offer())))
         self.suggestions.complete(self.cursorRect().adjusted(0, 0, 200, 4))
         popup.setCurrentIndex(self.suggestions.completionModel().index(0, 0))
 

@@ -93,6 +93,8 @@ def task_fields(offers: Offers) -> list[Field]:
               "It starts when these are complete, and sees their outputs."),
         Field("when", "Only when", conditions(offers.beside, offers.names, "Add a condition"),
               "Unless all of these hold, it is skipped, with what depends on it alone."),
+        Field("save_as", "Save the output as", ed.line("Such as results.csv"),
+              "Written with no model. A map gives a row for each item."),
         Field("skill", "Skill", ed.line("None", lambda: ["auto", *offers.skills()]),
               'Instructions that join the prompt. "auto" takes the best match.'),
 
@@ -107,8 +109,6 @@ def task_fields(offers: Offers) -> list[Field]:
 
         Field("writes", "Expected to write", ed.names("Paths or globs, one a line"),
               "Tasks that expect to write the same files take turns.", section=files),
-        Field("save_as", "Save the output as", ed.line("Such as results.csv"),
-              "Written with no model. A map gives a row for each item.", section=files),
         Field("columns", "Columns to save", ed.names("All, or some, one a line"), section=files),
         Field("run_with", "May run beside", ed.picks("Add a task", offers.siblings),
               "These run at the same time although they write the same files.", section=files),
