@@ -64,7 +64,12 @@ def is_doubtful(result: ev.Result) -> bool:
 
 def _summary(node: Node) -> str:
     """A map that has saved its table says so, in place of its JSON."""
-    if node.result and node.task.type is TaskType.MAP and node.task.save_as and not is_partial(node):
+    if (
+        node.result
+        and node.task.type is TaskType.MAP
+        and node.task.save_as
+        and not is_partial(node)
+    ):
         count = sum(not item.passed_over for item in node.children)
         return f"Saved {count:,} {'row' if count == 1 else 'rows'} to {node.task.save_as}."
     return output(node)
