@@ -214,3 +214,10 @@ async def test_an_output_too_long_to_pass_on_fails(stage, monkeypatch):
     result = await stage.run([task("A", command="seq 100"), task("B", "A")], allow="shell")
     assert statuses(result) == {"A": "failed", "B": "blocked"}
     assert (await stage.run([task("A", command="seq 100")], allow="shell")).success
+
+
+async def test_a_retry_takes_a_commands_files_from_the_record(stage, outbox):
+    send = use("shell", command=f"echo x >> {outbox}; echo sent >> log")
+    stage.script(work=[send, "TASK_FAILED: no", send, "Fine."])
+    assert (await stage.run([task("A", maxRetries=1)], allow="shell")).success
+    assert outbox.read_text() == "x\n" and stage.files() == {"log": "sent\n"}

@@ -156,7 +156,7 @@ class AttemptContext:
         files = self.files.state if launches else ""
         step = await act()
         step.output, step.command = masking.mask(step.output), masking.mask(step.command)
-        if launches and step.ok and files == self.files.state:
+        if launches and step.ok:
             step.files = files
         step.checkpoint = await self.files.checkpoint()
         known = {question for earlier in self.returned.values() for question in earlier.reads}

@@ -171,6 +171,8 @@ async def call_tools(
 
             async def recall() -> ev.CallFinished:
                 context.recalled[UNREPEATABLE] = ""
+                if done.command and done.checkpoint:
+                    context.files.restore(done.checkpoint)
                 return context.result(key, f"{_NOT_REPEATED}\n{done.output}")
 
             return await context.once(key, recall)
@@ -185,8 +187,9 @@ async def call_tools(
 def _done_before(context: AttemptContext, what: str) -> ev.CallFinished | None:
     """The same act's result in a failed attempt at this task, or at one that it was split from.
 
-    A command counts only if it changed no file and had the same ones, since then all that doing it
-    again could add is its effect on the world. A model that is told so and insists has its way.
+    A command counts only if it had the same files. What it did to them can then be taken from the
+    record, so all that doing it again could add is its effect on the world. A model that is told so
+    and insists has its way.
     """
     failed = (
         a for node in context.node.lineage() for a in node.round if a.first != context.attempt.first

@@ -338,7 +338,7 @@ class CallFinished:
     exit_code: int | None = None
     """Of that command. None if it ran out of time, or still runs."""
     files: str = ""
-    """For an act that changed no file: a digest of the attempt's changes at the time."""
+    """For an act that succeeded: a digest of the attempt's changes before it."""
 
 
 @dataclass(slots=True)

@@ -94,6 +94,9 @@ class Program(asyncio.subprocess.SubprocessStreamProtocol):
                 os.killpg(self._process.get_pid(), signal.SIGKILL)
 
 
+_LONGEST_WORD = 8_192
+
+
 class Transcript:
     """The start and the end of a stream's text, in bounded memory."""
 
@@ -103,13 +106,17 @@ class Transcript:
         self._kept, self._dropped, self._limit = 0, 0, limit - self._room
 
     async def follow(self, stream: asyncio.StreamReader, on_output: OnOutput | None) -> None:
-        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        """`on_output` is given whole words, so that no key reaches it in two pieces."""
+        decoder, held = codecs.getincrementaldecoder("utf-8")("replace"), ""
         while not stream.at_eof():
-            data = await stream.read(2**16)
-            if text := decoder.decode(data, final=stream.at_eof()):
-                self.add(text)
-                if on_output:
-                    on_output(text)
+            text = decoder.decode(await stream.read(2**16), final=stream.at_eof())
+            self.add(text)
+            if on_output:
+                held += text
+                end = max(*map(held.rfind, " \n\r"), len(held) - _LONGEST_WORD) + 1
+                shown, held = (held, "") if stream.at_eof() else (held[:end], held[end:])
+                if shown:
+                    on_output(shown)
             await asyncio.sleep(0)  # A read that finds data waiting lets nothing else run.
 
     def add(self, text: str) -> None:

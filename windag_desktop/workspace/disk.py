@@ -5,8 +5,8 @@ import os
 import stat
 import sys
 import unicodedata
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from windag_desktop.workspace.changes import FileError, Version
@@ -41,6 +41,31 @@ def status_within(folder: Path, path: str) -> os.stat_result | None:
         if not (found := status(folder / step)) or (step and not is_spelled_so(folder / step)):
             return None
     return found
+
+
+def entries(folder: str | Path) -> dict[str, os.stat_result]:
+    """What a folder holds, by name. It passes over whatever vanishes while we look."""
+    found = {}
+    with suppress(FileNotFoundError, NotADirectoryError), _opened(folder) as opened:
+        for entry in list(os.scandir(opened)):
+            try:
+                found[entry.name] = entry.stat(follow_symlinks=False)
+            except FileNotFoundError:
+                continue
+    return found
+
+
+@contextmanager
+def _opened(folder: str | Path) -> Iterator[int | str]:
+    """Given a descriptor, the system need not walk the whole path again for each file."""
+    if sys.platform == "win32":
+        yield str(folder)
+        return
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def is_spelled_so(path: Path) -> bool:

@@ -4,8 +4,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,7 +86,7 @@ def take(
         if restore:  # A command may have closed the folder to us, and to the next command.
             disk.open_up(f"{folder}/{prefix}")
         try:
-            found_here = _entries(f"{folder}/{prefix}")
+            found_here = disk.entries(f"{folder}/{prefix}")
         except PermissionError:
             unwatched.add(prefix[:-1])
             stamps.pop(prefix[:-1], None)
@@ -147,31 +146,6 @@ def _databases_in_use(folder: str, names: Collection[str]) -> set[str]:
     return {name + end for name in databases for end in ("", *_BESIDE_A_DATABASE)}
 
 
-def _entries(folder: str | Path) -> dict[str, os.stat_result]:
-    """Passes over whatever vanishes while we look."""
-    found = {}
-    with suppress(FileNotFoundError, NotADirectoryError), _opened(folder) as opened:
-        for entry in list(os.scandir(opened)):
-            try:
-                found[entry.name] = entry.stat(follow_symlinks=False)
-            except FileNotFoundError:
-                continue
-    return found
-
-
-@contextmanager
-def _opened(folder: str | Path) -> Iterator[int | str]:
-    """Given a descriptor, the system need not walk the whole path again for each file."""
-    if sys.platform == "win32":
-        yield str(folder)
-        return
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
 def _is_copyable(found: os.stat_result) -> bool:
     if not stat.S_ISREG(found.st_mode):
         return stat.S_ISLNK(disk.mode_of(found))
@@ -182,7 +156,7 @@ def _is_small(folder: Path) -> bool:
     ahead, entries, size = [folder], 0, 0
     try:
         while ahead:
-            for name, found in _entries(here := ahead.pop()).items():
+            for name, found in disk.entries(here := ahead.pop()).items():
                 entries, size = entries + 1, size + found.st_size
                 if entries > SMALL_ENTRIES or size > SMALL_BYTES:
                     return False

@@ -53,9 +53,14 @@ class Transaction:
         self._turn = asyncio.Lock()
         self._lease: object = None
         if checkpoint:
-            edits, self.reads, appended = store.ledger.checkpoint(checkpoint)
-            self.appended = set(appended)
-            self._edits = {edit.path: edit for edit in edits}
+            self.restore(checkpoint)
+
+    def restore(self, checkpoint: str) -> None:
+        """Take the changes of a checkpoint in place of its own."""
+        edits, read, appended = self._store.ledger.checkpoint(checkpoint)
+        self.reads |= read
+        self.appended = set(appended)
+        self._edits = {edit.path: edit for edit in edits}
 
     @property
     def edits(self) -> list[Edit]:

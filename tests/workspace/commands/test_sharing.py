@@ -16,7 +16,7 @@ import pytest
 from tests.workspace.folders import commit_all, git, make, python, state
 from windag_desktop.workspace import disk, snapshots
 from windag_desktop.workspace.changes import Obstacle
-from windag_desktop.workspace.commands import sandbox
+from windag_desktop.workspace.commands import copies, sandbox
 from windag_desktop.workspace.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("way")
@@ -79,6 +79,8 @@ async def test_what_replaces_a_large_file_arrives_and_the_old_one_is_kept(worksp
         "echo x > data/1; echo y > data/new",
         "sort film.bin > film.bin; exit 1",
         "mv kept data/",
+        "for each in f*; do echo x >> $each; done; exit 1",
+        "for each in d*/*; do echo x >> $each; done; exit 1",
     ],
 )
 async def test_an_attempt_that_fails_leaves_large_data_as_it_was(workspace, root, large, line):
@@ -98,6 +100,36 @@ async def test_work_in_a_large_folder_lands_and_is_undone(workspace, root, large
     assert change.files == ("data/1", "data/2", "data/more/6", "one")
     await workspace.take_back([change.id], "undo")
     assert state(root) == before
+
+
+async def test_copies_of_large_data_follow_the_real_files(workspace, root, large):
+    await workspace.begin().run(
+        "echo x >> data/0; rm data/1; touch data/new; echo x >> film.bin; ls x"
+    )
+    make(root, {"data/2": "saved", "data/more/5": "5"})
+    (root / "data/3").unlink()
+    result = await workspace.begin().run("cat data/? data/more/5; ls data; wc -c < film.bin")
+    assert result.stdout.split() == ["01saved450", "1", "2", "4", "more", "2000"]
+
+
+async def test_data_too_large_to_copy_is_safe_until_it_is_shared(
+    workspace, root, large, way, monkeypatch
+):
+    monkeypatch.setattr(copies, "MOST_ENTRIES", 0)
+    before = state(root)
+    result = await workspace.begin().run("mkdir -p data; echo x >> data/1; echo x >> film.bin")
+    assert not result.ok and "WINDAG_SHARE=" in result.note and state(root) == before
+    assert (await workspace.begin().run("cat film.bin")).ok == (way != "plain")
+    monkeypatch.setenv("WINDAG_SHARE", os.pathsep.join(["data/", "film.bin"]))
+    assert (await workspace.begin().run("printf x >> data/1")).ok
+    assert (root / "data/1").read_text() == "1x"
+
+
+async def test_a_key_that_is_printed_in_two_pieces_is_masked_live(workspace):
+    heard = []
+    line = "printf 'is sk-abcdefghijklmnop'; sleep .2; printf 1234567890abcdef"
+    await workspace.begin().run(line, on_output=heard.append)
+    assert "".join(heard).startswith("is [key:")
 
 
 async def test_a_command_whose_large_output_is_dropped_keeps_no_deletion(workspace, root, large):

@@ -29,6 +29,8 @@ class Checkout:
         number, self._lock = store.claim(kind)
         self._name = f"{kind}-{number}"
         self.folder, self.scratch = _places(store, store.folder / self._name)
+        self.spare = self.scratch.with_name("copies")
+        """Where copies of large data wait for the next command."""
         self._above = self.scratch.with_name("above")
         self.redirection = redirection.Redirection(store.root, self.folder, self._above)
         self._holds: Snapshot | None = None

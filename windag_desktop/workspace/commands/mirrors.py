@@ -12,7 +12,6 @@ from pathlib import Path
 from windag_desktop.workspace import disk
 
 MOST_LINKED = 200_000
-MOST_COPIED_BYTES = 2**30
 
 
 @dataclass
@@ -20,29 +19,19 @@ class Differences:
     made: dict[str, Path] = field(default_factory=dict)
     """Each new or replaced path, and where its content is now."""
     removed: list[str] = field(default_factory=list)
-    written: list[str] = field(default_factory=list)
-    """Real files that were changed through their links."""
 
 
 class Mirror:
     """Shows paths of the folder `real` in `private`. A command finds `real` itself at `seen`.
 
-    It leaves alone the `own` paths, which the checkout holds, and makes copies of the files whose
-    names are in `copied`.
+    It leaves alone the `own` paths, which the checkout holds.
     """
 
-    def __init__(
-        self,
-        real: Path,
-        private: Path,
-        seen: Path,
-        own: Collection[str] = (),
-        copied: Collection[str] = (),
-    ) -> None:
+    def __init__(self, real: Path, private: Path, seen: Path, own: Collection[str] = ()) -> None:
         self.real, self.private = real, private
         self.targets: dict[str, str] = {}
         """The path that each symbolic link stands for, by its target."""
-        self._seen, self._own, self._copied = seen, own, copied
+        self._seen, self._own = seen, own
         self._given: dict[str, os.stat_result] = {}
         self._hard_links: set[str] = set()
         self._folders: dict[str, list[str]] = {}
@@ -97,10 +86,8 @@ class Mirror:
             found.removed += [path] if given or path in self._folders else []
         elif not (given and os.path.samestat(now, given)):
             found.made[path] = self.private / path
-        elif looks(now) != looks(given) and path in self._hard_links:
-            found.written.append(path)
-        elif looks(now) != looks(given):
-            found.made[path] = self.private / path
+        elif looks(now) != looks(given) and path not in self._hard_links:
+            found.made[path] = self.private / path  # A new file may be given the old one's number.
         return found
 
     def _imitate(self, path: str) -> None:
@@ -110,11 +97,8 @@ class Mirror:
                 self._imitate(inside)
         elif path not in self._own and not self._copy_link(path):
             try:
-                if real.name in self._copied and real.stat().st_size <= MOST_COPIED_BYTES:
-                    shutil.copy2(real, private)
-                else:
-                    private.hardlink_to(real)
-                    self._hard_links.add(path)
+                private.hardlink_to(real)
+                self._hard_links.add(path)
                 self._note(path)
             except OSError:  # It is on another disk, or another user's.
                 disk.remove(private)
@@ -135,18 +119,23 @@ class Mirror:
         return inside
 
     def _copy_link(self, path: str) -> bool:
-        """Whether it is itself a link. One into the workspace then leads into the checkout."""
+        """Whether it is itself a link."""
         if path in self._own or not (self.real / path).is_symlink():
             return False
-        target = os.readlink(self.real / path)  # noqa: PTH115 (pathlib would tidy the target)
-        if self._seen == self.real and self.real in Path(target).parents:
-            target = str(self.private / Path(target).relative_to(self.real))
-        disk.link(self.private / path, target)
+        copy_link(self.real, self.private, path, self._seen)
         self._note(path)
         return True
 
     def _note(self, path: str) -> None:
         self._given[path] = (self.private / path).lstat()
+
+
+def copy_link(real: Path, private: Path, path: str, seen: Path) -> None:
+    """Copy a symbolic link. One into the workspace then leads into the checkout."""
+    target = os.readlink(real / path)  # noqa: PTH115 (pathlib would tidy the target)
+    if seen == real and real in Path(target).parents:
+        target = str(private / Path(target).relative_to(real))
+    disk.link(private / path, target)
 
 
 def in_layer(real: Path, path: str, upper: Path, found: Differences | None = None) -> Differences:

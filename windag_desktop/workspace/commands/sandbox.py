@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from os.path import realpath
 from pathlib import Path
@@ -51,7 +51,9 @@ def _layer(folder: Path, layer: Path, at: Path) -> tuple[str, ...]:
     return "--overlay-src", str(folder), "--overlay", f"{layer}/upper", f"{layer}/work", str(at)
 
 
-def wrapper(root: Path, checkout: Path, real: Path, layers: Mapping[str, Path]) -> list[str]:
+def wrapper(
+    root: Path, checkout: Path, real: Path, layers: Mapping[str, Path], read_only: Iterable[str]
+) -> list[str]:
     """The arguments to put before a command's own.
 
     The checkout hides the workspace, so that is mounted at `real`, for links to lead to.
@@ -68,6 +70,7 @@ def wrapper(root: Path, checkout: Path, real: Path, layers: Mapping[str, Path]) 
         ("--bind", root, real),
         ("--ro-bind-try", root / ".git", real / ".git"),
         *(_layer(root / path, layer, root / path) for path, layer in layers.items()),
+        *(("--ro-bind", root / path, root / path) for path in read_only),
     ]
     arguments = [str(argument) for mount in mounts for argument in mount]
     return ["bwrap", *_ISOLATION, *arguments, "--chdir", str(root), "--"]

@@ -1,9 +1,10 @@
-"""What a checkout shares with the workspace, because it is too large to copy or must not be.
+"""What a checkout gets of the files that the store leaves out: packages, open files, large data.
 
 What a command does to the ordinary files in a large folder becomes edits, like any other. Packages
 and very large files reach the workspace when the command ends, and what they replace is kept.
 """
 
+import os
 import stat
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -15,6 +16,7 @@ from windag_desktop.workspace import disk, open_files, snapshots
 from windag_desktop.workspace.changes import Edit
 from windag_desktop.workspace.commands import mirrors, sandbox
 from windag_desktop.workspace.commands.checkouts import Checkout
+from windag_desktop.workspace.commands.copies import Copies
 from windag_desktop.workspace.commands.mirrors import Differences, Mirror
 from windag_desktop.workspace.commands.neighbours import Neighbours
 from windag_desktop.workspace.commands.repository import Repository
@@ -22,8 +24,8 @@ from windag_desktop.workspace.ignores import is_environment
 from windag_desktop.workspace.paths import BUILD_OUTPUT, parents
 from windag_desktop.workspace.store import Store
 
-_WALKERS = frozenset({"find", "grep", "rg", "du", "tar", "zip"})
-"""They go through folders that they are not given by name, and follow no symbolic link."""
+SHARE = "WINDAG_SHARE"
+"""Lists the paths that commands may change in place."""
 
 
 @dataclass
@@ -34,8 +36,6 @@ class Outcome:
     handed_over: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     """Their earlier content is kept."""
-    written: list[str] = field(default_factory=list)
-    """They were changed in place."""
     spared: list[str] = field(default_factory=list)
     """Environments that it removed, and that are still there."""
     refused: list[str] = field(default_factory=list)
@@ -51,9 +51,14 @@ class Shared:
         self.real = checkout.scratch / "real" if checkout.mounted else store.root
         """Where the command finds the workspace itself."""
         self.layers: dict[str, Path] = {}
+        self.read_only: list[str] = []
+        """Too large to copy. The sandbox shows them, and lets nothing change them."""
+        self.left_out: list[str] = []
+        """Too large to copy, where nothing else would protect them."""
         self.repositories: list[Repository] = []
         self._paths: list[str] = []
         self._mirror = Mirror(store.root, checkout.folder, self.real)
+        self._copies = Copies(store.root, checkout.folder, checkout.spare, self.real)
         self._neighbours: Neighbours | None = None
         self._started = time.time()
 
@@ -62,17 +67,21 @@ class Shared:
         self.real.mkdir(exist_ok=True)
         folder = self._checkout.folder
         own = {above for path in own for above in (path, *parents(path))}
-        self._mirror = Mirror(self._root, folder, self.real, own, self._names)
+        self._mirror = Mirror(self._root, folder, self.real, own)
+        self._copies = Copies(self._root, folder, self._checkout.spare, self.real, own, busy)
+        chosen = {each.strip("/") for each in os.environ.get(SHARE, "").split(os.pathsep) if each}
         present = [path for path in sorted(paths) if self._has_place(path)]
         self._paths = [path for path in present if PurePath(path).name != ".git"]
         for path in self._paths:
-            if path not in own and self._can_layer(path):
+            if not chosen.isdisjoint([path, *parents(path)]):
+                self._mirror.link(path)
+            elif path not in own and self._can_layer(path):
                 self.layers[path] = self._checkout.scratch / f"layer-{len(self.layers)}"
                 (folder / path).mkdir()
-            elif path not in busy and self._must_look_real(path):
-                self._mirror.imitate(path)
-            else:
+            elif self._is_linked(path, busy):
                 self._mirror.link(path)
+            elif not self._copies.lend(path):
+                self._withhold(path, path in own)
         for path in set(present) - set(self._paths):
             top = path.removesuffix(".git")
             hidden = [each.removeprefix(top) for each in self._paths if each.startswith(top)]
@@ -86,6 +95,7 @@ class Shared:
     def let_go(self) -> None:
         for mirror in self._mirrors:
             mirror.let_go()
+        self._copies.take_back()
 
     def leads_out(self, target: str) -> str | None:
         """The shared path that a link's target names, if it names one."""
@@ -95,7 +105,6 @@ class Shared:
         """`new` is what the command made that no transaction can hold. `keep` takes old content."""
         outcome, moves = Outcome(), {}
         for top, found in self._differences(new):
-            outcome.written += found.written
             if not (found.made or found.removed):
                 continue
             if self._is_regenerable(top):
@@ -151,17 +160,31 @@ class Shared:
             return False
         return sandbox.can_layer(folder, self._checkout.scratch)
 
-    def _must_look_real(self, path: str) -> bool:
-        if not (real := self._root / path).is_dir():
-            return real.is_file()
-        is_used = real.name in self._names or not _WALKERS.isdisjoint(self._names)
-        return is_used and not self._is_regenerable(path)
+    def _is_linked(self, path: str, busy: Collection[str]) -> bool:
+        """Whether a command works on the real thing, and not on a copy."""
+        real = self._root / path
+        is_data = (real.is_file() or real.is_dir()) and os.access(real, os.R_OK)
+        return path in busy or not is_data or self._is_regenerable(path)
+
+    def _withhold(self, path: str, is_own: bool) -> None:
+        if is_own or not self._checkout.mounted:
+            self.left_out.append(path)
+            return
+        self.read_only.append(path)
+        mount_point = self._checkout.folder / path
+        (mount_point.mkdir if (self._root / path).is_dir() else mount_point.touch)()
 
     def _differences(self, new: Iterable[str]) -> Iterator[tuple[str, Differences]]:
         folder = self._checkout.folder
         for top in self._paths:
             if layer := self.layers.get(top):
                 yield top, mirrors.in_layer(self._root, top, layer / "upper")
+            elif top in self.left_out:  # What it made there would take the real one's place.
+                yield top, Differences(removed=[top] if self._copies.compare(top).made else [])
+            elif top in self._copies.lent and disk.status_within(folder, top):
+                yield top, self._copies.compare(top)
+            elif top in self.read_only:
+                continue
             elif disk.status_within(folder, top):
                 yield top, self._mirror.compare(top)
             else:

@@ -16,7 +16,7 @@ from windag_desktop.workspace import landing
 from windag_desktop.workspace.changes import Edit, Version
 from windag_desktop.workspace.commands import repository, sandbox
 from windag_desktop.workspace.commands.checkouts import Checkout
-from windag_desktop.workspace.commands.sharing import Outcome, Shared
+from windag_desktop.workspace.commands.sharing import SHARE, Outcome, Shared
 from windag_desktop.workspace.paths import ENV_FILE
 from windag_desktop.workspace.snapshots import Snapshot
 from windag_desktop.workspace.store import Store, in_thread
@@ -118,7 +118,9 @@ class Stage:
         known = [str(time.time()), *active, *self._virtualenvs(self.landed.unwatched)]
         checkout.environments.write_bytes(os.fsencode("\n".join(known)))
         if checkout.mounted:
-            wrapper = sandbox.wrapper(root, checkout.folder, shared.real, shared.layers)
+            wrapper = sandbox.wrapper(
+                root, checkout.folder, shared.real, shared.layers, shared.read_only
+            )
             return [*wrapper, *shell(command)], root, variables
         variables = redirection.environment(variables, checkout.environments, self.words)
         return shell(redirection.inward(command)), checkout.folder, variables
@@ -146,7 +148,8 @@ class Stage:
         notes = [
             outcome.replaced
             and f"Undo cannot bring back the earlier {_some(outcome.replaced)}. See {keep}.",
-            outcome.written and f"It wrote into {_some(outcome.written)}, which cannot be undone.",
+            shared.left_out and _too_large(shared.left_out, "did not see it"),
+            shared.read_only and not ran.ok and _too_large(shared.read_only, "could only read it"),
             outcome.spared
             and f"{_some(outcome.spared)} is shared with other tasks, and was not removed.",
             has_staged and "What it staged with git is not kept.",
@@ -176,6 +179,13 @@ class Stage:
             else:
                 base = landed.get(path, shown)
             self.edits[path] = Edit(path, base, after)
+
+
+def _too_large(paths: list[str], effect: str) -> str:
+    return (
+        f"{_some(paths)} is too large to copy, so the command {effect}. To let commands work on "
+        f"the real one, with no undo, start WinDAG with {SHARE}={paths[0]}."
+    )
 
 
 def _some(paths: list[str]) -> str:
