@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from windag_desktop.api import (
         LiveRun,
         amend,
+        commit,
         fork,
         pin,
         plan_goal,
@@ -34,6 +35,7 @@ __all__ = [
     "Update",
     "WindagError",
     "amend",
+    "commit",
     "dag",
     "fork",
     "function_tool",

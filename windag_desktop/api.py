@@ -151,6 +151,14 @@ async def redo(run: str, *, workspace: FilePath | None = None) -> list[str]:
         return list(await session.redo())
 
 
+async def commit(
+    run: str, message: str = "", *, branch: str = "", workspace: FilePath | None = None
+) -> str:
+    """Commit a run's changes, and none of the user's. Returns the commit's short id."""
+    with await _session_here(run, workspace) as session:
+        return (await session.commit(message, branch)).id
+
+
 async def fork(run: str, task: str, *, workspace: FilePath | None = None) -> str:
     """The id of a new, paused run from the moment before a task began."""
     with await _session_here(run, workspace) as session:

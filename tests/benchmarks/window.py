@@ -102,7 +102,7 @@ async def load(main, tasks, worker=None):
 
 
 async def show(main, panel):
-    main.panels.turn_to(panel)
+    main.views.turn_to(panel)
     await asyncio.sleep(0.25)
 
 
@@ -177,9 +177,9 @@ async def outputs(main):
         with stalls(f"An output of {megabytes} MB, in three panels"):
             await main.launcher.run_plan()
             main.document.select(main.document.tasks)
-            for panel in (main.panels.result, main.panels.task, main.panels.memory):
+            for panel in (main.views.result, main.views.task, main.views.memory):
                 await show(main, panel)
-        assert len(main.panels.task.output.text) >= len(text) - 1
+        assert len(main.views.task.output.text) >= len(text) - 1
 
 
 async def diffs(main):
@@ -187,13 +187,42 @@ async def diffs(main):
 
     main.setup.change(allow=(Grant.SHELL,))
     for lines in (1000, 10_000):
-        code = f"print(*range({lines}), sep=chr(10), file=open('{time.time()}.txt', 'w'))"
+        text = f"(f'value_{{n}} = compute({{n}}, None)  # A line' for n in range({lines}))"
+        code = f"print(*{text}, sep=chr(10), file=open('{lines}.py', 'w'))"
         await load(main, [{"title": "Write", "command": f'"{sys.executable}" -c "{code}"'}])
-        await show(main, main.panels.task)
+        await show(main, main.views.task)
         await main.launcher.run_plan()
         with stalls(f"A diff of {lines:,} lines"):
-            await show(main, main.panels.changes)
-            await until(lambda lines=lines: f"+{lines - 1}" in main.panels.changes.diff.text)
+            await show(main, main.views.changes)
+            view = main.views.changes.diff
+            await until(lambda view=view, lines=lines: len(view.rows) > lines)
+            await scroll_through(view)
+
+
+async def scroll_through(view):
+    bar = view.verticalScrollBar()
+    for step in range(1, 21):
+        bar.setValue(bar.maximum() * step // 20)
+        await asyncio.sleep(0.03)
+
+
+async def three_tabs(main):
+    from windag_desktop.ui.window.main_window import MainWindow
+
+    window = main.page.window().findChild(MainWindow)
+    for tab in (tabs := [main, window.new_tab(), window.new_tab()]):
+        await load(tab, [{"title": f"Task {n}"} for n in range(STREAMS // 3 + 1)])
+    for tab in tabs:
+        window.turn_to(tab)
+        await asyncio.sleep(0.2)
+    with stalls(f"Three runs of {STREAMS // 3 + 1} tasks stream"):
+        await asyncio.gather(*(tab.launcher.run_plan() for tab in tabs))
+    with stalls("Another tab is turned to, and a new one opens"):
+        for tab in tabs:
+            window.turn_to(tab)
+            await asyncio.sleep(0.2)
+        window.new_tab()
+        await asyncio.sleep(0.2)
 
 
 async def pipelines(main):
@@ -201,14 +230,60 @@ async def pipelines(main):
         return "Done."
 
     steps = [{"title": "A"}, {"title": "B", "dependsOn": "A"}, {"title": "C", "dependsOn": "B"}]
+    before = memory()
     for size in 1_000, 10_000:
         rows = [{"id": n, "text": f"Page {n} does not load."} for n in range(size)]
         await load(main, [{"title": "Each", "over": rows, "tasks": steps}], at_once)
-        main.panels.turn_to(main.panels.timeline)
-        main.panels.turn_to(main.panels.table)
+        main.views.turn_to(main.views.table)
         with stalls(f"{size:,} rows of three steps run beside the Table"):
             await main.launcher.run_plan()
         assert main.controller.state.counts["completed"] == 4 * size + 1
+        print(json.dumps([f"Then the window has, in MB, at {size:,}", [memory() - before]]))
+
+
+def memory():
+    import psutil
+
+    return psutil.Process().memory_info().rss / 1e6
+
+
+async def tables(main):
+    rows = [{"id": n, "text": f"Page {n * 7919 % 20_000} does not load."} for n in range(20_000)]
+    await load(main, [{"title": "Each", "over": rows}], lambda *_: asyncio.sleep(0, "Done."))
+    await main.launcher.run_plan()
+    await show(main, table := main.views.table)
+    with stalls("A Table of 20,000 rows is scrolled, sorted, filtered"):
+        await scroll_through(table.view)
+        table.view.sortByColumn(
+            1, table.view.horizontalHeader().sortIndicatorOrder().DescendingOrder
+        )
+        await until(lambda: table.model.items[0].index)
+        table.filter.setText("page 77")
+        await until(lambda: len(table.model.items) < 200)
+        await asyncio.sleep(0.2)
+
+
+async def conversations(main):
+    from tests.runtime.words import turns, use
+    from tests.scripted import Say, ScriptedServer
+
+    for size in (100, 1000):
+        calls = (
+            Say(f"Now **step {n}**.", tools=use("glob", pattern=f"{n}").tools) for n in range(size)
+        )
+        with ScriptedServer(turns(*calls, "Done.")) as server:
+            main.setup.change(base_url=server.url)
+            await load(
+                main, {"agents": [{"name": "a", "maxTurns": 2000}], "tasks": [{"title": "A"}]}
+            )
+            await main.launcher.run_plan()
+        await asyncio.sleep(0.3)
+        with stalls(f"A conversation of {size:,} turns is read"):
+            main.views.read("a")
+            (reader := main.views.reader).parts.setCurrentIndex(1)
+            await until(lambda r=reader, size=size: len(r.conversation.turns) > 2 * size)
+            await scroll_through(reader.conversation)
+        main.views.close_over()
 
 
 async def maps(main):
@@ -224,7 +299,7 @@ async def large_runs(main):
     """The panels at the right and those below take turns, so that each shows while it runs."""
     for size in (500, 5000):
         await load(main, layered(size), briefly)
-        panels = cycle(main.panels.by_name.values())
+        panels = cycle(main.views.by_name.values())
         with stalls(f"{size:,} tasks run, with each panel in turn"):
             running = asyncio.create_task(main.launcher.run_plan())
             while not running.done():
@@ -237,7 +312,7 @@ async def files(main):
     from tests.benchmarks.growth import with_globs
     from windag_desktop.plan.formats.files import plan_from, save_plan
 
-    picture, conflicts = main.stage.canvas.picture, main.panels.conflicts
+    picture, conflicts = main.stage.canvas.picture, main.views.conflicts
     for size in (500, 5000):
         path = Path(os.environ["WINDAG_HOME"], f"{size}.json")
         save_plan(plan_from(with_globs(size)), path)
@@ -284,7 +359,7 @@ async def histories(main):
             await run.drive()
             run.close()
         with stalls(f"A history of {size:,} runs opens and is searched"):
-            (dialog := HistoryDialog(main.frame, {})).show()
+            (dialog := HistoryDialog(main.page, {})).show()
             await until(lambda rows=dialog.rows, size=size: len(rows.items) == size)
             dialog.findChild(QLineEdit).setText("Job 77")
             await until(lambda rows=dialog.rows: len(rows.items) < 50)
@@ -305,20 +380,25 @@ async def in_a_window(job, url):
     frame.show()
     async with Models() as models:
         options = Options(model="openai/scripted", base_url=url, max_concurrency=STREAMS)
-        main = MainWindow(frame, models, options)
+        main = MainWindow(frame, models, options).tab
         gc.freeze()
-        if job in (streaming, opening, dragging):
+        if job in (streaming, opening, dragging, three_tabs):
             await models.warm()
         if job is not opening:
             await load(
-                main, [{"title": "Warm up"}], None if job in (streaming, dragging) else briefly
+                main,
+                [{"title": "Warm up"}],
+                None if job in (streaming, dragging, three_tabs) else briefly,
             )
             await main.launcher.run_plan()
         return await job(main)
 
 
 JOBS = (litellm_on_the_loop, streaming, opening)
-MORE_JOBS = (dragging, outputs, diffs, maps, pipelines, large_runs, files, long_runs, histories)
+MORE_JOBS = (
+    *(three_tabs, dragging, outputs, diffs, conversations, maps, pipelines, tables),
+    *(large_runs, files, long_runs, histories),
+)
 
 
 def on_the_loop(job):

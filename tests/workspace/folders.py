@@ -60,6 +60,8 @@ def git(root, *arguments):
 
 def commit_all(root):
     git(root, "init", "-q")
+    git(root, "config", "user.name", "Test")
+    git(root, "config", "user.email", "test@example.invalid")
     git(root, "add", "-A")
     git(root, "commit", "-qm", "Start")
 

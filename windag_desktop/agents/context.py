@@ -1,6 +1,7 @@
 """One attempt's place of work, and the ways in which it can end early."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
@@ -13,6 +14,8 @@ from windag_desktop.engine.state import Attempt
 from windag_desktop.secrets import masking
 from windag_desktop.tools.grants import Grant
 from windag_desktop.workspace.transaction import Transaction
+
+_NOTICEABLE_SECONDS = 0.2
 
 
 class TaskFailed(Exception):
@@ -119,8 +122,12 @@ class AttemptContext:
         self.services.watcher.streamed(self.attempt, text)
 
     async def allow(self, grant: Grant, detail: str) -> bool:
+        began = time.monotonic()
         with self.off_the_clock():
-            return await self.services.allow(grant, detail, self.node.title)
+            is_allowed = await self.services.allow(grant, detail, self.node)
+        if (waited := time.monotonic() - began) > _NOTICEABLE_SECONDS:
+            self.services.record(ev.Waited(self.attempt.id, waited))
+        return is_allowed
 
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:

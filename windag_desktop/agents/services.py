@@ -36,8 +36,8 @@ class RunPaused(Exception):
 class Person(Protocol):
     """Whoever can be asked for a grant while a run goes on."""
 
-    async def allow(self, grant: Grant, detail: str, task: str) -> bool:
-        """Whether this task may run this command, write this path or reach this URL."""
+    async def allow(self, grant: Grant, detail: str, asker: Node | str) -> bool:
+        """Whether a task or MCP server may run this command, write this or reach this URL."""
 
 
 class Watcher:
@@ -168,12 +168,12 @@ class RunServices:
             self.turned.clear()
             await self.turned.wait()
 
-    async def allow(self, grant: Grant, detail: str, task: str) -> bool:
+    async def allow(self, grant: Grant, detail: str, asker: Node | str) -> bool:
         await self.validated()
         if grant not in self.obtainable:
             return False
         return grant in self.grants or bool(
-            self.person and await self.person.allow(grant, detail, task)
+            self.person and await self.person.allow(grant, detail, asker)
         )
 
     async def model_for(self, task: Task, agent: Agent) -> Model:

@@ -39,7 +39,10 @@ class Inputs:
         return {name: value for name, value in known.items() if name in names}
 
     def keep(self, plan: Plan, values: Mapping[str, str]) -> None:
-        self._answered |= {name: (default, values[name]) for name, default in wanted(plan).items()}
+        defaults = wanted(plan)
+        self._answered |= {
+            name: (defaults[name], values[name]) for name in defaults.keys() & values
+        }
 
 
 def has_inputs_to_ask(plan: Plan) -> bool:

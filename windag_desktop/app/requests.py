@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from windag_desktop.agents.context import grants_in
 from windag_desktop.engine import events as ev
@@ -93,18 +94,37 @@ class Permission:
 
     grant: Grant
     detail: str
-    """The exact command, path or URL."""
-    task: str
+    """The exact command or URL, or a path and then what would be written there."""
+    asker: Node | str
+    """A task, or the name of an MCP server."""
     workspace: Path
+
+    @property
+    def task(self) -> str:
+        return self.asker if isinstance(self.asker, str) else self.asker.full_title
+
+    @property
+    def subject(self) -> str:
+        return self.detail.partition("\n")[0]
 
 
 class Allowed(IntEnum):
-    """A person's answer to a `Permission`."""
+    """How far a permission goes."""
 
     NO = 0
     ONCE = 1
-    FOR_THE_RUN = 2
-    FOR_THE_WORKSPACE = 3
+    THIS_COMMAND = 2
+    """Always, in this workspace."""
+    FOR_THE_RUN = 3
+    FOR_THE_WORKSPACE = 4
+
+
+class Permit(NamedTuple):
+    """A person's answer to a `Permission`."""
+
+    allowed: Allowed
+    reason: str = ""
+    """Why it is refused. The task's agent is told."""
 
 
 _BY_NEED = {Need.REVIEW: Review, Need.ANSWER: Question, Need.GO_AHEAD: Breakpoint}

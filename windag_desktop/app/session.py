@@ -4,15 +4,16 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from windag_desktop.app import requests
+from windag_desktop.app import changes, requests
 from windag_desktop.app.operations import ANSWERS, OPERATIONS, Instruction, Operation
 from windag_desktop.app.requests import (
     Allowed,
     Decision,
     MissingGrants,
     Permission,
+    Permit,
     Request,
     Review,
     request_of,
@@ -33,8 +34,12 @@ from windag_desktop.runtime.result import INTERRUPTED, RunResult, result_of
 from windag_desktop.runtime.run import Run
 from windag_desktop.tools import grants
 from windag_desktop.tools.grants import Grant
+from windag_desktop.workspace.changes import FileDiff
 
-Ask = Callable[[Permission], Awaitable[Allowed]]
+if TYPE_CHECKING:
+    from windag_desktop.workspace.committing import Commit
+
+Ask = Callable[[Permission], Awaitable[Permit]]
 
 
 class Session:
@@ -49,6 +54,7 @@ class Session:
         self.id, self.state = run_id, state
         self._host, self._run = host, run
         self._ask: Ask | None = None
+        self._followed: list[RunState] | None = None
         self._one_permission_at_a_time = asyncio.Lock()
 
     @classmethod
@@ -219,18 +225,27 @@ class Session:
         """Change the graph, and retry what that mends. Swap the plans to undo it."""
         self._held.record(*live_edits.events_for(self.state, before, after))
 
-    async def allow(self, grant: Grant, detail: str, task: str) -> bool:
-        """Ask the person who attends whether a task may make this call."""
+    async def allow(self, grant: Grant, detail: str, asker: Node | str) -> bool:
+        """Ask the person who attends whether a task, or an MCP server, may make this call."""
         async with self._one_permission_at_a_time:
-            if grant in self.options.allow:
+            workspace = self.options.folder()
+            if grant in self.options.allow or (
+                grant is Grant.SHELL
+                and detail in await asyncio.to_thread(grants.commands, workspace)
+            ):
                 return True
             assert self._ask
-            workspace = self.options.folder()
-            allowed = await self._ask(Permission(grant, detail, task, workspace))
+            permission = Permission(grant, detail, asker, workspace)
+            allowed, reason = await self._ask(permission)
+            if allowed is Allowed.THIS_COMMAND:
+                await asyncio.to_thread(grants.remember_command, workspace, detail)
             if allowed >= Allowed.FOR_THE_RUN:
                 self._held.grant(grant)
             if allowed is Allowed.FOR_THE_WORKSPACE:
                 await asyncio.to_thread(grants.remember_too, workspace, {grant})
+            if reason and isinstance(asker, Node):
+                told = f"I refused this: {permission.subject}\n{reason}"
+                self._held.record(ev.MessageSent(asker.id, told))
             return bool(allowed)
 
     def _record(self, request: Request, decision: Decision) -> None:
@@ -262,12 +277,39 @@ class Session:
         """Those of a task and all that is inside it, or with None those of the run."""
         return list(self.state.changes) if task is None else changes_under(self.find(task))
 
-    async def undo(self, changes: Iterable[ev.Landed]) -> tuple[str, ...]:
+    async def undo(self, landings: Iterable[ev.Landed]) -> tuple[str, ...]:
         """Take changes back, keeping later edits. Returns the files."""
-        return await undo.undo(self._held, changes)
+        return await undo.undo(self._held, landings)
 
     async def redo(self) -> tuple[str, ...]:
         return await undo.redo(self._held)
+
+    async def with_earlier(self) -> list[RunState]:
+        """The runs that this one is a follow-up to, and then this one."""
+        if self._followed is None:
+            self._followed = await asyncio.to_thread(changes.followed_by, self.state)
+        return [*self._followed, self.state]
+
+    async def revert(self, diff: FileDiff, hunk: str = "") -> None:
+        """Take back what those runs did to one file, or the hunk that has this `@@` line."""
+        paths = list(filter(None, (diff.path, diff.old_path)))
+        await undo.revert(self._held, changes.landings(await self.with_earlier()), paths, hunk)
+
+    async def undo_all(self) -> None:
+        """Take back the changes of this run, and of those that it follows."""
+        states = await self.with_earlier()
+        await self.undo(self.state.changes)
+        earlier = [landed for landed in changes.landings(states[:-1]) if not landed.inherited]
+        if paths := {path for landed in earlier for path in landed.files}:
+            await undo.revert(self._held, earlier, paths)
+
+    async def commit(self, message: str = "", branch: str = "") -> "Commit":
+        """Commit the changes of this run and of those that it follows, and none of the user's."""
+        states = await self.with_earlier()
+        if not (ids := [landed.change for landed in changes.landings(states)]):
+            raise Refusal("The run has changed no files, so there is nothing to commit.")
+        message = message.strip() or changes.commit_message(states[0])
+        return await history.workspace_of(self.state).commit(ids, message, branch.strip())
 
     async def fork(self, node: Node) -> str:
         """The id of a new, paused run from the moment before this task began."""

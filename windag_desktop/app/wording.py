@@ -1,9 +1,13 @@
 """The words that every front uses for the same things."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from windag_desktop.engine.enums import Job, RunStatus
 from windag_desktop.plan.editing.edits import Difference
+
+if TYPE_CHECKING:
+    from windag_desktop.workspace.committing import Commit
 
 _LONGEST_LINE = 160
 
@@ -45,10 +49,22 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int = 10) -> str:
-    """The first few names, one a line."""
+def plus_and_minus(added: int, removed: int) -> str:
+    return " ".join(f"{sign}{n:,}" for sign, n in (("+", added), ("−", removed)) if n)
+
+
+def listed(names: Sequence[str], most: int = 10, joint: str = "\n") -> str:
+    """The first few names, by default one a line."""
     more = [f"and {len(names) - most:,} more"] if len(names) > most else []
-    return "\n".join([*names[:most], *more])
+    return joint.join([*names[:most], *more])
+
+
+def committed(made: "Commit") -> str:
+    place = f" on {made.branch}" if made.branch else ""
+    left_out = f" Ignored and key files were left out: {listed(made.left_out, 3, ', ')}."
+    return f"Committed {counted(len(made.files), 'file')} as {made.id}{place}." + (
+        left_out if made.left_out else ""
+    )
 
 
 def proposed(difference: Difference) -> str:

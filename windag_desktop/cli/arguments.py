@@ -100,6 +100,11 @@ def _commands(command_given: str) -> tuple[ArgumentParser, list[str]]:
     scope = undo.add_mutually_exclusive_group()
     scope.add_argument("--task", type=_text, metavar="TASK", help="only this task's changes")
     scope.add_argument("--redo", action="store_true", help="bring back what was last undone")
+    commit = takes_run(
+        command("commit", "commit a run's changes, and none of yours", "past.commit")
+    )
+    commit.add_argument("-m", "--message", type=_text, default="", metavar="TEXT")
+    commit.add_argument("--branch", type=_text, default="", metavar="NAME", help="a new branch")
     fork = takes_run(
         command("fork", "make a paused run from the moment before a task", "past.fork")
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from windag_desktop import storage
 from windag_desktop.app.session import Session
-from windag_desktop.app.wording import NOT_UNDONE
+from windag_desktop.app.wording import NOT_UNDONE, committed
 from windag_desktop.cli import printing
 from windag_desktop.cli.plans import check_destination, write_plan
 from windag_desktop.cli.printing import Exit
@@ -112,6 +112,16 @@ async def undo(arguments: Namespace) -> None:
         printing.show(f"{done} {', '.join(files)}." if files else "There is nothing to undo.")
     if not arguments.redo and ran_programs(session.state):
         printing.note(NOT_UNDONE)
+
+
+async def commit(arguments: Namespace) -> None:
+    with await _session_here(arguments) as session:
+        made = await session.commit(arguments.message, arguments.branch)
+    if arguments.json:
+        facts = {"commit": made.id, "branch": made.branch, "files": made.files}
+        printing.show_json({"runId": session.id, **facts, "leftOut": made.left_out})
+    else:
+        printing.show(committed(made))
 
 
 async def fork(arguments: Namespace) -> None:

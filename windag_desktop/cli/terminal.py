@@ -18,6 +18,7 @@ from windag_desktop.app.requests import (
     Decision,
     MissingGrants,
     Permission,
+    Permit,
     Request,
     Review,
     SkillGap,
@@ -62,15 +63,15 @@ class Terminal:
         self._floor = asyncio.Lock()
         self._line: asyncio.Future[bytes] | None = None
 
-    async def permit(self, permission: Permission) -> Allowed:
+    async def permit(self, permission: Permission) -> Permit:
         grant = permission.grant
         choices = {"yes": Allowed.ONCE, f"all {grant} in this run": Allowed.FOR_THE_RUN}
         async with self._attention():
             printing.note(f'\n"{permission.task}" {_MEANINGS[grant]}:\n  {permission.detail}')
             try:
-                return choices.get(await self._choose(*choices, "no"), Allowed.NO)
+                return Permit(choices.get(await self._choose(*choices, "no"), Allowed.NO))
             except EOFError:
-                return Allowed.NO
+                return Permit(Allowed.NO)
 
     async def keep_asking(self) -> None:
         """Ask about each open request, for as long as the run goes on."""

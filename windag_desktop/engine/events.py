@@ -315,6 +315,14 @@ class Spent:
 
 
 @dataclass(slots=True)
+class Waited:
+    """An attempt has stood still for this long, until a person answered about a permission."""
+
+    attempt: int
+    seconds: float
+
+
+@dataclass(slots=True)
 class CallStarted:
     """Something that may act outside the workspace is about to start."""
 
@@ -445,6 +453,7 @@ Event = (
         | Asked
     )
     | (Decided | Steered | Corrected | MessageSent | Remembered | Landed | ChangesUndone | Spent)
+    | Waited
     | Step
     | Outcome
 )

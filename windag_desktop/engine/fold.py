@@ -262,6 +262,11 @@ def _paid_for(state: RunState, event: ev.Replied | ev.Spent) -> None:
 
 
 @_effect
+def _waited(state: RunState, event: ev.Waited) -> None:
+    state.attempts[event.attempt].waited += event.seconds
+
+
+@_effect
 def _remembered(state: RunState, event: ev.Remembered) -> None:
     attempt = state.attempts[event.attempt]
     entry = Entry(event.key, event.value, attempt.agent, state.now, attempt.node)

@@ -83,6 +83,8 @@ def _edits(
         if task.type is TaskType.MAP and not node.family:  # Its steps are not tasks of the run yet.
             put.append(task)
             continue
+        if node.written.steps and was.tasks != task.tasks:
+            raise Refusal(f'The steps of "{task.title}" can no longer be changed.')
         if was.replace(tasks=()) != task.replace(tasks=()):
             is_group = task.type is TaskType.GROUP
             put.append(task if is_group else task.replace(tasks=node.written.steps))

@@ -97,10 +97,23 @@ class Attempt:
     changes_before: int = 0
     changes_after: int = 0
     """How many of the run's `landings` there were when it started, and when it ended."""
+    waited: float = 0.0
+    """Seconds in which a person was being asked for a permission."""
+
+    @property
+    def seconds(self) -> float:
+        """How long it worked, once it has ended."""
+        return max((self.ended_at or self.started_at) - self.started_at - self.waited, 0.0)
 
     @property
     def job(self) -> Job:
         return self.order.job
+
+    @property
+    def is_being_judged(self) -> bool:
+        """What streams is then the judge's verdict, and not the task's answer."""
+        step = self.steps[-1] if self.steps else None
+        return isinstance(step, ev.Prompted) and step.role == "verify"
 
     @property
     def acts(self) -> list[ev.CallStarted]:
@@ -180,6 +193,23 @@ class Node:
     def item(self) -> "Node | None":
         """The map's item that it is, or is a step of."""
         return next((n for n in self.lineage() if n.parent and is_map(n.parent)), None)
+
+    @property
+    def drawn_id(self) -> str:
+        """Its id, which for a step of a map's item is that of the step as it was drawn."""
+        own = self.id
+        for above in self.lineage():
+            if above.parent and is_map(above.parent):
+                own = own.removeprefix(f"{above.id}.")
+        return own
+
+    @property
+    def is_the_plans_own(self) -> bool:
+        """Whether it is a task of the plan, and not one that the run has unfolded or put in."""
+        holders = (each.parent.task.type for each in self.lineage() if each.parent)
+        return (
+            all(kind is TaskType.GROUP for kind in holders) and self.origin is not Origin.INSERTED
+        )
 
     @property
     def full_title(self) -> str:
@@ -370,14 +400,28 @@ class RunState:
         reached = self.spend.passes(self.budget)
         return Halt(f"The budget of {reached} is used up.", reached.limit) if reached else None
 
+    def was_undone(self, node: Node) -> bool:
+        """Whether all that a completed task did to the files has been taken back."""
+        gone = (landed for each in self.taken_back.values() for landed in each)
+        return bool(node.result) and not node.changes and any(e.task == node.id for e in gone)
+
+    def failures(self) -> list[Node]:
+        """The tasks that failed by themselves, and not through one inside them."""
+        failed = [n for n in self.nodes.values() if n.status is Status.FAILED and not n.replaced]
+        holders = {node.parent for node in failed}
+        return [node for node in failed if node.parent and node not in holders]
+
     def graph(self, *, replaced: bool = False) -> Plan:
-        """The plan as it now stands, with every parent's children in its `tasks`."""
+        """The plan as it now stands, with every parent's children in its `tasks`.
+
+        A map that has steps keeps those, in place of its items.
+        """
 
         def tasks(parent: Node) -> tuple[Task, ...]:
             gone = parent.family.replaced if replaced and parent.family else []
             return tuple(
                 node.written.replace(tasks=tasks(node), logic=node.family.logic)
-                if node.family
+                if node.family and not node.written.steps
                 else node.written
                 for node in gone + parent.children
             )

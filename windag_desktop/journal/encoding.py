@@ -40,6 +40,7 @@ STORED_NAMES: dict[type, str] = {
     ev.ModelChosen: "Equipped",
     ev.Replied: "Replied",
     ev.Spent: "Spent",
+    ev.Waited: "Waited",
     ev.CallStarted: "Launched",
     ev.CallFinished: "Returned",
     ev.Remembered: "Remembered",

@@ -47,12 +47,13 @@ UPDATE runs SET workspace = coalesce((
     WHERE key = number << 32 AND json_valid(CAST(events AS TEXT))
 ), '')
 """
-_UPGRADES = [databases.statements(script) for script in (_FORMAT_1, _FORMAT_2)]
+_FORMAT_3 = "ALTER TABLE runs ADD COLUMN note TEXT NOT NULL DEFAULT ''"
+_UPGRADES = [databases.statements(script) for script in (_FORMAT_1, _FORMAT_2, _FORMAT_3)]
 FORMAT = len(_UPGRADES)
 
 # A turn's key is its run's number, then its own. One table and no index keeps a commit to a page.
 _TURN_BITS = 32
-_COLUMNS = "id, title, status, started, seconds, tasks, tokens, cost, workspace"
+_COLUMNS = "id, title, status, started, seconds, tasks, tokens, cost, workspace, note"
 _MOST_LOGGED_PAGES = 10_000
 """Past this, a commit itself waits for the disk. `checkpoint` normally comes first."""
 
@@ -76,6 +77,7 @@ class Summary:
     tokens: int = 0
     cost: float | None = None
     workspace: str = ""
+    note: str = ""
     interrupted: bool = False
     """Its process ended without a word. It counts as paused."""
 
@@ -141,10 +143,15 @@ class Journal:
         with self._trouble():
             self._db.execute(
                 f"INSERT INTO runs ({_COLUMNS}, words)"
-                " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT (id) DO UPDATE"
-                " SET status = ?3, seconds = ?5, tasks = ?6, tokens = ?7, cost = ?8, words = ?10",
+                " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT (id) DO UPDATE"
+                " SET status = ?3, seconds = ?5, tasks = ?6, tokens = ?7, cost = ?8, words = ?11",
                 (*astuple(entry)[:-1], _storable(words).casefold()),
             )
+
+    def rename(self, run_id: str, title: str, note: str) -> None:
+        with self._trouble():
+            values = _storable(title), _storable(note), run_id
+            self._db.execute("UPDATE runs SET title = ?, note = ? WHERE id = ?", values)
 
     def mark_running(self, run_id: str) -> None:
         with self._trouble():
@@ -189,7 +196,10 @@ class Journal:
     def runs(self, search: str = "", limit: int = -1) -> list[Summary]:
         """The runs that have every word of the search, newest first."""
         words = search.casefold().split()
-        where = " AND ".join(["1", *["instr(words, ?)"] * len(words)])
+        where = " AND ".join(
+            ["1", *["instr(words || fold(' ' || title || ' ' || note), ?)"] * len(words)]
+        )
+        self._db.create_function("fold", 1, str.casefold, deterministic=True)
         return self._summaries(f"{where} ORDER BY number DESC LIMIT ?", *words, limit)
 
     def find(self, run_id: str) -> Summary:

@@ -52,6 +52,8 @@ class ModelSettings(Record):
 
     version: Annotated[int, Field(le=1)] = 1
     default: str | None = None
+    coding_agent: str | None = None
+    """In the window, it does the work of goals and of plans that have no team."""
     tiers: dict[Tier, str] = Field(default_factory=dict)
     fallback: str | None = None
     endpoints: dict[str, list[Endpoint]] = Field(default_factory=dict)

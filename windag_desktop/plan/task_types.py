@@ -93,7 +93,7 @@ TASK_TYPES = {
         Doer.CHILDREN,
         Children.WRITTEN,
         _RESULT | {"tasks", "logic", "repeat", "use", "with_"},
-        ("tasks", 'a group needs "tasks".'),
+        ("tasks", "a group needs at least one task."),
     ),
     TaskType.MAP: TypeFacts(
         "Runs once for each item, with {{item}} as the item.",
@@ -117,14 +117,14 @@ TASK_TYPES = {
         Doer.COMMAND,
         Children.NEVER,
         _WORK | {"command"},
-        ("command", 'a command task needs a "command".'),
+        ("command", "a command task needs a command."),
     ),
     TaskType.TOOL: TypeFacts(
         "Calls one tool, with no model. What that returns is its output.",
         Doer.TOOL,
         Children.NEVER,
         _WORK | {"tool", "arguments"},
-        ("tool", 'a tool task needs a "tool".'),
+        ("tool", "a tool task needs a tool."),
     ),
 }
 

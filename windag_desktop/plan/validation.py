@@ -23,6 +23,12 @@ class Problem:
     task: Task | None
     message: str
 
+    @property
+    def in_a_form(self) -> str:
+        """The message as a sentence, without what it says about a file's syntax."""
+        words = self.message.partition(" In a file, ")[0]
+        return words[0].upper() + words[1:]
+
     def __str__(self) -> str:
         return f'Task "{self.task.title}": {self.message}' if self.task else self.message
 
@@ -103,11 +109,17 @@ def _field_problems(task: Task) -> Iterator[str]:
         if not _is_empty(task, name):
             yield f'a map with steps has no "{name}" of its own. Put that on a step.'
     if task.command and task.tool:
-        yield 'give "command" or "tool", and not both.'
+        yield "give a command or a tool, and not both."
     if task.save_as and "save_as" not in facts.fields:
-        yield f'a {task.type} has no "saveAs". Put it on the task before or after the {task.type}.'
+        yield (
+            f"a {task.type} cannot save an output. Save that of the task before or after it."
+            ' In a file, move "saveAs" there.'
+        )
     if task.save_as and not task.save_as.lower().endswith(SAVED_KINDS):
-        yield f'"saveAs" must end in one of {", ".join(SAVED_KINDS)}.'
+        yield (
+            f"the file to save as must end in one of {', '.join(SAVED_KINDS)}."
+            ' In a file, that is "saveAs".'
+        )
     if task.output_schema is not None:
         import jsonschema  # Slow to import, and few plans need it.
 
@@ -131,11 +143,11 @@ def _condition_problems(task: Task, has_item: bool) -> Iterator[str]:
     if task.logic is not Logic.AND:
         yield f'an "{task.logic}" group cannot repeat. Put it in a group that does.'
     if not any(condition.task for condition in until):
-        yield '"until" must test one of its tasks, since nothing else changes between rounds.'
+        yield "a loop must test one of its tasks, since nothing else changes between rounds."
     for tested in filter(None, (condition.task for condition in until)):
         if all(child.id != tested for child in task.tasks):
             hint = suggest(tested, (child.title for child in task.tasks))
-            yield f'"until" tests {quote(tested)}, which is not one of its tasks.{hint}'
+            yield f"the loop tests {quote(tested)}, which is not one of its tasks.{hint}"
 
 
 def _is_empty(task: Task, name: str) -> bool:

@@ -1,6 +1,6 @@
 """Times, token counts and costs, in the words that every view of a run uses."""
 
-from windag_desktop.engine.enums import DONE, Status
+from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import RunState, Spend
 
 
@@ -36,13 +36,17 @@ def usage(spend: Spend) -> str:
     return f"{spend.tokens:,} tokens · {price(spend)}" if spend.calls else ""
 
 
-def progress(state: RunState) -> str:
+def progress(state: RunState, asking: int = 0) -> str:
+    """`asking` is how many of the running tasks wait for a permission."""
     counts = state.counts.copy()
     # A parent is running too while its children are, and stays so while the run is paused.
     counts[Status.RUNNING] = sum(bool(attempt.node.parent) for attempt in state.active.values())
+    counts[Status.RUNNING] = max(counts[Status.RUNNING] - asking, 0)
+    counts[Status.WAITING] += asking
+    counts[Status.FAILED] = len(state.failures()) if counts[Status.FAILED] else 0
     if state.drafting and not state.counts.total():
         return "Planning"
     words = {Status.RUNNING: "running", Status.WAITING: "waiting for you"}
-    words |= {status: status for status in (Status.FAILED, Status.BLOCKED, Status.CANCELLED)}
-    done = f"{sum(counts[status] for status in DONE):,} of {state.counts.total():,} done"
+    words |= {s: s for s in (Status.FAILED, Status.BLOCKED, Status.CANCELLED, Status.SKIPPED)}
+    done = f"{counts[Status.COMPLETED]:,} of {state.counts.total():,} done"
     return " · ".join([done, *(f"{counts[s]:,} {word}" for s, word in words.items() if counts[s])])

@@ -51,6 +51,11 @@ def runs(search: str = "", limit: int = -1) -> list[Summary]:
         return journal.runs(search, limit)
 
 
+def rename(run_id: str, title: str, note: str) -> None:
+    with Journal() as journal:
+        journal.rename(run_id, title, note)
+
+
 def find(reference: str, folder: Path | None = None, *, only_here: bool = False) -> Summary:
     """The run with this id, or the `last` one in the workspace that holds `folder`.
 

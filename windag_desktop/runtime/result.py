@@ -142,7 +142,7 @@ def final_output(state: RunState) -> str:
 
 
 def seconds_of(node: Node) -> float:
-    return sum(a.ended_at - a.started_at for a in node.attempts if a.ended_at is not None)
+    return sum(attempt.seconds for attempt in node.attempts)
 
 
 def _waiting(state: RunState, node: Node, request: Asked) -> Waiting:

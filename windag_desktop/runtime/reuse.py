@@ -119,7 +119,7 @@ class Reuse:
         if not self._rerun:
             return False
         if self._forced[0] != state.shape:
-            named = [n for n in state.nodes.values() if self._rerun & {n.id, _id_as_drawn(n)}]
+            named = [n for n in state.nodes.values() if self._rerun & {n.id, n.drawn_id}]
             above = {up for start in named for up in start.lineage()}
             self._forced = state.shape, {*named, *(n for up in above for n in up.downstream())}
         return node.parent is None or not self._forced[1].isdisjoint(node.lineage())
@@ -130,11 +130,6 @@ class Reuse:
         if asked == asked_then and then.root.family and then.root.family.planned:
             return _same_children(context, then.root)
         return None
-
-
-def _id_as_drawn(node: Node) -> str:
-    """That of a step, without its item's."""
-    return node.id.removeprefix(f"{item.id}.") if (item := node.item) else node.id
 
 
 def _same_children(context: AttemptContext, twin: Node) -> ev.Planned | None:

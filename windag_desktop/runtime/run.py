@@ -75,6 +75,7 @@ class Run:
             settled = options.replace(
                 workspace=options.folder(),
                 reuse=options.reuse and history.find(options.reuse, options.workspace).id,
+                follows=options.follows and history.find(options.follows, options.workspace).id,
                 rerun=tuple(find_task(tasks, task).id if tasks else task for task in options.rerun),
             )
             reuse = Reuse(settled.reuse, settled.rerun) if settled.reuse else None

@@ -1,6 +1,7 @@
 """Takes a run's file changes back, or a task's, and redoes them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from secrets import token_hex
 
 from windag_desktop.agents.prompt_builder import digest
 from windag_desktop.agents.worker.work import seen_through
@@ -30,6 +31,19 @@ async def redo(run: Run) -> tuple[str, ...]:
     if not run.state.taken_back:
         raise Refusal("Nothing of this run has been undone.")
     return await _reverse(run, (next(reversed(run.state.taken_back)),))
+
+
+async def revert(
+    run: Run, changes: Sequence[ev.Landed], paths: Collection[str], hunk: str = ""
+) -> None:
+    """Take back a part of some changes. That is then a change of this run, like any other."""
+
+    async def reverse() -> None:
+        ids, key = [landed.change for landed in changes], f"{run.id}/revert-{token_hex(8)}"
+        made = await history.workspace_of(run.state).revert(ids, key, paths, hunk)
+        run.record(ev.Landed(ev.ROOT, made.id, made.files, False, made.added, made.deleted))
+
+    await seen_through(reverse())
 
 
 async def _reverse(run: Run, ids: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,12 +1,14 @@
 """What a run may do beyond reading, and the grants that are remembered for a workspace."""
 
 import hashlib
+import json
 import os
 from collections.abc import Awaitable, Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
 
 from windag_desktop import storage
+from windag_desktop.errors import WindagError
 
 
 class Grant(StrEnum):
@@ -31,6 +33,24 @@ def remember(workspace: Path, grants: Iterable[Grant]) -> None:
         storage.write_whole(_file(workspace), f"{line}\n{str(workspace.resolve())!a}\n")
     else:
         _file(workspace).unlink(missing_ok=True)
+
+
+def commands(workspace: Path) -> list[str]:
+    """Those that may always be run in this very folder, each exactly as written."""
+    try:
+        return list(json.loads(storage.read_text(_file(workspace).with_suffix(".json"))))
+    except (WindagError, ValueError, TypeError):
+        return []
+
+
+def remember_command(workspace: Path, command: str) -> None:
+    listed = json.dumps([*commands(workspace), command], indent=1)
+    storage.write_whole(_file(workspace).with_suffix(".json"), listed)
+
+
+def forget(workspace: Path) -> None:
+    for suffix in (".txt", ".json"):
+        _file(workspace).with_suffix(suffix).unlink(missing_ok=True)
 
 
 def remember_too(workspace: Path, more: Iterable[Grant]) -> None:

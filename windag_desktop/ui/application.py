@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication
 from windag_desktop.errors import WindagError
 from windag_desktop.ui.qt.loop import new_loop
 from windag_desktop.ui.widgets import theme
-from windag_desktop.ui.window.frame import Frame
+from windag_desktop.ui.window.frame import Frame, preferences
 
 if TYPE_CHECKING:
     from windag_desktop.ui.window.main_window import MainWindow
@@ -44,9 +44,9 @@ def launch(plan_path: Path | None, goal: str | None, options: dict[str, Any]) ->
     app = _Application()
     app.setApplicationName("WinDAG")
     app.setQuitOnLastWindowClosed(False)
-    theme.install(app)
+    theme.install(app, str(preferences().value("theme", "")))
     frame = Frame()
-    frame.top_bar.goal.setText(goal or "")
+    frame.first_page.top_bar.goal.setText(goal or "")
     frame.show()
     loop = new_loop()
     asyncio.set_event_loop(loop)
@@ -103,7 +103,7 @@ async def _serve(
         await _first_of(answer_of(question), interrupted.wait())
         raise
     async with models:
-        faults.report_faults(main.notices, main.files)
+        faults.report_faults(main)
         gc.freeze()  # What has been loaded stays, so no collection need look at it again.
         starting = spawn(_open(main, plan_path, sent)), spawn(models.warm())
         await _first_of(frame.dismissed.wait(), interrupted.wait())
@@ -119,7 +119,7 @@ async def _open(main: "MainWindow", plan_path: Path | None, sent: asyncio.Queue[
 
     await asyncio.wait([spawn(main.begin(plan_path))])
     while True:  # Each is spawned, so that one which fails does not keep out the next.
-        await asyncio.wait([spawn(main.files.open(await sent.get()))])
+        await asyncio.wait([spawn(main.open_plan(await sent.get()))])
 
 
 async def _first_of(*waits: Coroutine[Any, Any, object]) -> None:

@@ -17,6 +17,8 @@ from windag_desktop.ui.qt.background import Latest
 Commit = Callable[[Plan, Plan], object]
 """Makes the change from one plan to another in a live run, or raises a Refusal."""
 
+_SEARCHED = 200_000
+"""The characters of an output that a search looks at."""
 WHOLE_PLAN = ""
 """The key in `problems` of those that belong to no one task."""
 
@@ -71,6 +73,8 @@ class Document(QObject):
         self.problems: dict[str, list[str]] = {}
         """By task id. Those of a large plan follow a moment after `changed`."""
         self.run: RunState | None = None
+        self.asking: str | None = None
+        """The task that waits for a permission. That is not on the run's record."""
         self._commit: Commit | None = None
         self._shape = 0
         self._draft_history, self._run_history = QUndoStack(self), QUndoStack(self)
@@ -200,6 +204,27 @@ class Document(QObject):
     def node(self, task_id: str) -> Node | None:
         return self.run.nodes.get(task_id) if self.run else None
 
+    def waits(self, task_id: str) -> bool:
+        """Whether a task waits for a person."""
+        return bool((node := self.node(task_id)) and (node.request or task_id == self.asking))
+
+    def mark_asking(self, task_id: str | None) -> None:
+        nodes = [node for own in (self.asking, task_id) if own and (node := self.node(own))]
+        self.asking = task_id
+        self.refresh(nodes)
+
+    def matching(self, words: Sequence[str]) -> list[str]:
+        """The tasks that have all these words, in lower case, in their fields or their output."""
+
+        def matches(task: Task) -> bool:
+            task = node.task if (node := self.node(task.id)) else task
+            output = node.result.output[:_SEARCHED] if node and node.result else None
+            texts = (task.title, task.description, task.assignee, task.skill, task.command, output)
+            text = " ".join(filter(None, (*texts, *task.predicted_files))).casefold()
+            return all(word in text for word in words)
+
+        return [task.id for task in self.tasks.values() if words and matches(task)]
+
     def _graph(self, state: RunState) -> Plan:
         self._shape = state.shape
         return state.graph(replaced=True) if state.nodes else state.plan
@@ -255,6 +280,6 @@ def _problems(plan: Plan) -> dict[str, list[str]]:
 
     found: dict[str, list[str]] = {}
     for problem in problems(plan):
-        message = problem.message[0].upper() + problem.message[1:]
-        found.setdefault(problem.task.id if problem.task else WHOLE_PLAN, []).append(message)
+        owner = problem.task.id if problem.task else WHOLE_PLAN
+        found.setdefault(owner, []).append(problem.in_a_form)
     return found

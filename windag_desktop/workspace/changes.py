@@ -66,6 +66,8 @@ class FileDiff:
     binary: bool = False
     old_path: str | None = None
     is_partial: bool = False
+    has_own_hunks: bool = False
+    """Each of its hunks can be reverted by itself."""
 
 
 class Collision(WindagError):

@@ -1,10 +1,10 @@
 """A folder that agents work in: begin an attempt, land it, take it back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from windag_desktop.errors import WindagError
+from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.workspace import diffs, disk, landing
 from windag_desktop.workspace.changes import Change, Edit, FileDiff, FileError, inverse, joined
 from windag_desktop.workspace.paths import BUILD_OUTPUT
@@ -15,6 +15,7 @@ from windag_desktop.workspace.view import View
 
 if TYPE_CHECKING:
     from windag_desktop.workspace.commands.checkouts import Checkout
+    from windag_desktop.workspace.committing import Commit
 
 
 class Workspace:
@@ -131,11 +132,44 @@ class Workspace:
         except WindagError:
             return set()  # Their record is gone, which says nothing about the files.
 
-    async def diff(self, change_ids: Sequence[str]) -> list[FileDiff]:
+    async def diff(
+        self, change_ids: Sequence[str], most: int = diffs.MAX_FILE_BYTES
+    ) -> list[FileDiff]:
         def diff() -> list[FileDiff]:
-            return diffs.describe(self._store, _edits(self._store.ledger.in_order(change_ids)))
+            edits = _edits(self._store.ledger.in_order(change_ids))
+            return diffs.describe(self._store, edits, most)
 
         return await in_thread(diff) if change_ids else []
+
+    async def revert(
+        self, change_ids: Sequence[str], key: str, paths: Collection[str], hunk: str = ""
+    ) -> Change:
+        """Take back what changes did to some files, or one hunk of that. Later edits stay."""
+
+        def revert() -> Change:
+            store = self._store
+            if done := store.ledger.by_key(key):
+                return done
+            edits = [e for e in _edits(store.ledger.in_order(change_ids)) if e.path in paths]
+            if not (
+                steps := [edit for chain in diffs.net(store, edits).values() for edit in chain]
+            ):
+                raise Refusal("That has been taken back already.")
+            if hunk:
+                edit = steps[-1]
+                steps = [edit._replace(before=diffs.without_hunk(store, edit, hunk))]
+            return landing.land(store, key, inverse(steps), {})
+
+        return await self._store.do(revert)
+
+    async def commit(self, change_ids: Sequence[str], message: str, branch: str = "") -> "Commit":
+        """Commit these changes, and nothing else, to the user's repository."""
+        from windag_desktop.workspace.committing import commit
+
+        store = self._store
+        return await store.do(
+            lambda: commit(store, _edits(store.ledger.in_order(change_ids)), message, branch)
+        )
 
     async def discarded(self, prefix: str) -> list[Change]:
         """What 0.2.0 took off the disk with a failed command. `reapply` restores it."""

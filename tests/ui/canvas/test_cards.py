@@ -141,7 +141,7 @@ def test_problems_marks_and_staleness_show_on_the_card(qtbot):
         card_content.STALE,
     )
     hand.document.apply("Type", edits.update(hand.document.plan, "a", type="command"))
-    assert 'needs a "command"' in hand.face("a").detail
+    assert "needs a command" in hand.face("a").detail
 
 
 def test_a_proposal_is_shown_and_nothing_is_edited_meanwhile(qtbot):
@@ -178,6 +178,7 @@ def test_the_theme_follows_the_system_unless_it_is_forced(qtbot, qapp, monkeypat
         ("", Qt.ColorScheme.Light, theme.LIGHT),
     ):
         monkeypatch.setenv("WINDAG_THEME", forced)
+        theme.install(qapp)
         qapp.styleHints().colorSchemeChanged.emit(scheme)
         assert palette.canvas in {pixels(hand).pixelColor(x, 200).name() for x in (200, 201)}
         assert palette.panel in qapp.styleSheet()

@@ -90,7 +90,7 @@ def test_problems_follow_the_latest_plan(qtbot, size):
     document = Document(parse_plan([{"title": f"t{n}"} for n in range(size)]))
     for kind in ("map", "group", "command"):
         document.apply("Type", edits.update(document.plan, "t0", type=kind))
-    qtbot.waitUntil(lambda: document.problems == {"t0": ['A command task needs a "command".']})
+    qtbot.waitUntil(lambda: document.problems == {"t0": ["A command task needs a command."]})
     document.open(Plan())
     qtbot.wait(20)
     assert document.problems == {}

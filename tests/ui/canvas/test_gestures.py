@@ -302,7 +302,7 @@ def test_tidy_is_one_undo_step(hand):
 def test_find_goes_to_a_match_even_inside_a_collapsed_group(qtbot):
     hand = Hand(qtbot, edits.collapse(grouping.group(DIAMOND, "c")[0], ["group"]))
     hand.canvas.pan(QPoint(5000, 0))
-    hand.press("Ctrl+F")
+    hand.canvas.find_bar.open()
     hand.type("NEEDLE")
     assert (hand.document.selection, hand.canvas.find_bar.count.text()) == (("c",), "1 of 1")
     assert hand.canvas.in_view.contains(hand.cards["c"].rect)
@@ -369,15 +369,14 @@ def test_controls_have_accessible_names_and_the_selection_is_described(hand):
     assert "A needle" in hand.canvas.accessibleDescription()
 
 
-def test_the_minimap_covers_no_card_while_all_are_in_view(hand):
-    minimap = hand.canvas.minimap
-    assert minimap.isVisible()
-    corner = hand.canvas.mapToScene(minimap.geometry().topLeft() - QPoint(100, 20))
-    hand.canvas.following = False
-    hand.canvas.editor.move({"d": corner})
+def test_the_minimap_is_hidden_while_all_is_in_view_and_never_covers_the_selection(hand):
+    canvas, minimap = hand.canvas, hand.canvas.minimap
     assert minimap.isHidden()
-    hand.canvas.zoom_to(3)
+    canvas.zoom_to(3)
     assert minimap.isVisible()
+    canvas.pan(minimap.geometry().center() - hand.at("d"))
+    hand.document.select(["d"])
+    assert minimap.isHidden()
 
 
 async def test_a_large_paste_comes_a_moment_later_and_overwrites_no_edit(hand):

@@ -61,7 +61,7 @@ def select(menu, text):
 
 
 def click_row(view, row, x=60):
-    at = QPoint(x, view.visualItemRect(view.item(row)).center().y())
+    at = QPoint(x, view.visualRect(view.model().index(row, 0)).center().y())
     QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=at)
 
 

@@ -152,7 +152,7 @@ async def test_a_type_shows_only_its_fields_and_changing_back_loses_nothing(
     assert applying(form) == {"title", "description", "type", "depends_on", "when"}
     assert document.tasks["write"].assignee is None
     select(field(form, "type"), "Command")
-    assert 'needs a "command"' in inspector.problems.text()
+    assert "needs a command" in inspector.problems.text()
     fill(form, command="make")
     assert not inspector.problems.isVisible()
     select(field(form, "type"), "Task")

@@ -34,7 +34,14 @@ class AttemptContext(QWidget):
         exports = Exports(self, self.document, self.files)
         exports.exported.connect(lambda path: self.notices.append(f"Exported {path}"))
         exports.pinned.connect(lambda path: self.notices.append(f"Pinned {path}"))
-        self.commands = ActionSet(self, file_menu.actions(self, self.document, self.files, exports))
+        files = self.files
+        actions = file_menu.actions(
+            self, self.document, files, exports, lambda p: spawn(files.open(p))
+        )
+        self.commands = ActionSet(self, actions)
+
+    async def offer_recovery(self):
+        return await self.files.offer_recovery(lambda path: self.files)
 
     def do(self, action):
         self.commands.refresh()
@@ -80,7 +87,7 @@ async def test_a_plan_is_opened_edited_and_saved_by_its_shortcuts(show, path):
     assert not context.document.modified
     await until(lambda: not drafts())
     assert not shown(Question)
-    assert file_menu.recent_menu(context, context.files).actions()[0].text().startswith("plan.json")
+    assert file_menu.recent_menu(context, print).actions()[0].text().startswith("plan.json")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +97,7 @@ async def test_a_plan_is_opened_edited_and_saved_by_its_shortcuts(show, path):
 async def test_leaving_unsaved_changes_asks(context, path, choice, leaves, goal):
     context.edit()
     context.files.keep_draft()
-    asking = spawn(context.files.may_discard())
+    asking = spawn(context.files.open(path))
     await answer(choice)
     assert (await asking, load_plan(path).goal, not drafts()) == (leaves, goal, leaves)
 
@@ -143,8 +150,8 @@ async def test_every_real_plan_and_team_opens_as_a_copy(context, outside_data):
             assert warnings[0] in await answer("OK")
 
 
-async def test_a_new_plan_gets_the_suffix_that_the_system_opens_with_windag(context, path):
-    await context.files.new()
+async def test_a_new_plan_gets_the_suffix_that_the_system_opens_with_windag(show, path):
+    context = await show(AttemptContext())
     context.edit()
     context.do("save")
     await pick(path.with_name("mine"))
@@ -256,25 +263,25 @@ async def test_after_a_force_quit_the_file_is_unchanged_and_the_draft_is_offered
     with subprocess.Popen([sys.executable, "-c", DELETES_TEN, path]) as process:
         try:
             await until(drafts)
-            assert not await context.files.offer_recovery()  # Its window is still there.
+            assert not await context.offer_recovery()  # Its window is still there.
         finally:
             process.kill()
     assert path.read_bytes() == before
     for choice, taken in (("Cancel", False), ("Recover", True)):
-        offer = spawn(context.files.offer_recovery())
+        offer = spawn(context.offer_recovery())
         assert "2 tasks" in await answer(choice)
         assert await offer is taken
     document = context.document
     assert (len(document.tasks), document.path, document.modified) == (2, path, True)
     assert len(drafts()) == 1
-    assert not await (await show(AttemptContext())).files.offer_recovery()
+    assert not await (await show(AttemptContext())).offer_recovery()
     assert await context.files.save()
     assert len(load_plan(path).tasks) == 2
 
 
 async def test_a_damaged_draft_is_set_aside(context):
     (storage.folder("data", "drafts") / "broken.json").write_text("{")
-    assert not await context.files.offer_recovery()
+    assert not await context.offer_recovery()
     await context.notice("cannot be recovered")
     assert not drafts()
 

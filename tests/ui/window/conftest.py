@@ -48,14 +48,15 @@ async def open_window(qapp, relay, server, monkeypatch):
         frame.show()
         given = {name: value for name, value in options.items() if value is not None}
         users.append(user := User(MainWindow(frame, models, Options.of(**given)), faults))
-        await user.main.begin(None)
+        await user.window.begin(None)
         if plan is not None:
             user.load(plan)
         return user
 
     async def close_all():
         for user in users:
-            await user.main.controller.close()
+            for tab in user.window.tabs:
+                await tab.controller.close()
             user.frame.dismiss()
         while waiting._spawned:
             for task in waiting._spawned:

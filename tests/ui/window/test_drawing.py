@@ -24,7 +24,7 @@ async def name(user, title, then="Return"):
 async def test_a_pipeline_is_drawn_from_the_empty_window_and_run(open_window, server):
     user = await open_window()
     await user.press("Esc")
-    QTest.mouseDClick(user.main.stage, LEFT)
+    QTest.mouseDClick(user.tab.stage, LEFT)
     for title in ("Research", "Outline", "Draft"):
         await name(user, title, "Tab")
     await name(user, "Review")
@@ -40,10 +40,10 @@ async def test_a_pipeline_is_drawn_from_the_empty_window_and_run(open_window, se
 
 async def test_the_sidebar_names_the_team_that_run_would_use(open_window):
     user = await open_window()
-    assert "writer" in said(user.main.sidebar)
+    assert "writer" in said(user.tab.sidebar)
     user.load([{"title": "A"}])
-    assert "writer" not in said(user.main.sidebar)
-    assert "general-purpose" in said(user.main.sidebar)
+    assert "writer" not in said(user.tab.sidebar)
+    assert "general-purpose" in said(user.tab.sidebar)
 
 
 async def test_keys_after_run_reach_the_canvas_and_a_placed_card_stays(open_window, server):
@@ -60,7 +60,7 @@ async def test_keys_after_run_reach_the_canvas_and_a_placed_card_stays(open_wind
     await user.ending()
     user.canvas.picture.settle()
     assert user.canvas.picture.diagram.cards[extra].home.topLeft() == corner
-    assert not user.frame.top_bar.goal.text()
+    assert not user.goal.text()
 
 
 async def test_an_unfinished_run_is_still_offered_once_its_draft_is_recovered(open_window):
@@ -70,7 +70,7 @@ async def test_an_unfinished_run_is_still_offered_once_its_draft_is_recovered(op
     crashed = _DraftFile()
     crashed.write(Unsaved(user.document.draft, None, ""))
     crashed.release()
-    beginning = asyncio.create_task(user.main.begin(None))
+    beginning = asyncio.create_task(user.window.begin(None))
     await user.answer("Recover", "Recover")
     await beginning
     assert user.document.modified and "did not finish" in user.notices
@@ -90,20 +90,16 @@ async def test_a_long_error_wraps_and_can_be_read_to_its_end(open_window, server
 async def test_a_maps_item_is_not_shown_as_an_input_of_its_run(open_window):
     user = await started(open_window, [{"title": "Do {{item}}", "type": "map", "over": ["a"]}])
     await user.ending()
-    assert not user.panels.task.inspector.plan.inputs.rows
+    assert not user.views.task.inspector.plan.inputs.rows
 
 
-async def test_a_close_that_is_cancelled_leaves_no_gate_that_cannot_be_answered(open_window):
+async def test_a_close_that_is_cancelled_leaves_the_run_going(open_window):
     user = await open_window(GATED)
     user.canvas.editor.rename(user.id_of("B"), "Unsaved")
     await user.click("Run")
     await user.dialog("Check")
     user.frame.close()
     await user.answer("Save the changes", "Cancel")
-    await user.until(lambda: not user.dialogs())
-    await user.click("Resume")
-    await user.until(
-        lambda: [e.run.status for e in user.main.sidebar.items if e.run] == ["running"]
-    )
+    await user.until(lambda: [e.run.status for e in user.tab.sidebar.items if e.run] == ["running"])
     await user.answer("Check", "Approve")
     await user.ending()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit
 
 import windag_desktop as windag
 from tests.ui.forms.person import pick
+from tests.workspace.folders import commit_all, git, make
 from windag_desktop import api
 from windag_desktop.app.operations import INSTRUCTIONS
 from windag_desktop.cli import arguments, past, running
@@ -79,6 +80,9 @@ class Python(Front):
     async def redo(self):
         assert await windag.redo(self.run) == ["a.md"]
 
+    async def commit(self):
+        await windag.commit(self.run, TEXT)
+
     async def fork(self, task):
         assert await windag.fork(self.run, task) == history.runs()[0].id
 
@@ -107,6 +111,9 @@ class CommandLine(Front):
     async def redo(self):
         await self.windag("undo", self.run, "--redo")
 
+    async def commit(self):
+        await self.windag("commit", self.run, "-m", TEXT)
+
     async def fork(self, task):
         await self.windag("fork", self.run, task)
 
@@ -122,7 +129,7 @@ class Window(Front):
     async def opened(self):
         user = await self.open_window(**self.options)
         await user.controller.open(self.run, to_steer=True)
-        await user.dialog("Check")
+        await user.dialog()
         return user
 
     async def instruct(self, name, task):
@@ -147,6 +154,8 @@ class Window(Front):
             await user.from_card_menu(task, in_menu[name])
         if name in in_dialog:
             first, field, last = in_dialog[name]
+            if name != "correct":
+                user.click_card(task)
             dialog = await user.dialog("Correct" if name == "correct" else task)
             if first:
                 await user.click(first, dialog)
@@ -155,17 +164,22 @@ class Window(Front):
             await user.click(last, dialog)
         if name == "message":
             user.click_card(task)
-            await user.until((field := user.panels.task.message).isVisible)
-            user.type(field, TEXT)
+            user.type((await user.read(task)).message, TEXT)
             await user.press("Return")
 
     async def undo(self):
         self.user = user = await self.opened()
-        await user.click("Undo the run", await user.panel("Changes"))
+        await user.panel("Changes")
+        await user.click("Undo all")
         await user.answer("Undo the changes", "Undo")
 
     async def redo(self):
-        await self.user.click("Redo", await self.user.panel("Changes"))
+        await self.user.click("Redo")
+
+    async def commit(self):
+        await (user := await self.opened()).press("Ctrl+Shift+K")
+        user.type((dialog := await user.dialog("Commit")).message, TEXT)
+        await user.click("Commit", dialog)
 
     async def fork(self, task):
         user = await self.opened()
@@ -178,7 +192,7 @@ class Window(Front):
 
     async def amend(self, path):
         user = await self.open_window(**self.options)
-        await user.main.files.open(path)
+        await user.tab.files.open(path)
         await user.press("Ctrl+J")
         dialog = await user.dialog("Change the plan")
         user.type(dialog.findChild(QLineEdit), TEXT)
@@ -231,6 +245,14 @@ async def test_undo_and_redo(paused):
     await until(lambda: not Path("a.md").exists())
     await front.redo()
     await until(Path("a.md").exists)
+
+
+async def test_commit(paused, tmp_path):
+    make(tmp_path, {".gitignore": "*\n!*.md\n", "mine.md": "1"})
+    commit_all(tmp_path)
+    make(tmp_path, {"mine.md": "2"})
+    await (await paused()).commit()
+    await until(lambda: git(tmp_path, "show", "--format=%s", "--name-only") == f"{TEXT}\n\na.md\n")
 
 
 async def test_fork(paused):

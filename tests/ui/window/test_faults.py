@@ -27,8 +27,8 @@ class Doomed:
 
 
 def break_painting(user, monkeypatch):
-    monkeypatch.setattr(type(user.main.sidebar), "paint_row", fail)
-    user.main.sidebar.viewport().update()
+    monkeypatch.setattr(type(user.tab.sidebar), "paint_row", fail)
+    user.tab.sidebar.viewport().update()
 
 
 PLACES = {
@@ -50,12 +50,12 @@ async def test_a_fault_is_shown_and_logged_once_and_the_draft_is_kept(
     monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
     user = await open_window([{"title": "Kept"}, {"title": "Gone"}])
     user.document.edit("Delete", lambda plan: edits.remove(plan, [user.id_of("Gone")]))
-    report_faults(user.main.notices, user.main.files)
+    report_faults(user.window)
     PLACES[place](user, monkeypatch)
     await user.until(lambda: "A fault in WinDAG: ZeroDivisionError" in user.notices)
     [draft] = storage.folder("data", "drafts").glob("*.json")
     assert "Kept" in draft.read_text() and "Gone" not in draft.read_text()
-    user.main.notices.remark("Something else")
+    user.tab.notices.remark("Something else")
     user.frame.update()
     await asyncio.sleep(0.05)
     assert user.button("Show the log")
@@ -65,9 +65,9 @@ async def test_a_fault_is_shown_and_logged_once_and_the_draft_is_kept(
 async def test_every_command_and_every_look_has_an_icon_that_can_be_drawn(open_window):
     user = await open_window([{"title": "A"}])
     await user.press("Ctrl+K")
-    for number in range(user.main.commands.palette.rows.count()):
-        assert not user.main.commands.palette.rows.item(number).icon().pixmap(16).isNull()
-    user.main.commands.palette.close()
+    for number in range(user.tab.commands.palette.rows.count()):
+        assert not user.tab.commands.palette.rows.item(number).icon().pixmap(16).isNull()
+    user.tab.commands.palette.close()
     for looks in (theme.STATUS, theme.CONFIDENCE, theme.TASK_TYPE):
         assert not any(theme.icon(look.icon).pixmap(16).isNull() for look in looks.values())
     with pytest.raises(LookupError):

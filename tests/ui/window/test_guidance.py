@@ -5,7 +5,7 @@ import os
 import shlex
 
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QCompleter, QLabel, QWidget
 
 from tests.runtime.words import turns, write
@@ -42,7 +42,7 @@ async def test_an_example_says_what_workspace_it_needs(open_window, tmp_path):
     await user.until(lambda: "needs your repository" in user.notices)
     await user.click("Choose the workspace…")
     await pick(tmp_path)
-    await user.until(lambda: user.main.setup.workspace == tmp_path.resolve())
+    await user.until(lambda: user.tab.setup.workspace == tmp_path.resolve())
 
 
 async def test_a_map_over_no_files_is_questioned_before_anything_is_paid_for(
@@ -89,7 +89,7 @@ async def test_failures_are_gone_through_and_a_correction_must_fit_the_schema(op
     await user.click("Run")
     await user.click("Show me")
     assert user.document.selection == ("read#1",)
-    assert not user.frame.top_bar.goal.hasSelectedText()
+    assert not user.goal.textCursor().hasSelection()
     await user.press("F8")
     assert user.document.selection == ("read#3",)
     await user.from_menu("Task", "Correct its output…")
@@ -110,13 +110,13 @@ async def test_a_run_says_what_it_changed_until_that_is_undone(open_window, serv
     await user.click("Run")
     await user.until(lambda: user.notices == "The run changed memo.md.")
     await user.panel("Changes")
-    await user.click("Undo the run")
+    await user.click("Undo all")
     await user.answer("Undo the changes", "Undo")
     await user.until(lambda: not user.notices)
     await user.click("Redo")
-    await user.panel("Task")
+    user.click_card("A")
     await user.click("Review")
-    assert user.panels.changes.isVisible()
+    assert user.views.changes.isVisible()
 
 
 async def test_a_past_run_is_marked_and_says_how_it_ended_and_where(open_window, server, tmp_path):
@@ -125,29 +125,30 @@ async def test_a_past_run_is_marked_and_says_how_it_ended_and_where(open_window,
     await first.click("Run")
     await first.ending("Failed")
     user = await open_window()
-    sidebar = user.main.sidebar
+    await user.press("F6")
+    sidebar = user.tab.sidebar
     [number] = await user.until(lambda: [n for n, e in enumerate(sidebar.items) if e.run])
     user.click_row(sidebar, number)
     await user.until(lambda: "no data" in user.notices)
     await user.until(lambda: any(e.run and e.row.ink == "accent" for e in sidebar.items))
     await user.click("Use it for new runs too")
-    await user.until(lambda: user.main.setup.workspace == tmp_path.resolve())
+    await user.until(lambda: user.tab.setup.workspace == tmp_path.resolve())
     await user.from_menu("Run", "Close the run")
     assert "no data" not in user.notices
 
 
 async def test_another_model_says_anew_who_sees_the_workspace(open_window, tmp_path):
     user = await open_window(model="hosted_vllm/scripted")
-    await user.main.choosers.use_workspace(tmp_path)
+    await user.tab.choosers.use_workspace(tmp_path)
     assert "stays here" in user.notices
-    await user.main.setup.use_model("anthropic/claude-haiku-4-5")
+    await user.tab.setup.use_model("anthropic/claude-haiku-4-5")
     assert "sent to Anthropic" in user.notices
 
 
 async def test_local_only_is_switched_from_the_models_menu(open_window):
     user = await open_window()
     for wanted in (True, False):
-        (menu := user.frame.top_bar.model.menu()).popup(user.frame.pos())
+        (menu := user.tab.page.top_bar.model.menu()).popup(user.frame.pos())
         await user.pick(menu, "Local only: refuse remote models and tools")
         await user.until(lambda: ModelSettings.load().local_only is wanted)  # noqa: B023
 
@@ -183,8 +184,8 @@ async def test_the_side_panels_give_way_and_one_comes_back_when_it_is_asked_for(
     user = await open_window([{"title": "A"}])
     await user.press("Ctrl+\\")
     await user.until(lambda: user.canvas.width() == user.frame.width())
-    await user.press("Ctrl+2")
-    assert user.panels.memory.isVisible() and not user.main.sidebar.isVisible()
+    await user.press("Ctrl+7")
+    assert user.views.memory.isVisible()
 
 
 async def test_a_list_of_suggestions_has_a_background(open_window):
@@ -205,7 +206,7 @@ async def test_a_small_window_keeps_its_size_through_a_run(open_window, server):
 
 async def test_a_notice_makes_way_for_the_find_bar(open_window):
     user = await open_window([{"title": "A"}])
-    notice = user.main.notices.show(Topic.MESSAGE, "Long " * 40)
+    notice = user.tab.notices.show(Topic.MESSAGE, "Long " * 40)
     await user.press("Ctrl+F")
     assert notice.y() > user.canvas.find_bar.geometry().bottom()
 
@@ -231,18 +232,11 @@ async def test_no_dialog_takes_a_plans_text_for_markup(open_window, tmp_path):
     await user.ending()
 
 
-async def test_a_gates_dialog_leaves_the_task_panel_free(open_window):
-    user = await open_window([{"title": "Sign off", "type": "gate"}])
-    user.frame.resize(1100, 700)
+async def test_a_gates_sheet_leaves_the_graph_as_it_was_and_makes_way_for_a_task(open_window):
+    user = await open_window([{"title": "Sign off", "type": "gate"}, {"title": "A"}])
+    await user.until(user.views.task.isVisible)
     await user.click("Run")
-    dialog = await user.dialog("Sign off")
-    assert dialog.geometry().right() < user.frame.right.mapToGlobal(QPoint()).x()
-
-
-async def test_a_new_plan_begins_at_the_goal(open_window):
-    user = await open_window([{"title": "A"}])
+    size, sheet = user.canvas.size(), await user.dialog("Sign off")
+    assert sheet.window() is user.frame and user.canvas.size() == size
     user.click_card("A")
-    await user.press("Ctrl+5")
-    await user.press("Ctrl+N")
-    await user.until(user.frame.top_bar.goal.hasFocus)
-    assert user.panels.task.isVisible()
+    assert user.views.task.isVisible() and not user.dialogs()

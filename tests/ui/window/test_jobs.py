@@ -60,7 +60,7 @@ async def test_a_feature_in_a_repository_with_uncommitted_work(open_window, serv
         halves if c.role == "expand" else script.get(c.task, turns("Fine."))(c)
     )
     user = await open_window(workspace=tmp_path)
-    await user.main.files.open(EXAMPLES / "feature.yaml")
+    await user.tab.files.open(EXAMPLES / "feature.yaml")
 
     user.click_card("Design the change")
     fields = (await user.panel("Task")).findChildren(QPlainTextEdit)
@@ -83,9 +83,9 @@ async def test_a_feature_in_a_repository_with_uncommitted_work(open_window, serv
     await user.ending()
 
     changes = await user.panel("Changes")
-    await user.until(lambda: "+    return a * b" in changes.diff.text)
-    assert "assert False" not in changes.diff.text
-    await user.click("Undo the run")
+    diff = await user.until(lambda: "".join(each.text for each in changes.diffs))
+    assert "+    return a * b" in diff and "assert False" not in diff
+    await user.click("Undo all")
     await user.answer("Undo the changes to 4 files", "Undo")
     await user.until(lambda: not user.controller.state.changes)
     assert tree(tmp_path) == before
@@ -124,7 +124,7 @@ async def test_a_sourced_comparison_of_vendors_under_a_budget(open_window, serve
             if number < 7:
                 (vendors / f"{number}.pdf").write_bytes(pdf(f"Prices: http://{host}/{number}.txt"))
         user = await open_window(workspace=vendors.parent, allow="web", token_budget=120)
-        await user.main.files.open(EXAMPLES / "vendors.yaml")
+        await user.tab.files.open(EXAMPLES / "vendors.yaml")
         await run(user, need="payroll")
         await user.until(lambda: len(server.calls) > 5)
 
@@ -159,7 +159,7 @@ async def test_a_sourced_comparison_of_vendors_under_a_budget(open_window, serve
         user.document.open(pinning.pin_run(user.controller.state))
         await user.controller.forget()
         server.calls.clear()
-        user.main.setup.change(token_budget=10_000)
+        user.tab.setup.change(token_budget=10_000)
         await run(user, need="invoicing", documents="vendors/[12].pdf")
         await user.answer("Are the figures right?", "Approve")
         await user.answer("Approve the memo", "Approve")
@@ -219,7 +219,7 @@ async def test_eighty_private_reports_overnight(open_window, server, tmp_path):
     server.script = extractor
     model = {"model": "hosted_vllm/scripted", "base_url": server.url}
     user = await open_window(workspace=reports.parent, **model)
-    await user.main.files.open(EXAMPLES / "reports.yaml")
+    await user.tab.files.open(EXAMPLES / "reports.yaml")
     await run(user, reports="reports/0[012].txt")
     await user.answer("Review", "Approve")
     await user.ending()

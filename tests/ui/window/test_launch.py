@@ -19,7 +19,7 @@ begin = MainWindow.begin
 
 async def begin_and_run(bench, plan):
     await begin(bench, plan)
-    bench.run()
+    bench.tab.run()
 
 MainWindow.begin = begin_and_run
 sys.exit(main())
@@ -66,7 +66,9 @@ def send_next(frame):
 
 def show_and_send(frame):
     show(frame)
-    frame.windowTitleChanged.connect(lambda title: (print(title.split()[0]), send_next(frame)))
+    frame.windowTitleChanged.connect(
+        lambda title: title.startswith("Untitled") or (print(title.split()[0]), send_next(frame))
+    )
     send_next(frame)
 
 Frame.show = show_and_send

@@ -14,7 +14,6 @@ from windag_desktop.api import run_plan
 from windag_desktop.plan.formats.files import load_plan
 from windag_desktop.runtime import history
 from windag_desktop.runtime.options import own_workspace
-from windag_desktop.ui.panels.task import ATTEMPTS
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -22,7 +21,7 @@ PAIR = [{"title": "A"}, {"title": "B", "dependsOn": "A"}]
 
 
 def listed(user):
-    return [entry.run.status for entry in user.main.sidebar.items if entry.run]
+    return [entry.run.status for entry in user.tab.sidebar.items if entry.run]
 
 
 def writing(call):
@@ -50,16 +49,23 @@ async def test_an_attempt_shows_its_prompt_its_tool_calls_and_its_stream(open_wi
     user.click_card("A")
     panel = await user.panel("Task")
     await user.until(lambda: panel.output.text == "Nearly there")
-    panel.views.setCurrentIndex(ATTEMPTS)
-    await user.until(lambda: panel.transcript.text.endswith("Nearly there"))
+    reader = await user.read("A")
+
+    def conversation():
+        return list(map(str, reader.conversation.turns))
+
+    assert conversation() == ["Prompt", "Wrote A.md: +1", "Nearly there"]
     for message in server.calls[0].messages:
-        assert message["content"].strip() in panel.transcript.text
-    assert "Calls file_write" in panel.transcript.text
-    user.type(panel.message, "Mention the price")
+        assert message["content"].strip() in reader.conversation.turns[0].text
+    user.type(reader.message, "Mention the price")
     await user.press("Return")
+    await user.until(lambda: conversation()[-1] == "Mention the price: queued")
     go.set()
     await user.ending()
-    assert "Mention the price" in server.calls[-1].prompt
+    await user.until(lambda: "Mention the price: delivered" in conversation())
+    assert "Mention the price" in server.calls[-1].prompt and reader.isVisible()
+    await user.press("Escape")
+    assert user.canvas.hasFocus()
 
 
 async def test_a_task_is_cancelled_retried_and_skipped_from_its_card(open_window, server):
@@ -127,8 +133,8 @@ async def test_evidence_is_shown_apart_from_a_tasks_own_rating(open_window, serv
         "A\nNo evidence, only its own word\nHIGH",
         "B\nChecked: a judge accepted it\nunrated",
     ]
-    receipt = (await user.panel("Result")).receipt.words.toPlainText()
-    assert receipt == "Files changed: none\nCommands run: none\nNot verified: A"
+    receipt = said((await user.panel("Result")).receipt)
+    assert {"1 task passed a judge", "Nobody checked A", "Changed\n0 files"} <= {*receipt}
 
 
 async def test_conflicts_can_be_swapped_and_lifted(open_window, server):
@@ -141,6 +147,7 @@ async def test_conflicts_can_be_swapped_and_lifted(open_window, server):
     await user.until(lambda: not panel.swap.isVisible())
     await user.click("Run")
     await user.ending()
+    await user.panel("Conflicts")
     expected = ["B.md\nB\nnot predicted", "A.md\nB\nnot written", "A.md\nA\nwritten"]
     await user.until(lambda: said(panel.files) == expected)
 
@@ -153,18 +160,21 @@ async def test_changes_say_who_wrote_what_and_can_be_undone_and_redone(open_wind
     async def files_become(*names):
         await user.until(lambda: {path.name for path in own_workspace().iterdir()} == set(names))
 
-    await user.until(lambda: "+By A" in panel.diff.text and "+By B" in panel.diff.text)
-    assert said(panel.files) == ["A.md\nby A\nadded", "B.md\nby B\nadded"]
-    user.click_card("B")
-    await user.click("Undo this task")
+    await user.until(lambda: said(panel.files) == ["A.md\n+1", "B.md\n+1"])
+    user.click_row(panel.files, 1)
+    await user.until(lambda: panel.by.text() == "by B")
+    assert user.document.selected.title == "B" and panel.diff.rows[-1].text == "By B"
+    await user.from_card_menu("A", "Undo its changes to files…")
     dialog = await user.dialog("Undo the changes to 1 file")
-    assert "is not undone" in dialog.text
+    assert dialog.text.startswith("“B” built on this") and "is not undone" in dialog.text
     await user.click("Undo", dialog)
-    await files_become("A.md")
+    await files_become("B.md")
+    await user.sees(A="Undone", B="Completed")
+    await user.panel("Changes")
     await user.click("Redo")
     await files_become("A.md", "B.md")
-    await user.click("Whole run")
-    await user.click("Undo the run")
+    await user.until(lambda: len(panel.diffs) == 2)
+    await user.click("Undo all")
     await user.answer("Undo the changes to 2 files", "Undo")
     await files_become()
 
@@ -179,9 +189,9 @@ async def test_the_result_loads_no_image_and_keeps_html_as_text(open_window, ser
     assert panel.answer.rich.toPlainText().startswith("Bold ")
     assert "<b>raw</b>" in panel.answer.rich.toPlainText()
     assert "juggling" in panel.warnings.words.text
-    await user.click("Copy the result")
+    await user.click("Copy")
     assert QApplication.clipboard().text() == text
-    await user.click("Save the result")
+    await user.click("Save as…")
     await save_as(user, saved := tmp_path / "result.md")
     assert saved.read_text() == text
 
@@ -216,7 +226,7 @@ async def test_runs_from_elsewhere_are_found_opened_exported_and_deleted(open_wi
     for title in ("Otters", "Herons"):
         await run_plan([{"title": title}], worker=worker, workspace=tmp_path)
     user = await open_window(PAIR)
-    draft, sidebar = user.document.draft, user.main.sidebar
+    draft, sidebar = user.document.draft, user.tab.sidebar
     rows = await user.until(lambda: [n for n, e in enumerate(sidebar.items) if e.run])
     user.click_row(sidebar, rows[0])
     await user.sees(Herons="Completed")
@@ -239,13 +249,13 @@ async def test_runs_from_elsewhere_are_found_opened_exported_and_deleted(open_wi
     await user.click("Delete…", dialog)
     await user.answer("Delete this run", "Delete")
     await user.until(lambda: [run.title for run in dialog.rows.items] == ["Herons"])
-    assert user.document.plan is draft
+    assert user.window.tabs[0].document.plan is draft and len(user.window.tabs) == 2
 
 
 async def test_a_save_that_the_last_release_discarded_can_be_restored(open_window, tmp_path):
     restore_paused_run(work := tmp_path / "work")
     user = await open_window(workspace=work)
-    await user.main.controller.open(history.find("last", work).id)
+    await user.tab.controller.open(history.find("last", work).id)
     notes = work / "draft.md"
     panel = await user.panel("Changes")
     await user.until(panel.restore.isVisible)

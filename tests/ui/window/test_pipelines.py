@@ -9,6 +9,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
+from tests.ui.forms.person import pick
 from tests.ui.window.user import LEFT, NONE
 from windag_desktop.plan.conditions import Condition
 from windag_desktop.plan.formats.files import load_plan
@@ -48,7 +49,7 @@ def card(user, title):
 
 
 def field(user, name):
-    return user.panels.task.inspector.task.form.rows[name].editor.widget
+    return user.views.task.inspector.task.form.rows[name].editor.widget
 
 
 async def test_a_dropped_table_is_a_map_that_takes_cards_and_offers_its_columns(
@@ -63,7 +64,7 @@ async def test_a_dropped_table_is_a_map_that_takes_cards_and_offers_its_columns(
     assert (parent.over, parent.steps[0].title) == (Source(rows="tickets.csv"), "Classify")
 
     user.click_card("Classify")
-    await user.until(lambda: "item.text" in user.panels.task.inspector.task.names())
+    await user.until(lambda: "item.text" in user.views.task.inspector.task.names())
     user.type(description := field(user, "description"), "Sort {{te")
     QTest.keyClick(description, Qt.Key.Key_Return)
     user.type(field(user, "output_schema"), "kind: bug | spam")
@@ -79,7 +80,7 @@ async def test_a_table_from_elsewhere_does_not_change_the_workspace_unasked(open
     assert not user.document.tasks
     await user.click("Use desk as the workspace")
     await user.until(lambda: user.document.tasks)
-    assert user.main.setup.workspace == folder
+    assert user.tab.setup.workspace == folder
 
 
 async def test_a_condition_is_made_in_a_form_and_goes_with_its_wire(open_window):
@@ -129,11 +130,12 @@ async def test_rows_are_tried_then_decided_in_the_table_and_saved(open_window, s
     user = await open_window(workspace=folder, allow="write")
     plan = load_plan(TRIAGE)
     user.document.open(plan.replace(tasks=(plan.tasks[0].replace(save_as="out.csv"),)))
-    table = user.panels.table
+    table = user.views.table
 
     async def decide_all(count):
         await user.until(lambda: len(user.controller.state.requests) == count)
         await user.until(lambda: table.body.isVisible() and not table._outdated)
+        assert user.frame.waiting.text() == f"{count} waiting for you"
         table.view.setFocus()
         await user.press("Ctrl+A")
         await user.click(f"Approve {count}")
@@ -142,6 +144,10 @@ async def test_rows_are_tried_then_decided_in_the_table_and_saved(open_window, s
     await user.from_menu("Run", "Try on three rows")
     await user.until(lambda: user.controller.state)
     await decide_all(2)
+    assert (user.face("Classify").progress, user.states["Approve"]) == (
+        (3, 0, 3),
+        "Completed · 1 skipped",
+    )
     assert not user.dialogs() and not (folder / "out.csv").exists()
 
     server.calls.clear()
@@ -149,11 +155,17 @@ async def test_rows_are_tried_then_decided_in_the_table_and_saved(open_window, s
     await user.until(lambda: len(server.calls) == 6 and len(user.controller.state.requests) == 2)
     await user.panel("Table")
     user.type(table.filter, "invoice")
-    assert [item.index for item in table.model.items] == [4]
+    await user.until(lambda: [item.index for item in table.model.items] == [4])
     await user.until(lambda: not table._outdated)
     cell = table.view.visualRect(table.model.index(0, 0)).center()
     QTest.mouseClick(table.view.viewport(), LEFT, NONE, cell)
     await user.click("Reject 1")
+    await user.click("Export…")
+    await pick(some := folder / "some.csv")
+    await user.until(some.exists)
+    assert [row["ticket"] for row in csv.DictReader(some.read_text("utf-8-sig").splitlines())] == [
+        "1005"
+    ]
     table.filter.clear()
     await decide_all(1)
     rows = csv.DictReader((folder / "out.csv").read_text("utf-8-sig").splitlines())

@@ -44,7 +44,7 @@ async def test_a_map_counts_only_its_items_as_running_and_nothing_runs_in_a_paus
         "tasks": [{"title": "Read each", "over": ["a", "b", "c"]}],
     }
     user = await started(open_window, plan)
-    progress = user.main.status.progress
+    progress = user.tab.status.progress
     await user.until(lambda: len(server.calls) == 2 and progress.text().endswith("· 2 running"))
     await user.click("Pause")
     go.set()
@@ -129,7 +129,7 @@ async def test_a_task_that_a_pause_cut_short_can_be_edited_and_starts_afresh(ope
 async def test_another_tasks_form_is_shown_from_its_top(open_window):
     user = await open_window([{"title": "A"}, {"title": "B"}])
     user.click_card("A")
-    inspector = user.panels.task.inspector
+    inspector = user.views.task.inspector
     for name in ("check", "model", "max_retries"):
         inspector.task.form.reveal(name)
     bar = inspector.findChild(QScrollArea).verticalScrollBar()

@@ -1,3 +1,4 @@
+import asyncio
 import sys
 import threading
 
@@ -5,6 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPlainTextEdit
 
+from tests.runtime.words import turns, use
 from tests.scripted import Say
 from tests.ui.window.runs import GATED, started, using
 from windag_desktop.plan.editing import edits
@@ -17,17 +19,19 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 async def test_two_open_gates_block_nothing_and_each_gets_its_own_decision(open_window):
     gates = [{"title": title, "type": "gate"} for title in ("First", "Second")]
     user = await started(open_window, [*gates, {"title": "Beside"}])
-    first, second = await user.dialog("First"), await user.dialog("Second")
+    first = await user.dialog("First")
     await user.sees(Beside="Completed")
-    assert not (first.isModal() or second.isModal())
-    await user.click("Reject…", second)
-    await user.click("Reject", second)
-    await user.sees(First="Waiting for you", Second="Failed")
-    await user.press("Return", on=first)
-    assert user.states["First"] == "Waiting for you"
-    await user.press("Ctrl+Return", on=first)
+    assert user.canvas.hasFocus()
+    await user.click("Reject…", first)
+    await user.click("Reject", first)
+    second = await user.dialog("Second")
+    assert not user.button("Approve", second)  # Or a double click would decide it unseen.
+    await user.until(lambda: user.button("Approve", second))
+    await user.press("Return", on=second)
+    await user.sees(First="Failed", Second="Waiting for you")
+    await user.press("Ctrl+Return", on=second)
     await user.ending("Failed")
-    assert user.states["First"] == "Completed" and not user.dialogs()
+    assert user.states["Second"] == "Completed" and not user.dialogs()
 
 
 async def test_a_gate_put_off_comes_back_at_a_click_and_passes_on_an_edit(open_window, server):
@@ -39,6 +43,10 @@ async def test_a_gate_put_off_comes_back_at_a_click_and_passes_on_an_edit(open_w
     await user.click("Edit…", gate)
     assert gate.editor.toPlainText() == "Done: A"
     user.type(gate.editor, "My own words")
+    await user.press("Escape")
+    assert not user.dialogs()
+    user.click_card("Check")
+    await user.dialog("Check")
     await user.click("Approve as edited", gate)
     await user.ending()
     assert "My own words" in server.calls[-1].prompt and "Done: A" not in server.calls[-1].prompt
@@ -72,14 +80,14 @@ async def test_rejecting_can_take_the_files_back(open_window, server):
     assert not (own_workspace() / "page.md").exists()
 
 
-async def test_a_run_closed_at_a_gate_is_offered_and_repeats_nothing(open_window, server):
+async def test_a_run_closed_at_a_gate_comes_back_and_repeats_nothing(open_window, server):
     user = await started(open_window, GATED)
     await user.dialog("Check")
     user.frame.close()
     await user.until(user.frame.dismissed.is_set)
     user = await open_window()
-    assert "did not finish" in user.notices
-    await user.click("Resume")
+    await user.click("1 waiting for you")
+    await user.press("Return", on=user.window.waiting)
     await user.answer("Check", "Approve")
     await user.ending()
     assert [call.task for call in server.calls] == ["A", "B"]
@@ -159,25 +167,26 @@ async def test_grants_are_asked_once_at_run_and_can_be_remembered(open_window, t
     assert (await user.panel("Result")).answer.text.strip() == "42"
 
 
-@pytest.mark.parametrize("choice", ["Allow once", "Refuse"])
+@pytest.mark.parametrize("choice", ["Allow", "Refuse"])
 async def test_a_grant_is_asked_at_first_need_with_the_exact_path(
     open_window, server, tmp_path, choice
 ):
     server.script = using("file_write", path="page.md", content="Hello\n")
     user = await started(open_window, [{"title": "A"}], workspace=tmp_path)
     dialog = await user.dialog("Write this file")
-    assert "page.md" in dialog.detail.text
+    assert dialog.detail.text == "page.md\n+Hello"
     await user.click(choice, dialog)
     await user.until(lambda: not user.controller.activity)
-    assert (tmp_path / "page.md").exists() is (choice == "Allow once")
+    assert (tmp_path / "page.md").exists() is (choice == "Allow")
     assert not grants.remembered(tmp_path)
 
 
 async def test_stopping_withdraws_what_was_being_asked(open_window, server, tmp_path):
     server.script = using("shell", command="echo \u202ehi")
     user = await started(open_window, [{"title": "A"}, GATED[1] | {"dependsOn": []}])
+    await user.click("2 waiting for you")
+    await user.press("Return", on=user.window.waiting)
     assert (await user.dialog("Run this command")).detail.text == "echo \\u202ehi"
-    await user.dialog("Check")
     await user.click("Stop")
     await user.ending("Stopped")
     assert not user.dialogs()
@@ -214,3 +223,27 @@ async def test_a_task_that_was_refused_a_grant_asks_for_it(open_window, tmp_path
     await user.answer("Count", choice)
     await user.ending(end)
     assert not grants.remembered(tmp_path)
+
+
+async def test_a_permission_is_refused_with_a_reason_or_allowed_for_that_command(
+    open_window, server, tmp_path
+):
+    server.script = turns(*(use("shell", command=f"echo {n}") for n in (1, 2, 2, 3)), "Done.")
+    user = await started(open_window, [{"title": "A"}], workspace=tmp_path)
+    sheet = await user.dialog("Run this command")
+    await user.sees(A="Waiting for you")
+    assert user.tab.status.progress.text() == "0 of 1 done · 1 waiting for you"
+    user.type(sheet.reason, "Count from two")
+    await asyncio.sleep(0.5)
+    await user.press("Return")
+    await user.until(lambda: any(each.detail.text == "echo 2" for each in user.dialogs()))
+    assert "Count from two" in server.calls[-1].prompt
+    (sheet := await user.dialog()).scope.widget.setFocus()
+    await user.press("Down")
+    await user.click("Allow", sheet)
+    await user.until(lambda: any(each.detail.text == "echo 3" for each in user.dialogs()))
+    await user.answer("Run this command", "Refuse")
+    await user.ending()
+    (attempt,) = user.controller.state.attempts
+    assert attempt.waited >= 0.5 and attempt.seconds < attempt.ended_at - attempt.started_at - 0.4
+    assert grants.commands(tmp_path) == ["echo 2"] and not grants.remembered(tmp_path)

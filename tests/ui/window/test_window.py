@@ -38,7 +38,7 @@ async def test_a_goal_runs_through_a_split_a_gate_and_a_phase(open_window, serve
     result = await user.panel("Result")
     assert result.answer.rich.toPlainText().startswith("The landing page is ready")
     user.click_card(landing_page.BRAND)
-    await user.until(lambda: "too much for one pass" in user.panels.task.circumstances.text())
+    await user.until(lambda: "too much for one pass" in user.views.task.circumstances.text())
 
 
 async def test_cards_show_running_completed_failed_and_blocked(open_window, server):
@@ -52,9 +52,12 @@ async def test_cards_show_running_completed_failed_and_blocked(open_window, serv
     go.set()
     await user.ending("Failed")
     assert user.states == {"A": "Completed", "B": "Failed", "C": "Blocked"}
+    assert user.tab.status.progress.text() == "Failed · 1 of 3 done · 1 failed · 1 blocked"
     assert (await user.panel("Result")).errors.words.text == '"B": no data'
+    user.click_card("B")
     answers |= {"B": "Found it.", "C": "The end."}
-    await user.click("Try again")
+    await user.click("Retry")
+    await user.until(lambda: len(server.calls) == 4)
     await user.ending()
     assert [call.task for call in server.calls] == ["A", "B", "B", "C"]
 
@@ -70,7 +73,7 @@ async def test_plan_shows_tasks_as_they_stream_and_then_they_can_be_edited(open_
     go.set()
     await user.until(lambda: user.button("Run") and user.document.run is None)
     assert [call.role for call in server.calls] == ["plan"]
-    assert user.frame.windowTitle() == "• Untitled — WinDAG"
+    assert user.frame.windowTitle() == "• Do the alphabet — WinDAG"
     assert user.document.edit("Rename", lambda p: edits.update(p, user.id_of("C"), title="Z"))
     server.script = lambda call: "Done."
     await user.click("Run")
@@ -121,7 +124,7 @@ async def test_an_edit_marks_what_is_stale_and_only_that_runs_again(open_window,
     user.document.edit("Reword", lambda p: edits.update(p, user.id_of("B"), description="Anew."))
     await user.until(lambda: user.face("B").pill and user.face("C").pill)
     assert user.face("A").pill is None and len(server.calls) == 3
-    assert user.main.status.spend.text().startswith("Last time, 2 of 3 tasks took")
+    assert user.tab.status.spend.text().startswith("Last time, 2 of 3 tasks took")
     await user.click("Run changed")
     await user.ending()
     assert [call.task for call in server.calls[3:]] == ["B", "C"]
@@ -151,10 +154,10 @@ async def test_a_direct_run_offers_a_plan_and_a_follow_up_sees_its_result(open_w
     user.type_goal("Name a number")
     await user.press("Return")
     await user.ending()
-    assert user.button("Plan this instead")
+    await user.until(lambda: user.button("Plan this instead"))
     for goal, is_removed in (("Double it", False), ("Name a colour", True)):
         user.type_goal(goal)
-        assert user.frame.top_bar.follows.isVisible()
+        assert user.tab.page.top_bar.follows.isVisible()
         if is_removed:
             await user.click("Follow-up  ×")
         await user.press("Ctrl+Return")
@@ -197,7 +200,7 @@ async def test_a_file_dropped_on_the_goal_is_given_to_the_run(open_window, serve
     user = await open_window()
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(notes)])
-    drop(data, user.frame.top_bar.goal)
+    drop(data, user.goal.viewport())
     assert user.button("notes.md  ×")
     user.type_goal("Summarise this")
     await user.click("Run")
@@ -205,9 +208,7 @@ async def test_a_file_dropped_on_the_goal_is_given_to_the_run(open_window, serve
     assert "The launch is in May." in server.calls[0].prompt
 
 
-async def test_a_plan_dropped_during_a_run_opens_and_leaves_the_run_to_resume(
-    open_window, server, tmp_path
-):
+async def test_a_plan_dropped_during_a_run_opens_in_a_tab_of_its_own(open_window, server, tmp_path):
     (other := tmp_path / "other.json").write_text('[{"title": "Other"}]')
     server.script = lambda call: Say("On and on", endless=True)
     user = await open_window(CHAIN)
@@ -218,13 +219,13 @@ async def test_a_plan_dropped_during_a_run_opens_and_leaves_the_run_to_resume(
     drop(data, user.frame)
     await user.until(lambda: list(user.states) == ["Other"] and user.button("Run"))
     assert user.frame.windowTitle() == "other — WinDAG" and user.controller.latest is None
-    assert [run.status for run in history.runs()] == ["paused"]
-    await user.until(lambda: "did not finish" in user.notices)
+    assert [run.status for run in history.runs()] == ["running"]
 
 
 async def test_the_sidebar_adds_tasks_by_click_and_by_drag(open_window):
     user = await open_window()
-    sidebar = user.main.sidebar
+    await user.press("F6")
+    sidebar = user.tab.sidebar
     user.click_row(sidebar, said(sidebar).index("Gate"))
     await user.until(user.canvas.title_field.isVisible)
     user.type(user.canvas.title_field, "Sign off")
@@ -276,8 +277,8 @@ async def test_trouble_with_the_model_is_one_message_and_loses_nothing(
     user.type_goal("Build a house")
     await user.click("Plan")
     await user.until(lambda: words in user.notices and not user.controller.activity)
-    assert len(user.main.notices.showing) == 1 and not user.dialogs()
-    assert user.document.plan is draft and user.frame.top_bar.goal.text() == "Build a house"
+    assert len(user.tab.notices.showing) == 1 and not user.dialogs()
+    assert user.document.plan is draft and user.goal.text() == "Build a house"
 
 
 async def test_a_plan_with_a_problem_does_not_run_and_its_card_is_selected(open_window, server):
@@ -286,6 +287,8 @@ async def test_a_plan_with_a_problem_does_not_run_and_its_card_is_selected(open_
     await user.click("Run")
     await user.until(lambda: "cannot run" in user.notices)
     assert user.document.selected.title == "B" and not server.calls
+    user.document.undo()
+    assert not user.notices
 
 
 async def test_an_endpoint_from_a_file_gets_nothing_until_it_is_accepted(open_window, server):
@@ -321,7 +324,7 @@ async def test_a_spent_budget_pauses_and_offers_more(open_window, server, way):
     assert dialog.focusWidget().lineEdit().selectedText() == "50"
     await user.click("Go on", dialog)
     await user.ending()
-    assert len(server.calls) == 3 and "45 of 50 tokens" in user.main.status.spend.text()
+    assert len(server.calls) == 3 and "45 of 50 tokens" in user.tab.status.spend.text()
 
 
 async def test_another_workspace_says_who_sees_it_and_home_needs_confirming(
@@ -330,20 +333,20 @@ async def test_another_workspace_says_who_sees_it_and_home_needs_confirming(
     monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path)
     (project := tmp_path / "project").mkdir()
     user = await open_window(model="anthropic/claude-haiku-4-5", base_url=None, allow="web")
-    assert await user.main.setup.granted() == {"write", "web"}
-    await user.main.choosers.use_workspace(project)
-    assert "sent to Anthropic" in user.notices and not await user.main.setup.granted()
-    choosing = asyncio.create_task(user.main.choosers.use_workspace(tmp_path))
+    assert await user.tab.setup.granted() == {"write", "web"}
+    await user.tab.choosers.use_workspace(project)
+    assert "sent to Anthropic" in user.notices and not await user.tab.setup.granted()
+    choosing = asyncio.create_task(user.tab.choosers.use_workspace(tmp_path))
     await user.answer("so wide a folder", "Cancel")
     await choosing
-    assert user.main.setup.workspace == project.resolve()
+    assert user.tab.setup.workspace == project.resolve()
 
 
 async def test_the_embedded_models_download_shows_its_progress(open_window):
     user = await open_window()
     user.controller.feed.preparing(Progress("Downloading", 250_000_000, 1_000_000_000))
-    await user.until(lambda: user.main.status.progress.text() == "Downloading · 250 of 1,000 MB")
-    assert user.main.status.bar.value() == 250
+    await user.until(lambda: user.tab.status.progress.text() == "Downloading · 250 of 1,000 MB")
+    assert user.tab.status.bar.value() == 250
 
 
 async def test_closing_asks_about_unsaved_edits(open_window):

@@ -8,20 +8,26 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 
 from windag_desktop.plan.formats.files import plan_from
+from windag_desktop.ui.dialogs.sheet import Sheet
 
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
 class User:
-    def __init__(self, main, faults):
-        self.main, self._faults = main, faults
-        self.frame, self.document, self.panels = main.frame, main.document, main.panels
-        self.canvas, self.controller = main.stage.canvas, main.controller
+    def __init__(self, window, faults):
+        self.window, self.frame, self._faults = window, window.frame, faults
+
+    tab = property(lambda self: self.window.tab)
+    document = property(lambda self: self.tab.document)
+    views = property(lambda self: self.tab.views)
+    canvas = property(lambda self: self.tab.stage.canvas)
+    controller = property(lambda self: self.tab.controller)
+    goal = property(lambda self: self.tab.page.top_bar.goal)
 
     def load(self, plan):
         self.document.open(plan_from(plan))
 
-    async def until(self, condition, seconds=30):
+    async def until(self, condition, seconds=6):
         deadline = asyncio.get_running_loop().time() + seconds
         while not (found := condition()):
             if self._faults:
@@ -35,7 +41,7 @@ class User:
 
     @property
     def notices(self):
-        return "\n".join(notice.text for notice in self.main.notices.showing.values())
+        return "\n".join(notice.text for notice in self.tab.notices.showing.values())
 
     @property
     def states(self):
@@ -54,22 +60,31 @@ class User:
         await self.until(lambda: states.items() <= self.states.items())
 
     async def ending(self, word="Completed"):
-        progress = self.main.status.progress
+        progress = self.tab.status.progress
         await self.until(lambda: progress.text().startswith(word) and not self.controller.activity)
 
     def dialogs(self, title=""):
-        found = self.frame.findChildren(QDialog)
+        found = (*self.frame.findChildren(QDialog), *self.frame.findChildren(Sheet))
         return [each for each in found if each.isVisible() and title in each.windowTitle()]
 
     async def dialog(self, title=""):
         return (await self.until(lambda: self.dialogs(title)))[-1]
 
+    def turn_to(self, name):
+        """Click the name of a view or a panel."""
+        page = self.tab.page
+        for bar in (page.view_names, page.right.tabBar()):
+            for number in (n for n in range(bar.count()) if bar.tabText(n) == name):
+                QTest.mouseClick(bar, LEFT, NONE, bar.tabRect(number).center())
+
     async def panel(self, name):
-        panel = self.panels.by_name[name]
-        tabs = panel.parent().parent()
-        bar = tabs.tabBar()
-        QTest.mouseClick(bar, LEFT, NONE, bar.tabRect(tabs.indexOf(panel)).center())
-        await self.until(lambda: panel.body.isVisible() and not panel._outdated)
+        panel = self.views.by_name[name]
+        self.turn_to(name if self.tab.page.centre.isAncestorOf(panel) else "Graph")
+        self.turn_to(name)
+        if not panel.isVisible():
+            await self.click(name)
+        is_read = panel is self.views.changes  # It may have only words to show.
+        await self.until(lambda: (is_read or panel.body.isVisible()) and not panel._outdated)
         return panel
 
     def button(self, text, within=None):
@@ -95,7 +110,9 @@ class User:
         await self.click(text, await self.dialog(title))
 
     async def press(self, keys, on=None):
-        on = on or self.frame
+        if isinstance(on, Sheet):
+            on.setFocus()
+        on = (on or self.frame).window()
         on.activateWindow()
         await self.until(on.isActiveWindow)
         combination = QKeySequence(keys)[0]
@@ -108,9 +125,11 @@ class User:
         QTest.keyClicks(field, text)
 
     def type_goal(self, text):
-        self.type(self.frame.top_bar.goal, text)
+        self.type(self.goal, text)
 
     def _point(self, title):
+        if not self.canvas.isVisible():
+            self.turn_to("Graph")
         self.canvas.picture.settle()
         card = self.canvas.picture.diagram.cards[self.id_of(title)]
         return self.canvas.mapFromScene(card.handle.center())
@@ -118,9 +137,17 @@ class User:
     def click_card(self, title):
         QTest.mouseClick(self.canvas.viewport(), LEFT, NONE, self._point(title))
 
+    async def read(self, title):
+        """Open a task in the reader, at its conversation."""
+        self.document.select([self.id_of(title)])
+        await self.click("Open the task (Enter)")
+        (reader := self.views.reader).parts.setCurrentIndex(1)
+        await self.until(lambda: not reader._outdated)
+        return reader
+
     def click_row(self, rows, number):
         rows.doItemsLayout()
-        rect = rows.visualRect(rows.model().index(number))
+        rect = rows.visualRect(rows.model().index(number, 0))
         QTest.mouseClick(rows.viewport(), LEFT, NONE, rect.center())
 
     async def from_card_menu(self, title, entry):

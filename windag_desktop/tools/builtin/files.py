@@ -3,7 +3,8 @@
 import asyncio
 import re
 from functools import partial
-from itertools import groupby
+from itertools import groupby, takewhile
+from operator import eq
 
 from pydantic import ConfigDict, Field
 
@@ -69,12 +70,43 @@ class Grep(Arguments):
     offset: int = Field(default=0, ge=0)
 
 
-def _paths_in(call: Path) -> str:
-    return f"{call.path} → {call.new_path}" if isinstance(call, Move) else call.path
+def _what_it_writes(call: Path) -> str:
+    """The path, and below it the change as the lines of a diff."""
+    match call:
+        case Move():
+            return f"{call.path} → {call.new_path}"
+        case Write():
+            lines = changed_lines("", call.content)
+        case Replace():
+            lines = changed_lines(call.old_string, call.new_string)
+        case SetCells():
+            lines = [f"+{address}: {value}" for address, value in call.cells.items()]
+        case _:
+            return f"{call.path} (to be deleted)"
+    return "\n".join([call.path, *lines])
+
+
+def changed_lines(old: str, new: str) -> list[str]:
+    """The lines of both texts, each after a plus, a minus or a space. Only the ends match up."""
+    before, after = old.splitlines(), new.splitlines()
+    start = _alike(before, after)
+    end = _alike(before[start:][::-1], after[start:][::-1])
+    parts = (
+        (" ", before[:start]),
+        ("-", before[start : len(before) - end]),
+        ("+", after[start : len(after) - end]),
+        (" ", after[len(after) - end :]),
+    )
+    return [sign + line for sign, lines in parts for line in lines]
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    """How many lines both begin with."""
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 _reader = partial(tool, only_reads=True)
-_writer = partial(tool, grant=Grant.WRITE, detail=_paths_in)
+_writer = partial(tool, grant=Grant.WRITE, detail=_what_it_writes)
 
 
 @_reader(

@@ -15,7 +15,7 @@ from windag_desktop.plan.editing import edits
 from windag_desktop.plan.editing.outline import TOP, Outline, Point
 from windag_desktop.plan.model import Logic, Plan, Task
 from windag_desktop.plan.task_types import TaskType
-from windag_desktop.ui.canvas.diagram import INSET, Card, Diagram, Ordering, Wire
+from windag_desktop.ui.canvas.diagram import INSET, Card, Diagram, Ordering, Wire, curve
 from windag_desktop.ui.canvas.measures import (
     CARD_HEIGHT,
     CARD_WIDTH,
@@ -28,9 +28,10 @@ from windag_desktop.ui.canvas.measures import (
 )
 
 if TYPE_CHECKING:
-    from windag_desktop.ui.canvas.layers import Layers
+    from windag_desktop.ui.canvas.layers import Lane, Layers
 
 _CLEARANCE = QMarginsF(12, 12, 12, 12)
+_MOST_ROUTED, _POINTS_TRIED, _WIRE_GAP = 100, 40, 12
 _FEW = 50
 """More newcomers than this are laid out as a block of their own."""
 
@@ -61,6 +62,7 @@ class _Level:
     bounds: QRectF
     layers: "Layers"
     frames: dict[str, "_Level"]
+    is_placed_by_hand: bool
 
     @property
     def frame_size(self) -> tuple[float, float]:
@@ -85,7 +87,7 @@ def _measure(plan: Plan, parent: str, tasks: Sequence[Task], new: Diagram, old: 
     sizes = [
         frames[t.id].frame_size if t.id in frames else (CARD_WIDTH, CARD_HEIGHT) for t in tasks
     ]
-    shape = [(task.id, task.depends_on) for task in tasks], sizes
+    shape = [(task.id, task.depends_on, bool(task.when)) for task in tasks], sizes
     known = old.layers.get(parent)
     layers = known[1] if known and known[0] == shape else layered(tasks, sizes)
     new.layers[parent] = shape, layers
@@ -97,7 +99,10 @@ def _measure(plan: Plan, parent: str, tasks: Sequence[Task], new: Diagram, old: 
         _fit_in(sorted(newcomers, key=lambda task: layers.waves[task.id]), boxes)
         for frame in sorted((boxes[own] for own in frames), key=QRectF.left):
             _make_room(frame, [box for box in boxes.values() if box is not frame])
-    return _Level(tasks, boxes, union(boxes.values()), layers, frames)
+    is_moved = bool(points) and any(
+        (b.x(), b.y()) != layers.corners[own] for own, b in boxes.items()
+    )
+    return _Level(tasks, boxes, union(boxes.values()), layers, frames, is_moved)
 
 
 def _fit_in(newcomers: Sequence[Task], boxes: dict[str, QRectF]) -> None:
@@ -174,8 +179,8 @@ def _fill(diagram: Diagram, level: _Level, parent: Task | None, origin: QPointF)
         for need in task.depends_on:
             if need in level.boxes:
                 lanes = layers.lanes.get((need, task.id), ())
-                if lanes and not (_unmoved(level, need) and _unmoved(level, task.id)):
-                    lanes = ()
+                if level.is_placed_by_hand:
+                    lanes = _way_round(level.boxes, need, task.id)
                 way = [(left + x, right + x, height + y) for left, right, height in lanes]
                 diagram.wires.append(Wire(cards[need], cards[task.id], way))
     # Alternatives never run together, and a map's items differ only once they are filled in.
@@ -183,9 +188,22 @@ def _fill(diagram: Diagram, level: _Level, parent: Task | None, origin: QPointF)
         _add_orderings(diagram, level.tasks)
 
 
-def _unmoved(level: _Level, task_id: str) -> bool:
-    box = level.boxes[task_id]
-    return (box.x(), box.y()) == level.layers.corners[task_id]
+def _way_round(boxes: Mapping[str, QRectF], source: str, target: str) -> "tuple[Lane, ...]":
+    """A level stretch above or below the cards that a wire would otherwise pass behind."""
+    a, b = boxes[source], boxes[target]
+    others = boxes.values() if len(boxes) <= _MOST_ROUTED else ()
+    if not (between := [box for box in others if a.right() < box.left() < box.right() < b.left()]):
+        return ()
+    path = curve(QPointF(a.right(), a.center().y()), QPointF(b.left(), b.center().y()))
+    points = [path.pointAtPercent(n / _POINTS_TRIED) for n in range(_POINTS_TRIED)]
+    if not (hit := [box for box in between if any(map(box.contains, points))]):
+        return ()
+    block, middle = union(hit), (a.center().y() + b.center().y()) / 2
+    heights = [y for box in between for y in (box.top() - _WIRE_GAP, box.bottom() + _WIRE_GAP)]
+    heights.sort(key=lambda y: abs(y - middle))
+    lanes = (QRectF(block.left(), y - 1, block.width(), 2) for y in heights)
+    free = next(lane for lane in lanes if not any(map(lane.intersects, between)))
+    return ((free.left(), free.right(), free.center().y()),)
 
 
 def _add_orderings(diagram: Diagram, siblings: Sequence[Task]) -> None:

@@ -1,19 +1,24 @@
 """What a card says about its task."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from windag_desktop.app.wording import JOBS, counted, joined, line
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import BROKEN, DONE, Job, Need, Origin, Status
-from windag_desktop.engine.state import Attempt, Node
+from windag_desktop.engine.enums import BROKEN, DONE, Job, Need, Origin, RunStatus, Status
+from windag_desktop.engine.state import Node
 from windag_desktop.plan.model import Logic, Source, Task
 from windag_desktop.plan.task_types import TaskType
 from windag_desktop.runtime import figures
+from windag_desktop.runtime.result import seconds_of
+from windag_desktop.ui.document import Document
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.theme import Look
 
 _TINTED = (Status.RUNNING, Status.WAITING, Status.COMPLETED, Status.FAILED)
+_STANDING_FOR_ALL = (Status.WAITING, Status.RUNNING, Status.FAILED)
+_PERMISSION = "Click to allow or refuse"
 _LOGIC = {
     Logic.AND: "all must complete",
     Logic.OR: "first that succeeds",
@@ -30,6 +35,7 @@ REUSED = Look("muted", "recycle", "Reused from an earlier run")
 FROZEN = Look("blue", "snowflake", "Its output is frozen")
 BREAKPOINT = Look("red", "pause-circle-fill", "Stops here before running")
 PAUSED = Look("muted", "pause-circle-fill", "Paused")
+UNDONE = Look("muted", "arrow-u-up-left", "Undone")
 STALE = Look("amber", "arrows-clockwise", "changed")
 ADDED = Look("green", "plus", "new")
 CHANGED = Look("amber", "pencil-simple", "edited")
@@ -54,6 +60,8 @@ class CardContent:
     progress: tuple[int, int, int] | None = None
     """Its children: done, broken and all."""
     dimmed: bool = False
+    is_a_step: bool = False
+    """It stands for one step of each of a map's items."""
 
     def __str__(self) -> str:
         looks = (self.state, self.pill, *self.marks)
@@ -104,6 +112,34 @@ def running_face(
     )
 
 
+def face_in(document: Document, node: Node, stream: str = "", after: str = "") -> CardContent:
+    """A task's face, with what only its run or its document knows."""
+    run = document.run
+    face = running_face(node, stream, after, paused=bool(run and run.status is RunStatus.PAUSED))
+    if node.id == document.asking:
+        waiting = theme.STATUS[Status.WAITING]
+        return replace(face, state=waiting, tint=waiting.tone, detail=_PERMISSION, streaming=False)
+    if run and run.taken_back and run.was_undone(node):
+        return replace(face, state=UNDONE, tint="", detail="Its changes to files were undone")
+    return face
+
+
+def step_face(task: Task, counts: Counter[Status]) -> CardContent:
+    """A step of a map, for all its items together."""
+    done, broken = (sum(counts[status] for status in kind) for kind in (DONE, BROKEN))
+    status = next((each for each in _STANDING_FOR_ALL if counts[each]), Status.PENDING)
+    if status is Status.PENDING and done and done + broken == counts.total():
+        status = Status.COMPLETED
+    look = theme.STATUS[status]
+    if status in _STANDING_FOR_ALL:
+        look = replace(look, word=f"{counts[status]:,} {look.word.lower()}")
+    elif counts[Status.SKIPPED]:
+        look = replace(look, word=joined(look.word, f"{counts[Status.SKIPPED]:,} skipped"))
+    tone = look.tone if status in _TINTED else ""
+    progress = done, counts[Status.FAILED], counts.total()
+    return replace(planned_face(task), state=look, tint=tone, progress=progress, is_a_step=True)
+
+
 def _those(*marks: tuple[Look, bool]) -> tuple[Look, ...]:
     return tuple(look for look, applies in marks if applies)
 
@@ -118,12 +154,6 @@ def short_title(node: Node) -> str:
 def tint(node: Node, *, paused: bool) -> str:
     is_tinted = node.status in _TINTED and not (paused and node.status is Status.RUNNING)
     return theme.STATUS[node.status].tone if is_tinted else ""
-
-
-def is_being_judged(attempt: Attempt) -> bool:
-    """What streams is then the judge's verdict, and not the task's answer."""
-    step = attempt.steps[-1] if attempt.steps else None
-    return isinstance(step, ev.Prompted) and step.role == "verify"
 
 
 SUBTITLES = {
@@ -183,7 +213,7 @@ def _news(node: Node, stream: str) -> str:
         return f"Skipped: {node.passed_over}"
     if node.request:
         return _ASKS[node.request.need]
-    if node.active and is_being_judged(node.active):
+    if node.active and node.active.is_being_judged:
         return "A judge is reviewing it…"
     if node.active:
         return stream or f"{JOBS[node.active.job]}…"
@@ -205,7 +235,7 @@ def _spent(node: Node) -> str:
     if not times:
         return ""
     elapsed = max(end for _, end in times) - min(start for start, _ in times)
-    seconds = elapsed if node.family else sum(end - start for start, end in times)
+    seconds = elapsed if node.family else seconds_of(node)
     costs = [each.spend.cost for each in nodes if each.spend and each.spend.calls]
     cost = figures.cost(None if None in costs else sum(filter(None, costs))) if costs else None
     tries = sum(attempt.job is Job.WORK and attempt.first == attempt.id for attempt in node.round)

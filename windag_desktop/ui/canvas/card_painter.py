@@ -28,6 +28,7 @@ from windag_desktop.ui.widgets.theme import Look
 _DIMMED = 0.45
 _LEFT, _RIGHT = 13, CARD_WIDTH - 10
 _WIDTH = _RIGHT - _LEFT
+_TOP, _BOTTOM = 16, 77
 _MARK = 19
 _BRIEF, _TITLE, _STATE, _SMALL = (18, 600), (13, 600), (11, 600), (11, 400)
 _CARD = QRectF(0, 0, CARD_WIDTH, CARD_HEIGHT)
@@ -67,16 +68,22 @@ class CardPainter:
             write(painter, rest, x, y + 43, _WIDTH, _BRIEF, "text", keep_end=" " not in rest)
             return
         indent, marks = 14 * holds_more, _MARK * len(face.marks)
-        write(painter, face.title, x + indent, y + 18, _WIDTH - indent - marks, _TITLE, "text")
-        write(painter, face.who, x, y + 36, _WIDTH, _SMALL, "muted")
+        width = _WIDTH - indent - marks
+        first, rest = broken(face.title, _TITLE, width)
+        write(painter, first, x + indent, y + _TOP, width, _TITLE, "text")
+        write(painter, rest, x, y + _TOP + 15, _WIDTH, _TITLE, "text", keep_end=" " not in rest)
+        upper, lower = (y + 47, y + 61) if rest else (y + 36, y + 54)
+        write(painter, face.who, x, upper, _WIDTH, _SMALL, "muted")
         tone = face.detail_tone
         if not face.who:  # The detail has both lines.
-            for row, text in enumerate(broken(face.detail, _SMALL, _WIDTH)):
-                write(painter, text, x, y + 38 + 16 * row, _WIDTH, _SMALL, tone)
-        elif face.progress and face.state.tone != "green":
-            _progress(painter, face.progress, QRectF(x, y + 51, _WIDTH - 3, 6))
+            for middle, text in zip(
+                (upper, lower), broken(face.detail, _SMALL, _WIDTH), strict=True
+            ):
+                write(painter, text, x, middle, _WIDTH, _SMALL, tone)
+        elif face.progress and (face.is_a_step or face.state.tone != "green"):
+            _progress(painter, face.progress, QRectF(x, lower - 3, _WIDTH - 3, 6))
         else:
-            write(painter, face.detail, x, y + 54, _WIDTH, _SMALL, tone, keep_end=face.streaming)
+            write(painter, face.detail, x, lower, _WIDTH, _SMALL, tone, keep_end=face.streaming)
 
     def _stamp(self, blank: _Blank, corner: QPointF) -> QPointF:
         """Paint a blank, and give where its corner came to be: a picture lands on whole pixels."""
@@ -122,11 +129,11 @@ def _paint_blank(painter: QPainter, blank: _Blank) -> None:
         write(painter, state.word, _LEFT + 26, 71, 150, (16, 500), state.tone)
         return
     if blank.holds_more:
-        _glyph(painter, "caret-right-bold", _LEFT - 2, 18, "muted", 12)
-    _marks(painter, blank.marks, _RIGHT, 18)
-    end = _badge(painter, blank.pill, _RIGHT, 75)
-    _glyph(painter, state.icon, _LEFT - 1, 75, state.tone)
-    write(painter, state.word, _LEFT + 17, 75, end - _LEFT - 17, _STATE, state.tone)
+        _glyph(painter, "caret-right-bold", _LEFT - 2, _TOP, "muted", 12)
+    _marks(painter, blank.marks, _RIGHT, _TOP)
+    end = _badge(painter, blank.pill, _RIGHT, _BOTTOM)
+    _glyph(painter, state.icon, _LEFT - 1, _BOTTOM, state.tone)
+    write(painter, state.word, _LEFT + 17, _BOTTOM, end - _LEFT - 17, _STATE, state.tone)
     for x in (0, CARD_WIDTH):
         port(painter, QPointF(x, CARD_HEIGHT / 2))
 

@@ -18,7 +18,7 @@ from windag_desktop.ui.widgets.actions import SEPARATOR, Action, ActionSet
 EDIT_MENU = (
     *("undo", "redo", SEPARATOR, "cut", "copy", "paste", "duplicate", "delete", SEPARATOR),
     *("add", "add-next", "rename", "connect", "disconnect", SEPARATOR),
-    *("group", "ungroup", SEPARATOR, "select-all", "find"),
+    *("group", "ungroup", SEPARATOR, "select-all"),
 )
 VIEW_MENU = ("zoom-in", "zoom-out", "fit", "reset-zoom", SEPARATOR, "collapse", "tidy")
 _CARD_MENU = (
@@ -91,7 +91,6 @@ def actions(canvas: EditableView) -> list[Action]:
         local("select-all", "Select all", lambda: document.select(canvas.picture.diagram.cards),
               key.SelectAll, "selection-all"),
         Action("tidy", "Tidy", canvas.tidy, "Shift+Alt+T", "magic-wand"),
-        Action("find", "Find a task", canvas.find_bar.open, key.Find, "magnifying-glass"),
         local("zoom-in", "Zoom in", lambda: canvas.zoom_to(canvas.zoom * 1.25), "+; =",
               "magnifying-glass-plus"),
         local("zoom-out", "Zoom out", lambda: canvas.zoom_to(canvas.zoom / 1.25), "-",

@@ -97,6 +97,15 @@ def pill(painter: QPainter, text: str, rect: QRectF, tone: str, style: Style = _
     write(painter, text, rect.x() + 7, rect.center().y(), rect.width() - 13, style, tone)
 
 
+def counts(painter: QPainter, text: str, right: float, middle: float) -> float:
+    """Draw lines added and removed up to `right`, and give where the next thing may end."""
+    for word in reversed(text.split()):
+        right -= width_of(word, (12, 400), 100)
+        write(painter, word, right, middle, 100, (12, 400), "green" if word[0] == "+" else "red")
+        right -= 6
+    return right
+
+
 def port(painter: QPainter, centre: QPointF, tone: str = "wire", radius: float = 4) -> None:
     painter.setPen(pen(tone, 1.3))
     painter.setBrush(ink("canvas"))

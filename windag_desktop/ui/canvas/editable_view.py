@@ -71,7 +71,7 @@ class EditableView(Camera):
         """Begin a task around a point: by default the cursor, or else a free spot in the middle."""
         rect = QRectF(QPointF(), _CARD)
         rect.moveCenter(self._spot() if at is None else at)
-        parent = self.editor.holder_at(rect.center())
+        parent = self.editor.holder_at(rect.center(), is_aimed=at is not None)
         taken = (card.home for card in self.picture.diagram.children(parent))
         self._begin(fields or {}, parent, free_corner(rect, taken))
 

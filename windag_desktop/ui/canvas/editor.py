@@ -53,10 +53,14 @@ class Editor:
         found = (cards.get(own) for own in self._document.selection)
         return [card for card in found if card and not inside(card)]
 
-    def holder_at(self, point: QPointF) -> str:
-        """The parent that a task put here would have."""
+    def holder_at(self, point: QPointF, *, is_aimed: bool = False) -> str:
+        """The parent that a task put here would have. One that `is_aimed` enters a closed card."""
         card = self._scene.diagram.card_at(point)
-        return TOP if card is None else card.id if card.is_frame else card.parent
+        if card is None:
+            return TOP
+        is_empty = "tasks" in card.task.facts.fields and not card.task.tasks
+        can_hold = card.task.type is TaskType.GROUP or (is_empty and not self._document.run)
+        return card.id if card.is_frame or (is_aimed and can_hold) else card.parent
 
     def _edit(self, label: str, change: Callable[[Plan], Plan]) -> bool:
         if self._scene.proposal is not None:
@@ -97,6 +101,8 @@ class Editor:
         def change(plan: Plan) -> tuple[Plan, list[str]]:
             plan, point = self._spot(plan, parent, corner)
             plan, new = edits.add(plan, edits.make_task(fields), parent, point)
+            if parent and not self._scene.diagram.cards[parent].is_frame:
+                plan = edits.collapse(plan, [parent], False)
             plan = edits.connect(plan, after, new) if after else plan
             return edits.connect(plan, new, before) if before else plan, [new]
 

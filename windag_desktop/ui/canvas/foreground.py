@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter
 
-from windag_desktop.ui.canvas import drawing
+from windag_desktop.ui.canvas import drawing, labels
 from windag_desktop.ui.canvas.diagram import Card
 from windag_desktop.ui.canvas.editable_view import EditableView
 from windag_desktop.ui.canvas.measures import CARD_WIDTH, FAR
 from windag_desktop.ui.widgets import theme
 
 _MOST_LIT_WIRES = 60
+_READABLE = 0.4
+"""Below this zoom, a card's own words are too small."""
 
 
 def paint(painter: QPainter, canvas: EditableView) -> None:
@@ -30,6 +32,8 @@ def paint(painter: QPainter, canvas: EditableView) -> None:
         _new_card(painter, canvas.title_field.card)
     elif not diagram.cards and canvas.editor.can_edit and not canvas.document.run:
         _invitation(painter, canvas.viewport().rect())
+    if zoom < _READABLE:
+        labels.paint(painter, canvas.picture, QRectF(canvas.viewport().rect()))
     if zoom * CARD_WIDTH >= 48:
         first = max(bisect_left(diagram.wave_lefts, in_view.left()) - 1, 0)
         last = bisect_left(diagram.wave_lefts, in_view.right())

@@ -102,7 +102,8 @@ class Move(Gesture):
         document, own = self.canvas.document, self._card.id
         if not self._adding:
             document.select([own])
-            if (node := document.node(own)) and node.request:
+            # One that waits for its description is clicked in order to give it one.
+            if document.waits(own) and not ((node := document.node(own)) and node.held):
                 self.canvas.activated.emit(own)
         elif self._was_selected:
             document.select(other for other in document.selection if other != own)

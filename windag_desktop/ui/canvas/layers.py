@@ -12,7 +12,7 @@ from networkx import NetworkXUnfeasible, connected_components, empty_graph
 from windag_desktop.plan.editing.outline import Edge, Point
 from windag_desktop.plan.graph import wave_numbers
 from windag_desktop.plan.model import Task
-from windag_desktop.ui.canvas.measures import GAP_X, GAP_Y
+from windag_desktop.ui.canvas.measures import GAP_FOR_A_CONDITION, GAP_X, GAP_Y
 
 Size = tuple[float, float]
 Lane = tuple[float, float, float]
@@ -45,7 +45,7 @@ def layered(tasks: Sequence[Task], sizes: Sequence[Size]) -> Layers:
     corners: dict[str, Point] = {}
     spans: list[tuple[float, float]] = []
     top = min(middle - height / 2 for middle, height in zip(middles, heights, strict=True))
-    left = 0.0
+    left, conditional = 0.0, {waves[task.id] for task in tasks if task.when}
     for column in rows:
         cards = [row for row in column if row[0] < len(tasks)]
         pitch = max(sizes[vertex][0] for row in cards for vertex in row) + GAP_X
@@ -57,6 +57,7 @@ def layered(tasks: Sequence[Task], sizes: Sequence[Size]) -> Layers:
         spans.append((left, right))
         # Wires that fan out widely need more room to be told apart.
         left = right + GAP_X + (48 if max(map(len, columns[len(spans) - 1 :][:2])) > 5 else 0)
+        left += GAP_FOR_A_CONDITION if len(spans) in conditional else 0
 
     lanes: dict[Edge, tuple[Lane, ...]] = {}
     for source, target in graph.edges:

@@ -4,6 +4,8 @@ CARD_WIDTH = 200
 CARD_HEIGHT = 92
 GAP_X = 56
 GAP_Y = 44
+GAP_FOR_A_CONDITION = 112
+"""More, before a task that has one, for its words to stand on the wire."""
 FRAME_PADDING = 20
 FRAME_HEADER = 48
 FRAME_MIN_WIDTH = 360

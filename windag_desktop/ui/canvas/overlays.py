@@ -14,7 +14,6 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QLineEdit, QToolButton, QWidget
 
-from windag_desktop.plan.model import Task
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.camera import Camera
 from windag_desktop.ui.widgets import theme
@@ -35,17 +34,21 @@ class Minimap(QWidget):
         self._outdated.timeout.connect(self._discard)
         camera.picture.recoloured.connect(self._expire)
         camera.picture.arranged.connect(self._discard)
-        for signal in (camera.picture.arranged, camera.moved):
+        for signal in (
+            camera.picture.arranged,
+            camera.moved,
+            camera.picture.document.selection_changed,
+        ):
             signal.connect(self.show_if_useful)
 
     def show_if_useful(self) -> None:
-        """While all of the plan is in view, it gives way to any card that it would cover."""
+        """It is of no use while all of the plan is in view, and gives way to the selection."""
         camera, diagram = self._camera, self._camera.picture.diagram
         under = camera.mapToScene(self.geometry()).boundingRect()
-        is_in_the_way = camera.in_view.contains(diagram.bounds) and any(
-            under.intersects(card.home) for card in diagram.cards.values()
-        )
-        self.setVisible(len(diagram.cards) > 1 and (self.underMouse() or not is_in_the_way))
+        selected = (diagram.cards.get(own) for own in camera.picture.document.selection)
+        is_in_the_way = any(card and under.intersects(card.handle) for card in selected)
+        is_useful = len(diagram.cards) > 1 and not camera.in_view.contains(diagram.bounds)
+        self.setVisible(is_useful and (self.underMouse() or not is_in_the_way))
 
     def _expire(self) -> None:
         if not self._outdated.isActive():
@@ -173,15 +176,7 @@ class FindBar(Bar):
         self._camera.viewport().update()
 
     def _search(self) -> None:
-        document, words = self._camera.picture.document, self.field.text().casefold().split()
-
-        def matches(task: Task) -> bool:
-            task = node.task if (node := document.node(task.id)) else task
-            texts = (task.title, task.description, task.assignee, task.skill, task.command)
-            text = " ".join(filter(None, (*texts, *task.predicted_files))).casefold()
-            return all(word in text for word in words)
-
-        self.matches = [task.id for task in document.tasks.values() if words and matches(task)]
+        self.matches = self._camera.picture.document.matching(self.field.text().casefold().split())
         self._at = 0
         self._step(0)
 

@@ -1,5 +1,7 @@
 """The mouse on the canvas: what is under it, and which gesture a press begins."""
 
+import time
+
 from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QContextMenuEvent, QMouseEvent
 from PySide6.QtWidgets import QMenu
@@ -15,6 +17,7 @@ _ADDING = Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifie
 _TREMBLE = 5
 """A press that moves fewer pixels than this is a click."""
 _EDGE_SPEED = 12
+_SECONDS_TO_REACT = 0.5
 
 
 class Pointer:
@@ -26,6 +29,9 @@ class Pointer:
         self.dragging = False
         self._pressed_at = QPoint()
         self._hand = False
+        self._aim: tuple[QPoint, str | None, float] | None = None
+        """Where the pointer was, the card that it was on, and until when that counts."""
+        self._scene.rearranging.connect(self._note_aim)
         self._edge_pan = QTimer(canvas, interval=16)
         self._edge_pan.timeout.connect(self._pan_at_edge)
 
@@ -56,8 +62,14 @@ class Pointer:
         return self._canvas.zoom >= NEAR and card.caret.contains(point)
 
     def _waits(self, card: Card) -> bool:
-        node = self._scene.document.node(card.id)
-        return bool(node and node.request)
+        return self._scene.document.waits(card.id)
+
+    def _note_aim(self) -> None:
+        """Remember what is under a resting pointer, before a run lays the graph out again."""
+        at, now = self._canvas.cursor_at, time.monotonic()
+        if at is not None and self._scene.document.run and not (self._aim and now < self._aim[2]):
+            card = self.card_at(self._canvas.mapToScene(at))
+            self._aim = at, card.id if card else None, now + _SECONDS_TO_REACT
 
     def tip(self, at: QPoint) -> str:
         point = self._canvas.mapToScene(at)
@@ -82,10 +94,25 @@ class Pointer:
         self._scene.settle()
         point, left = self._locate(event), event.button() is Qt.MouseButton.LeftButton
         self._pressed_at = event.position().toPoint()
+        if left and not self._hand and self._was_meant_for_another(point):
+            return
         if event.button() is Qt.MouseButton.MiddleButton or (left and self._hand):
             self.gesture = Pan(self._canvas, point)
         elif left:
             self.gesture = self._gesture_at(point, bool(event.modifiers() & _ADDING))
+
+    def _was_meant_for_another(self, point: QPointF) -> bool:
+        """A press just after the cards have moved selects the one that had been there."""
+        aim, self._aim = self._aim, None
+        if not aim or time.monotonic() > aim[2]:
+            return False
+        card, is_same_spot = (
+            self.card_at(point),
+            (aim[0] - self._pressed_at).manhattanLength() < _TREMBLE,
+        )
+        if is_another := is_same_spot and aim[1] != (card.id if card else None):
+            self._canvas.document.select(filter(None, [aim[1]]))
+        return is_another
 
     def _gesture_at(self, point: QPointF, adding: bool) -> Gesture | None:
         canvas = self._canvas

@@ -15,14 +15,22 @@ from PySide6.QtCore import QEasingCurve, QLineF, QObject, QPointF, QRectF, QVari
 from PySide6.QtGui import QBrush, QPainter, QPen, QRegion
 
 from windag_desktop.app.wording import counted, line
-from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, RunStatus
+from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, Confidence, RunStatus, Status
 from windag_desktop.engine.state import Node
 from windag_desktop.plan.editing.edits import Difference
 from windag_desktop.ui.canvas import card_content, card_painter, drawing
 from windag_desktop.ui.canvas.arrangement import arrange
 from windag_desktop.ui.canvas.card_content import CardContent
 from windag_desktop.ui.canvas.diagram import Card, Diagram, Ordering, Wire
-from windag_desktop.ui.canvas.measures import FAR, GAP_Y, NEAR
+from windag_desktop.ui.canvas.measures import (
+    CARD_WIDTH,
+    FAR,
+    GAP_FOR_A_CONDITION,
+    GAP_X,
+    GAP_Y,
+    NEAR,
+)
+from windag_desktop.ui.canvas.step_counts import StepCounts
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.qt.background import Latest
 from windag_desktop.ui.widgets import theme
@@ -33,7 +41,8 @@ _MOST_TOUCHED = 60
 """Repainting more cards than this one by one costs more than repainting all."""
 _MOST_CURVES = 600
 _OVERHANG = 8
-_LONGEST_CONDITION = 30
+_URGENCY = ("amber", "red", "blue")
+_LOW = theme.CONFIDENCE[Confidence.LOW]
 
 
 class Scene(QObject):
@@ -41,6 +50,8 @@ class Scene(QObject):
 
     arranged = Signal(bool)
     """There is a new diagram; True if it is of another plan altogether."""
+    rearranging = Signal()
+    """`diagram` is about to be another."""
     recoloured = Signal()
     outdated: "Signal[Any]" = Signal(object)
     """This rectangle must be painted again, or with None everything."""
@@ -54,6 +65,8 @@ class Scene(QObject):
         self._streams: dict[str, str] = {}
         self._stale: frozenset[str] = frozenset()
         self._faces: dict[str, CardContent] = {}
+        self._steps = StepCounts()
+        self._notable: list[tuple[Card, Look]] | None = None
         self._switched, self._shown_paused = True, False
         self._arranging = Latest(self, self._adopt)
         self._slides: list[tuple[Card, QRectF, float]] = []
@@ -105,7 +118,7 @@ class Scene(QObject):
         return bool(self.document.run and self.document.run.status is RunStatus.PAUSED)
 
     def _forget(self) -> None:
-        self._switched = True
+        self._switched, self._steps = True, StepCounts()
         self.proposal, self._proposed, self._streams, self._stale = None, {}, {}, frozenset()
 
     def _follow(self) -> None:
@@ -113,6 +126,7 @@ class Scene(QObject):
         self._arranging.start(partial(arrange, plan, self.diagram), len(self.document.tasks))
 
     def _adopt(self, diagram: Diagram) -> None:
+        self.rearranging.emit()
         old, self.diagram = self.diagram.cards, diagram
         kept = sum(own in old for own in diagram.cards)
         another = self._switched and 2 * kept <= max(len(old), len(diagram.cards))
@@ -144,6 +158,8 @@ class Scene(QObject):
             self.redraw_all()
         if not nodes:
             return
+        self._notable = None
+        self._steps.follow(nodes)
         for node in nodes:
             if not node.active:
                 self._streams.pop(node.id, None)
@@ -151,7 +167,7 @@ class Scene(QObject):
             self.redraw_all()
             return
         ids = {
-            each.id
+            each.drawn_id
             for node in nodes
             for each in (*node.lineage(), *node.dependents[:_MOST_TOUCHED])
         }
@@ -182,6 +198,7 @@ class Scene(QObject):
 
     def redraw_all(self) -> None:
         self._faces.clear()
+        self._notable = None
         self.outdated.emit(None)
         self.recoloured.emit()
 
@@ -196,8 +213,9 @@ class Scene(QObject):
         first = self.diagram.cards.get(self.diagram.waits_for.get(card.id, ""))
         after = first.task.title if first and not self._is_over(first) else ""
         if node := self.document.node(card.id):
-            stream = self._streams.get(card.id, "")
-            face = card_content.running_face(node, stream, after, paused=self._paused)
+            face = card_content.face_in(self.document, node, self._streams.get(card.id, ""), after)
+        elif counts := self._steps.of(card.id):
+            face = card_content.step_face(card.task, counts)
         else:
             face = card_content.planned_face(card.task, after)
         if look := self._proposed.get(card.id):
@@ -217,6 +235,24 @@ class Scene(QObject):
         node = self.document.node(card.id)
         return node is not None and node.status in SETTLED
 
+    def notable(self) -> list[tuple[Card, Look]]:
+        """The cards that wait, have failed, are LOW or run, in that order, with their looks."""
+        if self._notable is None:
+            run, cards = self.document.run, self.diagram.cards.values()
+            looks = ((c, self._notable_look(c)) for c in cards if not c.is_frame) if run else ()
+            found = [(card, look) for card, look in looks if look]
+            self._notable = sorted(found, key=lambda each: _URGENCY.index(each[1].tone))
+        return self._notable
+
+    def _notable_look(self, card: Card) -> Look | None:
+        node = self.document.node(card.id)
+        if node and node.result:
+            return _LOW if node.result.confidence is Confidence.LOW else None
+        if node and node.status not in (Status.RUNNING, Status.WAITING, Status.FAILED):
+            return None
+        face = self.face(card)
+        return face.state if face.tint in _URGENCY else None
+
     def by_tint(self, cards: Iterable[Card]) -> dict[str, list[QRectF]]:
         """Cards' rectangles by their colour, found without making their faces."""
         run, problems, rects = self.document.run, self.document.problems, defaultdict(list)
@@ -228,6 +264,8 @@ class Scene(QObject):
                 tone = self._proposed[card.id].tone
             elif run and (node := run.nodes.get(card.id)):
                 tone = card_content.tint(node, paused=paused)
+            elif run:
+                tone = self.face(card).tint
             else:
                 tone = "red" if card.id in problems else "amber" if card.id in self._stale else ""
             rects[tone or "faint"].append(card.rect)
@@ -293,16 +331,26 @@ class Scene(QObject):
             text = _explanation(ordering)
             drawing.pill(painter, text, drawing.pill_rect(text, ordering.label), "amber")
         for card in self.diagram.conditional if zoom >= NEAR else ():
-            if area.intersects(card.rect.adjusted(0, -GAP_Y, 0, 0)):
-                drawing.pill(painter, *self._condition(card), "blue")
+            text, rect = self._condition(card)
+            if area.intersects(rect):
+                drawing.pill(painter, text, rect, "blue")
 
     def _condition(self, card: Card) -> tuple[str, QRectF]:
-        """Its words, above the side of the card where its wires come in."""
+        """Its words: on the wire that it tests, or above the card where that has no room."""
         tasks = self.document.tasks
         titles = ((c, tasks[c.task].title if c.task in tasks else "") for c in card.task.when)
         text = line("if " + " and ".join(c.describe(title) for c, title in titles))
-        text = text if len(text) <= _LONGEST_CONDITION else f"{text[:_LONGEST_CONDITION]}…"
-        return text, drawing.pill_rect(text, card.rect.topLeft() + QPointF(0, -14))
+        tested = {condition.task for condition in card.task.when}
+        for wire in (w for w in self.diagram.wires if w.target is card and w.source.id in tested):
+            if wire.line.dx() >= GAP_FOR_A_CONDITION - GAP_X:
+                room = min(wire.line.dx(), GAP_X + GAP_FOR_A_CONDITION) - 28
+                rect = drawing.pill_rect(text, QPointF(), room)
+                way = 1 - (room / 2 + 14) / wire.line.dx()
+                rect.moveCenter(
+                    wire.path.pointAtPercent(wire.path.percentAtLength(way * wire.path.length()))
+                )
+                return text, rect
+        return text, drawing.pill_rect(text, card.rect.topLeft() + QPointF(0, -14), CARD_WIDTH)
 
     def _paint_wires(self, painter: QPainter, wires: list[Wire], zoom: float) -> None:
         # Qt draws a hairline many times faster than a wider line, which a thicket does not need.

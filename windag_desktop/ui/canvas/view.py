@@ -81,6 +81,7 @@ class Canvas(EditableView):
     def preview(self, proposal: Difference | None) -> None:
         """Show proposed changes, during which nothing can be edited, or the plan again."""
         self._abandon()
+        self.following |= proposal is not None
         self.picture.preview(proposal)
         self.commands.refresh()
 

@@ -85,7 +85,19 @@ class Controller(QObject):
     @property
     def draft_is_expendable(self) -> bool:
         """Whether replacing the draft would lose nothing that a person made."""
-        return not self.document.modified or self.document.draft is self._adopted
+        return not self.document.modified or self.draft_is_adopted
+
+    @property
+    def draft_is_adopted(self) -> bool:
+        """Whether the draft is a plan that a run or the planner made, with no edit since."""
+        return self.document.draft is self._adopted
+
+    def can_steer(self, node: Node) -> bool:
+        """Whether a task is of the shown run as it now is, and that run can be changed."""
+        shown = self.shown
+        if not (shown and shown.state is self.document.run) or node.replaced:
+            return False
+        return shown.is_driven or not self.activity
 
     def node(self, task_id: str) -> Node | None:
         return self.state.nodes.get(task_id) if self.state else None
@@ -124,7 +136,7 @@ class Controller(QObject):
 
         async def start() -> None:
             session = await Session.new(subject, options, self.host, team)
-            self._keep_live_edits()
+            self.keep_live_edits()
             self._release()
             self._take(session)
             self._arriving = session.state
@@ -154,7 +166,7 @@ class Controller(QObject):
         self.stop()
         if self._task:
             await asyncio.wait([self._task])
-        self._keep_live_edits()
+        self.keep_live_edits()
         self._release()
         self.changed.emit()
 
@@ -194,6 +206,13 @@ class Controller(QObject):
         if to_steer:
             await self.hold()
 
+    async def recall(self, run_id: str) -> None:
+        """Take an earlier run for the draft's last, so that its results can be used again."""
+        session = await Session.past(run_id, self.host)
+        if not (self.earlier or self.activity):
+            self.earlier = session
+            self.changed.emit()
+
     def show_moment(self, state: RunState | None) -> None:
         """Show the latest run as it was at some time, or as it is with None."""
         if (latest := self.latest) and not self.activity:
@@ -207,7 +226,7 @@ class Controller(QObject):
 
     def leave(self) -> None:
         """Show the draft again."""
-        self._keep_live_edits()
+        self.keep_live_edits()
         self._release()
         self.shown = None
         self.document.show_run(None)
@@ -252,7 +271,8 @@ class Controller(QObject):
         self.held.edit(before, after)
         self._edited_live = True
 
-    def _keep_live_edits(self) -> None:
+    def keep_live_edits(self) -> None:
+        """Put in the draft what was edited in its run."""
         if self._edited_live and self.shown and self.shows_draft:
             draft = self.document.draft.replace(tasks=as_written(self.shown.state.root))
             plan = self._laid_out(draft)
@@ -288,9 +308,9 @@ class Controller(QObject):
     def _conclude(self, session: Session, drafted: bool) -> None:
         if drafted:
             self.earlier = session
-        self._keep_live_edits()
+        self.keep_live_edits()
         draft = self.document.draft
-        is_spare = not self.document.modified and (not draft.tasks or draft is self._adopted)
+        is_spare = not self.document.modified and (not draft.tasks or self.draft_is_adopted)
         if not self.shows_draft and is_spare and not session.state.drafting:
             self.adopt()
         self.ended.emit(session)

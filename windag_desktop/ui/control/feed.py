@@ -8,7 +8,8 @@ from PySide6.QtCore import QObject, Signal
 from windag_desktop.agents.services import Watcher
 from windag_desktop.agents.status_lines import read_closing
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.state import Attempt, Node
+from windag_desktop.engine import outputs
+from windag_desktop.engine.state import Attempt, Node, is_gate
 from windag_desktop.models.calls import Progress
 from windag_desktop.ui.qt.time_slices import timer_for
 
@@ -42,6 +43,21 @@ class Feed(QObject, Watcher):
             return ""
         stream.seek(start)
         return stream.read()
+
+    def output(self, node: Node) -> str:
+        """What a task has come to, or has written so far."""
+        if node.result:
+            return node.result.output
+        if node.failure:
+            return "\n\n".join(filter(None, (node.failure.error, node.failure.output)))
+        if node.request and is_gate(node):
+            return outputs.passed_on(node)
+        if not (attempt := node.active):
+            return ""
+        replies = (step for step in reversed(attempt.steps) if isinstance(step, ev.Replied))
+        answer = next((reply.text for reply in replies if reply.role == "work"), "")
+        stream = "" if attempt.is_being_judged else self.stream(attempt)
+        return read_closing(stream or answer).output
 
     def changed(self, events: Sequence[ev.Event], nodes: set[Node]) -> None:
         if self._nodes is None:
@@ -79,11 +95,11 @@ class Feed(QObject, Watcher):
             self.prepared.emit(progress)
         if nodes is not None:
             self.moved.emit(list(nodes))
-        if lines := {a.node.id: self._last_line(a) for a in grown if a.id in self._streams}:
+        if lines := {a.node.id: self.last_line(a) for a in grown if a.id in self._streams}:
             self.wrote.emit(lines)
 
-    def _last_line(self, attempt: Attempt) -> str:
-        length = self._streams[attempt.id].seek(0, io.SEEK_END)
+    def last_line(self, attempt: Attempt) -> str:
+        length = stream.seek(0, io.SEEK_END) if (stream := self._streams.get(attempt.id)) else 0
         tail = self.stream(attempt, max(length - _TAIL, 0))
         return read_closing(tail).output.rpartition("\n")[2]
 

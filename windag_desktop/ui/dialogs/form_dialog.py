@@ -61,11 +61,15 @@ class FormDialog(QDialog):
         try:
             await self.save()
         except WindagError as error:
+            if not alive(self):  # It was cancelled meanwhile.
+                raise
             self.note.say(str(error), "red")
         else:
-            self.accept()
+            if alive(self):
+                self.accept()
         finally:
-            self.yes.blockSignals(False)
+            if alive(self):
+                self.yes.blockSignals(False)
 
 
 class Tabs(QTabWidget):

@@ -1,23 +1,27 @@
 """A gate: what came in, with its diffs, to approve, edit, send back or reject."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QListWidgetItem, QPlainTextEdit, QStackedWidget, QWidget
 
 from windag_desktop.app.requests import Decision, Review
 from windag_desktop.app.wording import counted, line
 from windag_desktop.engine.enums import Verdict
 from windag_desktop.ui.dialogs.form_dialog import Tabs
-from windag_desktop.ui.dialogs.requests import DecisionDialog
+from windag_desktop.ui.dialogs.sheet import DecisionSheet
 from windag_desktop.ui.displays.texts import DiffText, MarkdownText
-from windag_desktop.ui.widgets.parts import STRETCH, button
-from windag_desktop.ui.widgets.pieces import listing
+from windag_desktop.ui.widgets.parts import button, icon_button
+from windag_desktop.ui.widgets.pieces import has_focus, listing
 
 
-class GateDialog(DecisionDialog):
+class GateSheet(DecisionSheet):
     """Shows a gate's content and diffs, to approve, edit, send back or reject."""
 
-    def __init__(self, parent: QWidget, review: Review) -> None:
-        super().__init__(parent, review.node.title, review.question)
+    enlarged = Signal(bool)
+    """A person wants to see it at full width: its diffs if true, and else its content."""
+
+    def __init__(self, review: Review) -> None:
+        super().__init__(review.node.full_title, review.question)
+        self.head.insertWidget(2, icon_button("arrows-out-simple", "See it in full", self._enlarge))
         self._authors, self.changes = review.authors, review.changes
         self.content, self.diff = MarkdownText("What came in"), DiffText()
         self.content.show_text(review.content)
@@ -43,7 +47,6 @@ class GateDialog(DecisionDialog):
         for part in (self.reason, self.feeders, self.take_back):
             self.body.addWidget(part)
 
-        self._later = self.later()
         self._back = button("Back", self._review, role="quiet")
         self._reject = button("Reject…", self._begin_rejecting, role="danger")
         self._send_back = button("Send back…", self._begin_sending_back)
@@ -54,22 +57,26 @@ class GateDialog(DecisionDialog):
         self._confirm_rejecting = button("Reject", self._refuse, role="primary")
         first = (self._reject, self._send_back, self._edit, self._approve)
         second = (self._approve_edited, self._confirm_sending, self._confirm_rejecting)
-        self.offer(self._later, self._back, STRETCH, *first, *second)
+        self.offer(self._back, *first, *second)
         fields = (self.reason, self.feeders, self.take_back)
-        self._optional: tuple[QWidget, ...] = (self._later, self._back, *first, *second, *fields)
+        self._optional: tuple[QWidget, ...] = (self._back, *first, *second, *fields)
         self._review()
-        self.resize(640, 480)
 
     def _show_only(self, *parts: QWidget | None) -> None:
         self.note.say()
+        if self.isVisible() and has_focus(self):  # Or a button that goes would pass it anywhere.
+            self._tabs.tabBar().setFocus()
         for part in self._optional:
             part.setVisible(part in parts)
 
+    def _enlarge(self) -> None:
+        self.enlarged.emit(self._tabs.currentIndex() == 1)
+
     def _review(self) -> None:
         send_back = self._send_back if self._authors else None
-        self._show_only(self._later, self._reject, send_back, self._edit, self._approve)
+        self._show_only(self._reject, send_back, self._edit, self._approve)
         self._content.setCurrentWidget(self.content)
-        self.content.currentWidget().setFocus()
+        self.setFocusProxy(self.content)
 
     def _begin_editing(self) -> None:
         if self._unedited is None:
@@ -78,6 +85,7 @@ class GateDialog(DecisionDialog):
         self._show_only(self._back, self._approve_edited)
         self._tabs.setCurrentIndex(0)
         self._content.setCurrentWidget(self.editor)
+        self.setFocusProxy(self.editor)
         self.editor.setFocus()
 
     def _begin_sending_back(self) -> None:

@@ -1,20 +1,23 @@
 """Asks for grants: at Run for those that a plan will need, or at first need."""
 
+import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from windag_desktop.app.requests import Allowed, Permission
+from windag_desktop.app.requests import Allowed, Permission, Permit
 from windag_desktop.app.wording import line
 from windag_desktop.tools.grants import Grant
 from windag_desktop.ui.dialogs.form_dialog import FormDialog
-from windag_desktop.ui.dialogs.requests import RequestDialog
-from windag_desktop.ui.displays.texts import LongText
-from windag_desktop.ui.widgets.parts import STRETCH, button, column, literal
+from windag_desktop.ui.dialogs.sheet import Sheet
+from windag_desktop.ui.displays.texts import DiffText, LongText
+from windag_desktop.ui.forms import editors as ed
+from windag_desktop.ui.widgets.parts import button, column, literal
 
 _MOST_LINES = 20
+_UNUSUAL = re.compile(r"[^\n\t -~]")
 _MEANINGS = {
     Grant.WRITE: "Write files in the workspace",
     Grant.SHELL: "Run commands, with your rights",
@@ -60,31 +63,48 @@ class GrantsDialog(FormDialog):
         return {grant for grant, box in self.boxes.items() if box.isChecked()}
 
 
-class GrantDialog(RequestDialog):
-    """Asks for one grant, at its first need. Its result is an `Allowed`."""
+class PermissionSheet(Sheet):
+    """Asks for one grant, at its first need."""
 
-    def __init__(self, parent: QWidget, permission: Permission) -> None:
+    answered = Signal(Permit)
+
+    def __init__(self, permission: Permission) -> None:
         title, wish, kind = _WANTS[permission.grant]
-        super().__init__(parent, title, f"“{line(permission.task)}” {wish}")
-        self.detail = _exactly(permission.detail)
+        super().__init__(title, f"“{line(permission.task)}” {wish}")
+        is_a_write = permission.grant is Grant.WRITE
+        self.detail = _exactly(permission.detail, DiffText() if is_a_write else None)
+        name = literal(permission.workspace.name, 18)
+        self.scope = ed.choice(
+            {
+                Allowed.ONCE: "This once",
+                **(
+                    {Allowed.THIS_COMMAND: "Always, for this command"} if kind == "commands" else {}
+                ),
+                Allowed.FOR_THE_RUN: f"All {kind} in this run",
+                Allowed.FOR_THE_WORKSPACE: f"All {kind} in {name}, from now on",
+            }
+        )()
+        self.scope.write(Allowed.ONCE)
+        self.scope.widget.setAccessibleName("What to allow")
+        self.reason = QLineEdit(placeholderText="If you refuse, say why (optional)")
+        self.reason.setAccessibleName("Reason for refusing")
+        self.reason.returnPressed.connect(lambda: self._refuse() if self.reason.text() else None)
         self.body.addWidget(self.detail, 1)
-        name = literal(permission.workspace.name, 24)
-        self.remember = QCheckBox(f"When I allow all, remember that for {name}")
-        self.body.addWidget(self.remember)
-        self.offer(
-            button("Refuse", partial(self.done, Allowed.NO)),
-            STRETCH,
-            button(f"Allow all {kind} in this run", self._allow_all),
-            button("Allow once", partial(self.done, Allowed.ONCE), role="primary"),
-        )
-        self.resize(600, 300)
+        self.body.addWidget(self.reason)
+        self.body.addWidget(self.scope.widget)
+        self.offer(button("Refuse", self._refuse), button("Allow", self._allow, role="primary"))
+        self.setFocusProxy(self.detail)
 
-    def _allow_all(self) -> None:
-        self.done(Allowed.FOR_THE_WORKSPACE if self.remember.isChecked() else Allowed.FOR_THE_RUN)
+    def _allow(self) -> None:
+        self.answered.emit(Permit(Allowed(self.scope.read())))
+
+    def _refuse(self) -> None:
+        self.answered.emit(Permit(Allowed.NO, self.reason.text().strip()))
 
 
-def _exactly(text: str) -> LongText:
+def _exactly(text: str, shown: LongText | None = None) -> LongText:
     """Characters that could hide or reorder a part of it are spelt out."""
-    shown = LongText("What it is for", mono=True)
-    shown.show_text("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text))
+    shown = shown or LongText("What it is for", mono=True)
+    shown.setLineWrapMode(shown.LineWrapMode.WidgetWidth)
+    shown.show_text(_UNUSUAL.sub(lambda c: c[0] if c[0].isprintable() else ascii(c[0])[1:-1], text))
     return shown

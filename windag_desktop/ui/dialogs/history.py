@@ -1,7 +1,7 @@
 """Every past run, found by any word of its goal, tasks or result."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -37,10 +37,21 @@ def when(run: Summary) -> str:
 class HistoryDialog(FormDialog):
     """Searches all runs. Accepting it means opening `rows.current`."""
 
-    def __init__(self, parent: QWidget, callbacks: dict[str, Callback]) -> None:
-        super().__init__(parent, "Runs", "From this window and from the command line.", "Open")
+    def __init__(
+        self,
+        parent: QWidget,
+        callbacks: dict[str, Callback],
+        title: str = "Runs",
+        yes: str = "Open",
+        *,
+        likely: Sequence[str] = (),
+        without: str = "",
+    ) -> None:
+        """The runs whose ids are `likely` come first, and the one in `without` is left out."""
+        super().__init__(parent, title, "From this window and from the command line.", yes)
+        self._likely, self._without = likely, without
         self.no.setText("Close")
-        self.search = QLineEdit(placeholderText="Search goals, tasks and results")
+        self.search = QLineEdit(placeholderText="Search names, notes, goals, tasks and results")
         self.search.setAccessibleName("Search")
         self.rows = Rows("Runs", _describe, TWO_LINES)
         self._deeds = [
@@ -49,15 +60,17 @@ class HistoryDialog(FormDialog):
         for index, each in enumerate(self._deeds):
             self.footer.insertWidget(index, each)
         self.fill(column(self.search, self.rows), 760, 560)
+        self.yes.setEnabled(False)
         self._searching = Newest(self)
         self.search.textChanged.connect(lambda: self._searching.start(self._find))
         self.rows.entered_on.connect(self.accept)
-        self.rows.doubleClicked.connect(self.accept)
         self._searching.start(self._find)
         self.search.setFocus()
 
     async def _find(self) -> None:
-        runs = await asyncio.to_thread(history.runs, self.search.text())
+        found = await asyncio.to_thread(history.runs, self.search.text())
+        runs = [run for run in found if run.id != self._without]
+        runs.sort(key=lambda run: run.id not in self._likely)
         self.rows.show_items(runs)
         self.rows.move_to(lambda run: True)
         self.note.say("" if runs else "No run matches." if self.search.text() else "No runs yet.")
@@ -79,4 +92,4 @@ def _describe(run: Summary) -> Row:
     spent = f"{run.tokens:,} tokens · {figures.cost(run.cost)}" if run.tokens else ""
     started = f"{datetime.fromtimestamp(run.started):%d %b %Y, %H:%M}"
     detail = joined(started, counted(run.tasks, "task"), figures.duration(run.seconds), spent)
-    return Row(run.title, look.icon, look.tone, detail, [look])
+    return Row(run.title, look.icon, look.tone, joined(detail, run.note), [look], tip=run.note)

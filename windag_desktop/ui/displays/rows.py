@@ -17,7 +17,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from windag_desktop.app.wording import joined, line
+from windag_desktop.app.wording import joined, line, plus_and_minus
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.document import Document
 from windag_desktop.ui.widgets import theme
@@ -27,6 +27,8 @@ T = TypeVar("T")
 Index = QModelIndex | QPersistentModelIndex
 
 ONE_LINE, TWO_LINES = 30, 48
+_TITLES = 320
+"""The width of a title that shares its line with a detail."""
 _TITLE, _SMALL = (13, 400), (12, 400)
 
 
@@ -42,9 +44,19 @@ class Row:
     ink: str = "text"
     tip: str = ""
     """More for its tooltip."""
+    is_heading: bool = False
+    indent: int = 0
+    counts: tuple[int, int] = (0, 0)
+    """Lines added and removed."""
+
+    @classmethod
+    def heading(cls, title: str) -> "Row":
+        return cls(title, is_heading=True)
 
     def __str__(self) -> str:
-        words = joined(*(pill.word for pill in self.pills), self.aside)
+        words = joined(
+            *(pill.word for pill in self.pills), self.aside, plus_and_minus(*self.counts)
+        )
         return "\n".join(filter(None, (line(self.title), line(self.detail), words)))
 
 
@@ -63,6 +75,10 @@ class _Model(QStringListModel):
             return theme.tooltip(f"{row}\n{row.tip[:2000]}".strip())
         return None
 
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        is_heading = index.isValid() and self._view.row(index.row()).is_heading
+        return Qt.ItemFlag.NoItemFlags if is_heading else super().flags(index)
+
 
 class Rows(QListView, Generic[T]):
     """A list that describes only the rows in view, so that thousands cost no more than ten."""
@@ -70,7 +86,7 @@ class Rows(QListView, Generic[T]):
     picked: "Signal[Any]" = Signal(object)
     """A person has moved to this item."""
     entered_on: "Signal[Any]" = Signal(object)
-    """A person has pressed Enter on this item."""
+    """A person has pressed Enter on this item, or double-clicked it."""
 
     def __init__(self, name: str, describe: Callable[[T], Row], height: int = ONE_LINE) -> None:
         super().__init__(uniformItemSizes=True, mouseTracking=True)
@@ -84,6 +100,7 @@ class Rows(QListView, Generic[T]):
         self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.selectionModel().selectionChanged.connect(self._tell)
+        self.doubleClicked.connect(lambda index: self.entered_on.emit(self.items[index.row()]))
 
     @property
     def current(self) -> T | None:
@@ -131,16 +148,20 @@ class Rows(QListView, Generic[T]):
         else:
             super().keyPressEvent(event)
 
-    def is_plain(self, number: int) -> bool:
-        """Whether a row never lights up."""
-        return False
-
     def paint_row(self, painter: QPainter, rect: QRectF, number: int) -> None:
         row = self.row(number)
-        middle = rect.top() + 16 if row.detail else rect.center().y()
-        left, right = rect.left() + 32, rect.right() - 8
-        box = QRectF(rect.left() + 8, middle - 8, 16, 16)
-        theme.draw_icon(painter, row.icon, box, drawing.ink(row.tone))
+        left, right = rect.left() + 8 + 14 * row.indent, rect.right() - 8
+        if row.is_heading:
+            title, bottom = line(row.title), rect.bottom() - 10
+            drawing.write(painter, title, left, bottom, right - left, (11, 600), "faint")
+            return
+        is_tall = rect.height() >= TWO_LINES
+        middle = rect.top() + 16 if row.detail and is_tall else rect.center().y()
+        if row.icon:
+            box = QRectF(left, middle - 8, 16, 16)
+            theme.draw_icon(painter, row.icon, box, drawing.ink(row.tone))
+            left += 24
+        right = drawing.counts(painter, plus_and_minus(*row.counts), right, middle)
         for look in reversed(row.pills):
             pill = drawing.pill_rect(look.word, QPointF(right, middle))
             pill.moveRight(right)
@@ -150,8 +171,12 @@ class Rows(QListView, Generic[T]):
             width = drawing.width_of(row.aside, _SMALL, right - left)
             drawing.write(painter, row.aside, right - width, middle, right - left, _SMALL, "faint")
             right -= width + 8
-        drawing.write(painter, line(row.title), left, middle, right - left, _TITLE, row.ink)
-        if row.detail:
+        end = min(left + _TITLES, right) if row.detail and not is_tall else right
+        drawing.write(painter, line(row.title), left, middle, end - left, _TITLE, row.ink)
+        if not is_tall:
+            width = max(right - end - 16, 0)
+            drawing.write(painter, line(row.detail), end + 16, middle, width, _SMALL, "muted")
+        elif row.detail:
             width = rect.right() - 8 - left
             drawing.write(painter, line(row.detail), left, middle + 18, width, _SMALL, "muted")
 
@@ -173,7 +198,7 @@ class _Painter(QStyledItemDelegate):
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         is_lit = state & (flag.State_Selected | flag.State_MouseOver | flag.State_HasFocus)
-        if is_lit and not self._view.is_plain(index.row()):
+        if is_lit and state & flag.State_Enabled:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(theme.colour("selection" if state & flag.State_Selected else "hover"))
             painter.drawRoundedRect(rect, 6, 6)

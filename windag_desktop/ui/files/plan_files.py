@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
@@ -33,6 +34,7 @@ class PlanFiles(QObject):
     """Opens, saves and imports a window's plan, and keeps unsaved work safe."""
 
     notice = Signal(str)
+    replacing = Signal()
     replaced = Signal()
     """The document holds another plan altogether."""
 
@@ -56,14 +58,14 @@ class PlanFiles(QObject):
     @property
     def name(self) -> str:
         """What to call the plan."""
-        path = self._document.path or self._source
-        return path.stem if path else "Untitled"
+        return self.origin.stem if self.origin else "Untitled"
+
+    @property
+    def origin(self) -> Path | None:
+        """The file that the plan is, or is a copy of."""
+        return self._document.path or self._source
 
     # Opening.
-
-    async def new(self) -> None:
-        if await self.may_discard():
-            await self._replace(Plan())
 
     async def open(self, path: Path) -> bool:
         """Open a plan, and say whether it opened. If not, the person has been told or said no."""
@@ -118,8 +120,10 @@ class PlanFiles(QObject):
         source: Path | None = None,
         modified: bool = False,
     ) -> None:
+        await self.drop_draft()
         async with self._disk:  # A save under way belongs to the plan before.
             self._source, self._digest, self._noticed = source, digest, digest
+            self.replacing.emit()
             self._document.open(plan, path, modified=modified)
         self._watch()
         self.replaced.emit()
@@ -135,7 +139,6 @@ class PlanFiles(QObject):
                 return False
             if answer != "Save":
                 break
-        await self._recovery.let_go()
         return True
 
     async def save(self) -> bool:
@@ -191,7 +194,7 @@ class PlanFiles(QObject):
 
         It is never the file which this plan is a copy of.
         """
-        origin, own_goal = self._document.path or self._source, self._document.draft.goal
+        origin, own_goal = self.origin, self._document.draft.goal
         if origin and goal in (None, own_goal):
             stem = origin.stem
         else:
@@ -210,13 +213,24 @@ class PlanFiles(QObject):
         """Write the recovery draft now, and wait for it: the process may be about to end."""
         self._recovery.keep_now()
 
-    async def offer_recovery(self) -> bool:
-        """Offer the drafts that a crash left, the latest first. Whether one was taken."""
-        return await self._recovery.offer(self._window, self._recover)
+    async def drop_draft(self) -> None:
+        await self._recovery.let_go()
 
-    async def _recover(self, unsaved: Unsaved) -> bool:
+    async def offer_recovery(self, home_for: "Callable[[Path | None], PlanFiles]") -> bool:
+        """Offer the drafts that a crash left, the latest first. Whether one was taken.
+
+        `home_for` gives the place for a draft of some file.
+        """
+
+        async def recover(unsaved: Unsaved) -> bool:
+            return await home_for(unsaved.path).recover(unsaved)
+
+        return await self._recovery.offer(self._window, recover)
+
+    async def recover(self, unsaved: Unsaved) -> bool:
         if taken := await self.may_discard():
             await self._replace(unsaved.plan, unsaved.path, unsaved.digest, modified=True)
+            await self._recovery.keep()  # Ours is there before the old one goes.
         return taken
 
     # Changes by other programs.

@@ -60,6 +60,9 @@ class Recovery(QObject):
         with self._reported():
             self._submit().result()
 
+    async def keep(self) -> None:
+        await asyncio.wrap_future(self._submit())
+
     async def let_go(self) -> None:
         """The person does not want these changes, so they are not offered again."""
         self._timer.stop()
@@ -76,7 +79,6 @@ class Recovery(QObject):
                 answer = await _ask(window, unsaved, draft.written_at())
                 if answer is None or (answer == "Recover" and not await take(unsaved)):
                     return False
-                await asyncio.wrap_future(self._submit())  # Ours is there before the old one goes.
                 await asyncio.wrap_future(_disk.submit(draft.discard))
                 if answer == "Recover":
                     return True
@@ -100,7 +102,7 @@ class Recovery(QObject):
     async def _catch_up(self) -> None:
         if not (self._document.modified and self._document.draft is self._dealt_with):
             with self._reported():
-                await asyncio.wrap_future(self._submit())
+                await self.keep()
 
     def _submit(self) -> Future[None]:
         document = self._document

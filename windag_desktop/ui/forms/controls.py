@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 from math import ceil
 
 from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
@@ -21,7 +22,8 @@ from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import column
 from windag_desktop.ui.widgets.pieces import ENTER, listing
 
-_MOST_LINES = 12
+_MOST_SUGGESTED = 50
+_LONGEST_NAME = 300
 _MOST_PICKS_SHOWN = 5
 
 
@@ -62,15 +64,8 @@ class Line(QLineEdit):
             self.setFocus()
             self._offered.setStringList(list(self._offer()))
             self.suggestions.setCompletionPrefix(typed)
-            self._dress(popup)
+            _dress(popup)
             self.suggestions.complete()
-
-    def _dress(self, popup: QAbstractItemView) -> None:
-        """Like a menu. The completer's own rows ignore the style sheet."""
-        if not isinstance(popup.itemDelegate(), QStyledItemDelegate):
-            popup.setItemDelegate(QStyledItemDelegate(popup))
-        popup.ensurePolished()
-        popup.doItemsLayout()
 
     def _pick(self, text: str) -> None:
         self.setText(text)
@@ -82,7 +77,7 @@ class Prose(QPlainTextEdit):
 
     def __init__(self, placeholder: str, lines: int, *, submits: bool = False) -> None:
         super().__init__(placeholderText=placeholder, tabChangesFocus=True)
-        self._least, self._submits = lines, submits
+        self._least, self.most_lines, self._submits = lines, 12, submits
         self.setViewportMargins(2, 0, 0, 0)  # In line with the text of a Line.
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
 
@@ -102,56 +97,118 @@ class Prose(QPlainTextEdit):
         self._fit()
 
     def _fit(self) -> None:
-        lines = min(max(int(self.document().size().height()), self._least), _MOST_LINES)
+        lines = min(max(int(self.document().size().height()), self._least), self.most_lines)
         frame = self.contentsMargins()
         around = frame.top() + frame.bottom() + 2 * self.document().documentMargin()
         self.setFixedHeight(ceil(lines * ceil(QFontMetricsF(self.font()).lineSpacing()) + around))
         policy = Qt.ScrollBarPolicy
-        full = lines == _MOST_LINES
+        full = lines == self.most_lines
         self.setVerticalScrollBarPolicy(
             policy.ScrollBarAsNeeded if full else policy.ScrollBarAlwaysOff
         )
 
 
-class Template(Prose):
-    """Prose that lists the names it knows once `{{` is typed."""
+class Suggesting(Prose):
+    """Prose that lists the names it knows once a mark is typed."""
 
-    def __init__(self, placeholder: str, offer: Callable[[], Iterable[str]]) -> None:
-        super().__init__(placeholder, 3)
-        self._offer, self._offered = offer, QStringListModel(self)
+    BEGUN: re.Pattern[str]
+    """Matches from the mark to the cursor. Its group is what has been typed of the name."""
+    COMPLETED: str
+    """What takes the place of that, with {} for the name."""
+
+    def __init__(
+        self,
+        placeholder: str,
+        offer: Callable[[], Iterable[str]],
+        lines: int = 3,
+        *,
+        submits: bool = False,
+    ) -> None:
+        super().__init__(placeholder, lines, submits=submits)
+        self.offer, self._offered = offer, QStringListModel(self)
         self.suggestions = QCompleter(self._offered, self)
         self.suggestions.setWidget(self)
         self.suggestions.activated.connect(self._pick)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        popup = self.suggestions.popup()
-        assert popup
-        if popup.isVisible() and event.key() in (*ENTER, Qt.Key.Key_Tab):
+        popup = self.suggestions.popup() if self._offered.rowCount() else None
+        if popup and popup.isVisible() and event.key() in (*ENTER, Qt.Key.Key_Tab):
             popup.hide()
             self._pick(popup.currentIndex().data())
+            event.accept()
             return
         super().keyPressEvent(event)
-        if (typed := self._typed()) is None or not event.text():
+        if event.text() and self._begun():
+            self.suggest()
+        elif popup:
             popup.hide()
-            return
-        word = re.compile(rf"(?<![^\W_]){re.escape(typed.strip())}", re.IGNORECASE)
-        self._offered.setStringList(list(filter(word.search, self._offer())))
-        self.suggestions.complete(self.cursorRect().adjusted(0, 0, 200, 4))
-        popup.setCurrentIndex(self.suggestions.completionModel().index(0, 0))
 
-    def _typed(self) -> str | None:
-        """What follows braces that are still open at the cursor."""
+    def suggest(self) -> None:
+        if (begun := self._begun()) and (popup := self.suggestions.popup()):
+            word = re.compile(rf"(?<![^\W_]){re.escape(begun[1].strip())}", re.IGNORECASE)
+            names = filter(word.search, self.offer())
+            self._offered.setStringList(list(islice(names, _MOST_SUGGESTED)))
+            _dress(popup)
+            self.suggestions.complete(self.cursorRect().adjusted(0, 0, 280, 4))
+            popup.setCurrentIndex(self.suggestions.completionModel().index(0, 0))
+
+    def _begun(self) -> re.Match[str] | None:
         cursor = self.textCursor()
         cursor.movePosition(cursor.MoveOperation.StartOfBlock, cursor.MoveMode.KeepAnchor)
-        _, braces, typed = cursor.selectedText().rpartition("{{")
-        return typed if braces and "}" not in typed else None
+        return self.BEGUN.search(cursor.selectedText()[-_LONGEST_NAME:])
 
     def _pick(self, name: str | None) -> None:
-        if name and (typed := self._typed()) is not None:
+        if name and (begun := self._begun()):
             cursor = self.textCursor()
             back = cursor.MoveOperation.PreviousCharacter
-            cursor.movePosition(back, cursor.MoveMode.KeepAnchor, len(typed))
-            cursor.insertText(name + "}}")
+            cursor.movePosition(back, cursor.MoveMode.KeepAnchor, len(begun[0]))
+            cursor.insertText(self.COMPLETED.format(name))
+
+
+class Template(Suggesting):
+    """Prose that lists the names it knows once `{{` is typed."""
+
+    BEGUN, COMPLETED = re.compile(r"\{\{([^{}]*)$"), "{{{{{}}}}}"
+
+
+class Composer(Suggesting):
+    """A field for a goal. Enter submits it, and `@` lists the workspace's files."""
+
+    BEGUN, COMPLETED = re.compile(r"(?<!\S)@(\S*)$"), "{} "
+
+    submitted = Signal()
+    edited = Signal()
+    """A person has changed the text."""
+    files_wanted = Signal()
+
+    def __init__(self, name: str, placeholder: str) -> None:
+        super().__init__(placeholder, tuple, 1, submits=True)
+        self.setAccessibleName(name)
+        self.setProperty("role", "composer")
+        self.most_lines = 6
+        self._is_being_set = False
+        self.textChanged.connect(lambda: None if self._is_being_set else self.edited.emit())
+
+    def setText(self, text: str) -> None:
+        self._is_being_set = True
+        self.setPlainText(text)
+        self._is_being_set = False
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        if event.text() == "@":
+            self.files_wanted.emit()
+        elif event.key() in ENTER and not event.isAccepted():
+            event.accept()
+            self.submitted.emit()
+
+
+def _dress(popup: QAbstractItemView) -> None:
+    """Like a menu. The completer's own rows ignore the style sheet."""
+    if not isinstance(popup.itemDelegate(), QStyledItemDelegate):
+        popup.setItemDelegate(QStyledItemDelegate(popup))
+    popup.ensurePolished()
+    popup.doItemsLayout()
 
 
 class Menu(QComboBox):

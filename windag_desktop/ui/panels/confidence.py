@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from windag_desktop.app.evidence import evidence_for
 from windag_desktop.app.wording import joined
 from windag_desktop.engine.enums import Confidence
 from windag_desktop.engine.outputs import is_doubtful
@@ -48,19 +49,9 @@ def _describe(node: Node) -> Row:
         return Row(node.title)
     pills = [theme.CONFIDENCE[result.confidence]]
     if result.checked:
-        return Row(node.title, CHECKED.icon, CHECKED.tone, f"Checked: {_evidence(node)}", pills)
+        evidence = joined(*evidence_for(node))
+        return Row(node.title, CHECKED.icon, CHECKED.tone, f"Checked: {evidence}", pills)
     if any(is_gate(feed) and feed.result for feed in node.dependents):
         return Row(node.title, "hand", "green", "Approved at a gate", pills)
     tone = "red" if is_doubtful(result) else "faint"
     return Row(node.title, "shield", tone, result.doubt or "No evidence, only its own word", pills)
-
-
-def _evidence(node: Node) -> str:
-    task = node.task
-    found = joined(
-        task.check and f"{task.check} passed",
-        "a judge accepted it" if task.verify else "",
-        "the command succeeded" if task.command else "",
-        "it fits its schema" if task.output_schema is not None else "",
-    )
-    return found or "a person wrote it"

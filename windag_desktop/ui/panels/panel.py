@@ -16,7 +16,7 @@ _REST_PER_WORK = 10
 
 
 class Panel(QWidget):
-    """A tab beside the canvas. It does no work while hidden, and little while a run is busy."""
+    """A view or a side panel. It does no work while hidden, and little while a run is busy."""
 
     task_picked = Signal(str)
 

@@ -70,7 +70,7 @@ class TaskPage(QWidget):
         if self._document.read_only:
             reason = "This run is not live, so its tasks cannot be changed."
         elif self._document.run and not (node and is_editable(node)):
-            word = theme.STATUS[node.status].word if node else "Replaced"
+            word = theme.STATUS[node.status].word if node else "It is a step of a map in this run"
             reason = f"{word}, so it cannot be changed."
         self.form.set_read_only(bool(reason))
         self.apply.setEnabled(not reason)

@@ -1,1 +1,1 @@
-"""What the middle of the window shows in place of the canvas."""
+"""What the middle of the window shows, apart from the canvas."""

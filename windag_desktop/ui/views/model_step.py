@@ -6,31 +6,30 @@ from collections.abc import Iterable
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
+from windag_desktop.app import coding_agents
 from windag_desktop.errors import Refusal, WindagError
-from windag_desktop.models import keys
+from windag_desktop.models import keys, urls
 from windag_desktop.models.calls import Model
 from windag_desktop.models.client import Models
 from windag_desktop.models.discovery import USUAL_ADDRESSES, discover
 from windag_desktop.models.embedded import CATALOGUE, DEFAULT, MEASURED
-from windag_desktop.models.providers import HOSTED, PROVIDERS, Provider
-from windag_desktop.models.settings import Endpoint
+from windag_desktop.models.providers import HOSTED, OLLAMA, PROVIDERS, VLLM, Provider
+from windag_desktop.models.settings import Endpoint, ModelSettings
 from windag_desktop.ui.dialogs.form_dialog import TaskButton, size
 from windag_desktop.ui.dialogs.keys import secret_line, set_variable
 from windag_desktop.ui.forms import editors as ed
 from windag_desktop.ui.widgets.parts import STRETCH, button, column, row
 from windag_desktop.ui.widgets.pieces import card, centred, paragraph
-from windag_desktop.ui.widgets.waiting import spawn, tell
-
-_SUGGESTING = [provider for provider in HOSTED if provider.models]
+from windag_desktop.ui.widgets.waiting import later, spawn, tell
 
 
 class ModelStep(QWidget):
     """Helps a person to a first model. Nothing is contacted until they press a button."""
 
     chosen = Signal()
-    """`models.settings` has a default model, and is saved."""
+    """`models.settings` has a default model or a coding agent, and is saved."""
 
     def __init__(
         self, models: Models, addresses: Iterable[tuple[Provider, str]] = USUAL_ADDRESSES
@@ -40,8 +39,17 @@ class ModelStep(QWidget):
         self._models, self._addresses = models, tuple(addresses)
         title = paragraph("Choose a model", role="title")
         lead = paragraph("It plans and does the work. You can change it at any time.", tone="muted")
-        cards = [*self._found_card(), self._key_card(), self._server_card(), self._embedded_card()]
-        column(centred(column(title, lead, gap=4), *cards, width=600), on=self)
+        ready = [*self._found_card(), *self._agent_card()]
+        cards = [*ready, self._embedded_card(), self._key_card(), self._server_card()]
+        column(centred(column(title, lead, gap=4), *cards, width=680), on=self)
+
+    def _agent_card(self) -> list[QWidget]:
+        buttons = [
+            button(f"Use {name}", later(self._use_agent, name))
+            for name in coding_agents.installed()
+        ]
+        about = "It works under your own account with its maker."
+        return [card("code", "A coding agent", about, row(*buttons, STRETCH))] if buttons else []
 
     def _found_card(self) -> list[QWidget]:
         found = [provider for provider in keys.in_environment() if provider.models]
@@ -56,30 +64,37 @@ class ModelStep(QWidget):
         )
 
     def _key_card(self) -> QWidget:
-        self.provider = ed.choice({each.prefix: each.label for each in _SUGGESTING})()
-        self.provider.write(_SUGGESTING[0].prefix)
+        self.provider = ed.choice({each.prefix: each.label for each in HOSTED})()
+        self.provider.write(HOSTED[0].prefix)
         self.provider.widget.setAccessibleName("Provider")
         self.provider.widget.setFixedWidth(150)
         self.key = secret_line("The provider's key")
-        self.test = TaskButton(
-            "Test and use", self._test_key, before=(self.provider.widget, self.key)
+        self.name = QLineEdit(placeholderText="maker/model", visible=False)
+        self.name.setAccessibleName("The model's name")
+        self.provider.edited.connect(
+            lambda: self.name.setVisible(not PROVIDERS[self.provider.read()].models)
         )
+        fields = self.provider.widget, self.name, self.key
+        self.test = TaskButton("Test and use", self._test_key, before=fields)
         self.key.returnPressed.connect(self.test.button.click)
         return card("key", "A hosted model", "The most capable. You pay the provider.", self.test)
 
     def _server_card(self) -> QWidget:
         self._served: list[Model] = []
-        self.look = TaskButton("Look for Ollama or LM Studio", self._look, "magnifying-glass")
+        self.url = QLineEdit(placeholderText="A URL, or empty for Ollama and LM Studio here")
+        self.url.setAccessibleName("The server's URL")
+        self.look = TaskButton("Look for models", self._look, "magnifying-glass", (self.url,))
+        self.url.returnPressed.connect(self.look.button.click)
         self.served = ed.choice(lambda: {model: model.name for model in self._served})()
         self.served.widget.setAccessibleName("Models that were found")
         self.use_served = button(
             "Use", lambda: spawn(self._use(self.served.read())), role="primary"
         )
-        self.look.buttons.insertWidget(1, self.served.widget, 100)
-        self.look.buttons.insertWidget(2, self.use_served)
+        found = row(self.served.widget, self.use_served)
+        found.setStretch(0, 1)
         self.served.widget.hide()
         self.use_served.hide()
-        return card("hard-drives", "A server on this machine", "Private, and free.", self.look)
+        return card("hard-drives", "A server of your own", "Private, and free.", self.look, found)
 
     def _embedded_card(self) -> QWidget:
         offers = {o.name: f"{o.label} · {size(o.download_bytes)}" for o in CATALOGUE}
@@ -101,7 +116,11 @@ class ModelStep(QWidget):
         provider = PROVIDERS[self.provider.read()]
         if not (key := self.key.text().strip()):
             raise Refusal(f"Paste a key from {provider.label}.")
-        model, earlier = Model(provider.models["standard"]), os.environ.get(provider.key_variable)
+        typed = self.name.text().strip().removeprefix(f"{provider.prefix}/")
+        if not (provider.models or typed):
+            raise Refusal(f"Give a model's name, as {provider.label} lists it.")
+        model = Model(provider.models.get("standard") or f"{provider.prefix}/{typed}")
+        earlier = os.environ.get(provider.key_variable)
         # The variable goes before the keyring, where a wrong key must not replace a good one.
         set_variable(provider, key)
         try:
@@ -121,11 +140,20 @@ class ModelStep(QWidget):
         return f"{model.name} answered."
 
     async def _look(self) -> str:
-        servers = await discover(self._addresses)
+        if url := self.url.text().strip().rstrip("/"):
+            urls.check(url)
+            base = url.removesuffix("/v1")
+            servers = (await discover([(OLLAMA, base), (VLLM, f"{base}/v1")]))[:1]
+            if not servers:
+                raise Refusal(
+                    f"{url} lists no models. If it needs a key, add it in Model settings."
+                )
+        else:
+            servers = await discover(self._addresses)
         self._served = [model for server in servers for model in server.models]
         for widget in (self.served.widget, self.use_served):
             widget.setVisible(bool(self._served))
-        found = " and ".join(server.provider.label for server in servers)
+        found = url or " and ".join(server.provider.label for server in servers)
         if not self._served:
             raise WindagError(
                 f"{found} answered, with no chat model. Download one there, and look again."
@@ -150,7 +178,7 @@ class ModelStep(QWidget):
 
     async def _use(self, model: Model, provider: Provider | None = None) -> None:
         settings = self._models.settings.model_copy(deep=True)
-        settings.default = model.name
+        settings.default, settings.coding_agent = model.name, None
         settings.tiers = (
             {t: n for t, n in provider.models.items() if t != "standard"} if provider else {}
         )
@@ -158,6 +186,12 @@ class ModelStep(QWidget):
             known = settings.endpoints.setdefault(model.name, [])
             if all(endpoint.url != model.base_url for endpoint in known):
                 known.append(Endpoint(url=model.base_url))
+        await self._keep(settings)
+
+    async def _use_agent(self, name: str) -> None:
+        await self._keep(self._models.settings.replace(coding_agent=name))
+
+    async def _keep(self, settings: ModelSettings) -> None:
         await asyncio.to_thread(settings.save)
         self._models.settings = settings
         self.chosen.emit()

@@ -1,16 +1,19 @@
-"""What the empty window offers: examples, and recent plans."""
+"""What an empty tab offers: examples, and recent plans and runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QShortcut, QShowEvent
-from PySide6.QtWidgets import QGridLayout, QListWidgetItem, QPushButton, QSizePolicy, QWidget
+from PySide6.QtGui import QKeyEvent, QShowEvent
+from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QWidget
 
+from windag_desktop.journal.store import Summary
 from windag_desktop.storage import RESOURCES
+from windag_desktop.ui.dialogs.history import look_of, when
+from windag_desktop.ui.displays.rows import ONE_LINE, Row, Rows
 from windag_desktop.ui.files import recent
-from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import STRETCH, button, column, row
 from windag_desktop.ui.widgets.pieces import (
     ENTER,
@@ -18,13 +21,12 @@ from windag_desktop.ui.widgets.pieces import (
     centred,
     glyph,
     heading,
-    listing,
     paragraph,
 )
 
 SAMPLES = RESOURCES / "samples"
 _UP_FRONT = 3
-_RECENT_SHOWN = 5
+_RECENT_SHOWN = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,10 +90,10 @@ class _Tile(QPushButton):
 
 
 class Welcome(QWidget):
-    """What the empty window offers: examples and recent plans."""
-
     example_chosen = Signal(Example)
     recent_chosen = Signal(Path)
+    run_chosen = Signal(Summary)
+    drawing_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -109,33 +111,31 @@ class Welcome(QWidget):
         self.more.toggled.connect(self._show_more)
         top = row(heading("Start from an example"), self.more)
         top.setStretch(0, 1)
-        self.recent = listing("Recent plans")
-        self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.recent.itemClicked.connect(self._open_recent)
-        # Not itemActivated: on some desktops a click would then open the plan twice.
-        for key in ENTER:
-            on_it = QShortcut(key, self.recent, context=Qt.ShortcutContext.WidgetShortcut)
-            on_it.activated.connect(self._open_recent)
+        self._paths: list[Path] = []
+        self._runs: Sequence[Summary] = ()
+        self.recent = Rows("Recent plans and runs", _describe)
+        self.recent.clicked.connect(lambda index: self._open_recent(self.recent.items[index.row()]))
+        self.recent.entered_on.connect(self._open_recent)
+        self.recent.doubleClicked.disconnect()  # Its first click has opened it.
         self._recent_part = boxed(column(heading("Recent"), self.recent))
         self._recent_part.setContentsMargins(0, 12, 0, 0)
         title = paragraph("Type a goal above, or draw the tasks yourself", role="title")
-        lead = paragraph(
-            "Double-click here to add a task, or drag one in from the left.", tone="muted"
-        )
-        ways = column(title, lead, gap=4)
+        draw = button("Draw a plan", self.drawing_wanted.emit, icon="share-network")
+        ways = row(title, draw)
+        ways.setStretch(0, 1)
         ways.setContentsMargins(0, 0, 0, 12)
         column(centred(ways, column(top, grid), self._recent_part, width=720), on=self)
         self._show_more(False)
 
     def showEvent(self, event: QShowEvent) -> None:
-        paths = recent.plans()[:_RECENT_SHOWN]
-        self.recent.clear()
-        for path in paths:
-            item = QListWidgetItem(theme.icon("file-text"), recent.describe(path))
-            item.setData(Qt.ItemDataRole.UserRole, str(path))
-            self.recent.addItem(item)
-        self._recent_part.setVisible(bool(paths))
-        self.recent.setFixedHeight(max(len(paths) * self.recent.sizeHintForRow(0), 0))
+        self._paths = recent.plans()
+        self.show_runs(self._runs)
+
+    def show_runs(self, runs: Sequence[Summary]) -> None:
+        self._runs = runs
+        self.recent.show_items([*self._paths[:_RECENT_SHOWN], *runs[:_RECENT_SHOWN]])
+        self._recent_part.setVisible(bool(self.recent.items))
+        self.recent.setFixedHeight(len(self.recent.items) * ONE_LINE)
 
     def _show_more(self, is_wanted: bool) -> None:
         for tile in self.tiles[_UP_FRONT:]:
@@ -144,6 +144,14 @@ class Welcome(QWidget):
     def _start_from(self, example: Example, *_: object) -> None:
         self.example_chosen.emit(example)
 
-    def _open_recent(self) -> None:
-        if item := self.recent.currentItem():
-            self.recent_chosen.emit(Path(item.data(Qt.ItemDataRole.UserRole)))
+    def _open_recent(self, chosen: Path | Summary) -> None:
+        if isinstance(chosen, Path):
+            self.recent_chosen.emit(chosen)
+        else:
+            self.run_chosen.emit(chosen)
+
+
+def _describe(each: Path | Summary) -> Row:
+    if isinstance(each, Path):
+        return Row(each.name, "file-text", detail=str(each.parent))
+    return Row(each.title, look_of(each).icon, look_of(each).tone, aside=when(each))

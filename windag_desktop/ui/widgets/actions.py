@@ -35,6 +35,10 @@ class ActionSet:
     def __getitem__(self, action_id: str) -> QAction:
         return self._made[action_id][1]
 
+    def include(self, other: "ActionSet") -> None:
+        """Know another widget's actions too, to put them in menus."""
+        self._made |= other._made
+
     def __iter__(self) -> Iterator[QAction]:
         return (made for _, made in self._made.values())
 

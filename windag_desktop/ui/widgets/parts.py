@@ -61,7 +61,7 @@ def literal(text: str, most: int = 40) -> str:
 def button(
     text: str, run: Callable[[], object] | None = None, *, icon: str = "", role: str = ""
 ) -> QPushButton:
-    """`role` is "primary", "quiet" or "danger". Enter does not press it unless it is made to."""
+    """`role` is a variant in theme.qss, such as "primary". Enter does not press it."""
     made = QPushButton(literal(text), autoDefault=False)
     if role:
         made.setProperty(role, True)
@@ -96,10 +96,10 @@ def alive(part: QObject) -> bool:
     return bool(isValid(part))  # type: ignore[no-untyped-call]
 
 
-def rule() -> QFrame:
+def rule(*, upright: bool = False) -> QFrame:
     line = QFrame()
     line.setProperty("role", "rule")
-    line.setFixedHeight(1)
+    (line.setFixedWidth if upright else line.setFixedHeight)(1)
     return line
 
 

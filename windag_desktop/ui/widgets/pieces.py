@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
+    QBoxLayout,
     QFrame,
     QLabel,
     QLayout,
@@ -53,6 +54,46 @@ def boxed(layout: QLayout) -> QWidget:
     return box
 
 
+def pane(*parts: Item, role: str = "pane", margin: int = 0, gap: int = 8) -> QFrame:
+    """The parts from the top down, on the background that `role` has in theme.qss."""
+    frame = QFrame()
+    frame.setProperty("role", role)
+    column(*parts, on=frame, margin=margin, gap=gap)
+    return frame
+
+
+def tools(*parts: Item) -> QWidget:
+    """A row of small buttons, ending at the right."""
+    bar = boxed(row(STRETCH, *parts, gap=6))
+    bar.setProperty("compact", True)
+    return bar
+
+
+def narrow(part: QWidget, width: int) -> QBoxLayout:
+    """A part in the middle of whatever room there is."""
+    part.setMaximumWidth(width)
+    across = row(STRETCH, part, STRETCH, gap=0)
+    across.setStretch(1, 1000)
+    return across
+
+
+def first_stop(part: QWidget) -> QWidget:
+    """What in a part takes the keyboard first."""
+    if (proxy := part.focusProxy()) and proxy.isVisible():
+        return part
+    usable = (
+        each
+        for each in part.findChildren(QWidget)
+        if each.isVisible() and each.isEnabled() and each.focusPolicy() & Qt.FocusPolicy.TabFocus
+    )
+    return next(usable, part)
+
+
+def has_focus(part: QWidget) -> bool:
+    focus = part.window().focusWidget()
+    return bool(focus) and part.isAncestorOf(focus)
+
+
 def scrolled(*parts: Item, margins: tuple[int, int, int, int] = (0, 0, 8, 0)) -> QScrollArea:
     """The parts from the top down, scrolling only up and down."""
     layout = column(*parts, STRETCH, gap=12)
@@ -68,11 +109,7 @@ def scrolled(*parts: Item, margins: tuple[int, int, int, int] = (0, 0, 8, 0)) ->
 
 def centred(*parts: Item, width: int) -> QScrollArea:
     """A page with the parts in a column in its middle."""
-    middle = boxed(column(*parts, gap=12))
-    middle.setMaximumWidth(width)
-    across = row(STRETCH, middle, STRETCH)
-    across.setStretch(1, 1000)
-    return scrolled(STRETCH, across, margins=(24, 16, 24, 16))
+    return scrolled(STRETCH, narrow(boxed(column(*parts, gap=12)), width), margins=(24, 16, 24, 16))
 
 
 def glyph(name: str, tone: str = "accent") -> QToolButton:

@@ -118,6 +118,7 @@ TASK_TYPE = {
 class _Current(QObject):
     changed = Signal()
     palette = LIGHT
+    choice = ""
     installed = False
 
 
@@ -125,21 +126,26 @@ current = _Current()
 """Whatever paints itself connects to `current.changed`."""
 
 
-def install(app: QApplication) -> None:
-    """Style the app as WINDAG_THEME says, or else as the system is, now and when it changes."""
+def install(app: QApplication, choice: str = "") -> None:
+    """Style the app as WINDAG_THEME or `choice` says, or else as the system is from now on."""
     if not current.installed:
         current.installed = True
         app.setStyle("Fusion")
         app.setFont(font())
         app.setWindowIcon(app_icon())
         app.styleHints().colorSchemeChanged.connect(lambda scheme: _follow(app, scheme))
+    choose(app, os.environ.get("WINDAG_THEME", "").lower() or choice)
+
+
+def choose(app: QApplication, name: str) -> None:
+    """Use the theme "light" or "dark", or with any other name the system's."""
+    current.choice = name
     _follow(app, app.styleHints().colorScheme())
 
 
 def _follow(app: QApplication, scheme: Qt.ColorScheme) -> None:
     system = DARK if scheme is Qt.ColorScheme.Dark else LIGHT
-    forced = os.environ.get("WINDAG_THEME", "").lower()
-    palette = {"light": LIGHT, "dark": DARK}.get(forced, system)
+    palette = {"light": LIGHT, "dark": DARK}.get(current.choice, system)
     if palette is current.palette and app.styleSheet():
         return
     current.palette = palette

@@ -1,13 +1,14 @@
 """Asking a person without blocking the loop. `exec()` in a coroutine would hang every other one."""
 
 import asyncio
+import shutil
 import sys
 from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QProcess, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QApplication,
@@ -34,6 +35,8 @@ _FILE_DIALOG_ICONS = {
     "listMode": "squares-four",
     "detailMode": "list",
 }
+_EDITORS = ("code", "cursor", "zed", "subl", "kate", "gnome-text-editor", "gedit", "notepad")
+_SAFE_TO_OPEN = (".docx", ".xlsx", ".pptx", ".pdf", ".png", ".jpg", ".jpeg")
 _spawned: set[asyncio.Task[Any]] = set()
 """The loop holds its tasks only weakly."""
 
@@ -159,6 +162,19 @@ def _report(task: asyncio.Task[Any]) -> None:
         tell(QApplication.activeWindow(), "That did not work", str(error))
     elif error:
         sys.excepthook(type(error), error, error.__traceback__)
+
+
+def edit_file(path: Path) -> None:
+    """Open a file in the person's editor. One that the system might run is shown in its folder."""
+    editor = next(filter(None, map(shutil.which, _EDITORS)), None)
+    if path.suffix.lower() in _SAFE_TO_OPEN and not path.is_symlink():
+        show_file(path)
+    elif editor and not editor.lower().endswith((".cmd", ".bat")):  # cmd.exe would read the name.
+        QProcess.startDetached(editor, [str(path)])
+    elif sys.platform == "darwin":
+        QProcess.startDetached("open", ["-t", str(path)])
+    else:
+        show_file(path.parent)
 
 
 def show_file(path: Path) -> None:

@@ -4,16 +4,20 @@ import asyncio
 from pathlib import Path
 
 from windag_desktop.agents.goals import headline
+from windag_desktop.app import coding_agents
 from windag_desktop.app.session import Session
 from windag_desktop.runtime.options import is_too_wide, own_workspace
 from windag_desktop.tools import grants
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.setup import Setup
+from windag_desktop.ui.forms.controls import Composer
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets import theme
 from windag_desktop.ui.widgets.parts import literal
 from windag_desktop.ui.widgets.waiting import answer_of, choose_file, confirm, later, show_file
 from windag_desktop.ui.window.notices import Notices, Topic
 from windag_desktop.ui.window.top_bar import TopBar, say
+from windag_desktop.workspace.workspace import Workspace
 
 
 class Choosers:
@@ -25,7 +29,7 @@ class Choosers:
         self._readers = setup.readers()
         self._offered_to_follow: str | None = None
         bar.goal.files_dropped.connect(setup.attach)
-        bar.goal.textEdited.connect(lambda: self._offer_to_follow(controller.latest))
+        bar.goal.edited.connect(lambda: self._offer_to_follow(controller.latest))
         bar.attached.clicked.connect(lambda: setup.change(attach=()))
         bar.follows.clicked.connect(lambda: setup.change(follows=None))
         bar.model.menu().aboutToShow.connect(self._list_models)
@@ -36,6 +40,17 @@ class Choosers:
     @property
     def is_local_only(self) -> bool:
         return bool(self._setup.options.local_only or self._setup.models.settings.local_only)
+
+    def offer_files_in(self, field: Composer) -> None:
+        """Have a field list the workspace's files, which are read each time that it asks."""
+
+        async def list_files() -> None:
+            names = await Workspace(self._setup.workspace).glob("**")
+            field.offer = lambda: names
+            field.suggest()
+
+        listing = Newest(field)
+        field.files_wanted.connect(lambda: listing.start(list_files))
 
     async def attach(self) -> None:
         if path := await choose_file(self._bar, "Attach a file to the goal"):
@@ -67,7 +82,7 @@ class Choosers:
         show_file(self._setup.workspace)
 
     async def forget_grants(self) -> None:
-        await asyncio.to_thread(grants.remember, self._setup.workspace, ())
+        await asyncio.to_thread(grants.forget, self._setup.workspace)
         self._notices.remark("No grant is remembered for this workspace.")
 
     async def set_up_models(self) -> None:
@@ -93,7 +108,12 @@ class Choosers:
             entry = menu.addAction(literal(name, 60))
             entry.triggered.connect(later(self._setup.use_model, name))
             entry.setCheckable(True)
-            entry.setChecked(bool(chosen and chosen.name == name))
+            entry.setChecked(bool(chosen and chosen.name == name and not self._setup.coding_agent))
+        for name in coding_agents.installed():
+            entry = menu.addAction(name)
+            entry.triggered.connect(later(self._setup.use_coding_agent, name))
+            entry.setCheckable(True)
+            entry.setChecked(name == self._setup.coding_agent)
         menu.addSeparator()
         entry = menu.addAction("Local only: refuse remote models and tools")
         entry.triggered.connect(later(self._keep_local, not self.is_local_only))
@@ -129,7 +149,8 @@ class Choosers:
         name = "Own folder" if setup.in_own_workspace else folder.name or str(folder)
         say(bar.workspace, name, f"Agents work in {folder}")
         name = model.name.rpartition("/")[2] if model else "Choose a model"
-        say(bar.model, name, model.name if model else "No model is set.")
+        about = setup.coding_agent or (model.name if model else "No model is set.")
+        say(bar.model, setup.coding_agent or name, about)
         bar.model.setIcon(theme.icon("lock-simple" if self.is_local_only else "cpu"))
         bar.show_attached(setup.options.attach)
         bar.show_follows(self._followed or "an earlier run" if setup.options.follows else "")

@@ -1,8 +1,8 @@
-"""The window's own actions, and the menus that are made of them."""
+"""A tab's actions, and the menus that are made of them."""
 
 from functools import partial
 
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from windag_desktop.engine.enums import Status
@@ -11,10 +11,10 @@ from windag_desktop.ui.files import file_menu
 from windag_desktop.ui.widgets.actions import SEPARATOR, Action, ActionSet
 from windag_desktop.ui.widgets.palette import CommandPalette
 from windag_desktop.ui.widgets.waiting import later
-from windag_desktop.ui.window.parts import WindowParts
+from windag_desktop.ui.window.parts import TabParts
 
 TASK_MENU = (
-    *("answer", "retry", "skip", "cancel", "skip-failed", "correct", SEPARATOR),
+    *("answer", "retry", "skip", "cancel", "skip-failed", "correct", "undo-task", SEPARATOR),
     *("run-from", "run-to", "fork", SEPARATOR, "split", "breakpoint", "freeze", "thaw"),
 )
 _WAYS = (
@@ -24,21 +24,32 @@ _WAYS = (
 _WORKSPACE = ("workspace", "own-workspace", "open-workspace", SEPARATOR, "forget-grants")
 _RUN_MENU = (
     *("plan", "run", *_WAYS, SEPARATOR, "pause", "resume", "stop", "waiting", "failure", SEPARATOR),
-    *("edit-plan", "leave", SEPARATOR, "history", "report", "pin-run"),
+    *("edit-plan", "leave", SEPARATOR, "send-comments", "commit", SEPARATOR),
+    *("history", "name-run", "compare", "report", "pin-run"),
 )
+_TABS = ("next-tab", "previous-tab", "close-tab", SEPARATOR)
+_PARTS = (
+    *(("Ctrl+1", "share-network"), ("Ctrl+2", "list"), ("Ctrl+3", "table")),
+    *(("Ctrl+4", "git-diff"), ("Ctrl+5", "article"), ("Ctrl+6", "circle"), ("Ctrl+7", "note")),
+    *(("Ctrl+8", "files"), ("Ctrl+9", "shield"), ("Ctrl+0", "clock"), ("", "coin")),
+)
+"""The key and the icon of each view and panel."""
 _SETTINGS = ("models", "tools", "skills", "team", SEPARATOR, *_WORKSPACE)
 
 
 class Commands:
-    """Every action of the window, in its menus and its command palette."""
+    """Every action of a tab, in its menus and its command palette."""
 
-    def __init__(self, parts: WindowParts) -> None:
-        self._parts, frame = parts, parts.frame
-        self.palette = CommandPalette(frame, self._everything)
-        self.actions = ActionSet(frame, _actions(parts, self.palette))
-        file_actions = file_menu.actions(frame, parts.document, parts.files, parts.exports)
-        self.file_actions = ActionSet(frame, file_actions)
-        self._fill_menus()
+    def __init__(self, parts: TabParts, shared: ActionSet) -> None:
+        """`shared` are the window's own."""
+        self._parts, page = parts, parts.page
+        self.palette = CommandPalette(page, lambda: [*self.actions, *parts.stage.canvas.commands])
+        files = file_menu.actions(
+            page, parts.document, parts.files, parts.exports, parts.plan_wanted.emit
+        )
+        self.actions = ActionSet(page, [*_actions(parts, self.palette), *files])
+        self.actions.include(shared)
+        self.menus = self._menus([each.id for each in files])
 
     def fill_task_menu(self, menu: QMenu) -> None:
         """Only what can be done to the selected task now."""
@@ -46,31 +57,30 @@ class Commands:
         usable = (each for each in TASK_MENU if each == SEPARATOR or self.actions[each].isEnabled())
         self.actions.fill(menu, *usable)
 
-    def _everything(self) -> list[QAction]:
-        return [*self.actions, *self.file_actions, *self._parts.stage.canvas.commands]
-
-    def _fill_menus(self) -> None:
+    def _menus(self, file_actions: list[str]) -> list[QMenu]:
         parts = self._parts
-        own, canvas, bar = self.actions, parts.stage.canvas.commands, parts.frame.menuBar()
-        files = bar.addMenu("&File")
-        files.addActions(list(self.file_actions))
-        files.insertMenu(files.actions()[2], file_menu.recent_menu(parts.frame, parts.files))
-        own.fill(files, SEPARATOR, "attach", SEPARATOR, "quit")
-        canvas.fill(bar.addMenu("&Edit"), *EDIT_MENU)
-        view = canvas.fill(bar.addMenu("&View"), *VIEW_MENU, SEPARATOR)
-        panels = (f"show-{name}" for name in parts.panels.by_name)
-        own.fill(view, *panels, "sides", SEPARATOR, "goal", "canvas", "palette")
-        own.fill(bar.addMenu("&Run"), *_RUN_MENU)
-        own.fill(bar.addMenu("&Task"), *TASK_MENU)
-        own.fill(bar.addMenu("&Settings"), *_SETTINGS)
-        own.fill(parts.frame.top_bar.ways.menu(), *_WAYS)
-        own.fill(parts.frame.top_bar.workspace.menu(), *_WORKSPACE)
+        own, canvas, page = self.actions, parts.stage.canvas.commands, parts.page
+        titles = ("&File", "&Edit", "&View", "&Run", "&Task", "&Settings", "&Help")
+        files, edit, view, run, task, settings, help_ = menus = [QMenu(t, page) for t in titles]
+        own.fill(files, "new-tab", *file_actions, SEPARATOR, "attach", SEPARATOR, *_TABS, "quit")
+        files.insertMenu(files.actions()[2], file_menu.recent_menu(page, parts.plan_wanted.emit))
+        own.fill(canvas.fill(edit, *EDIT_MENU), "find")
+        own.fill(view, *(f"show-{name}" for name in parts.views.by_name), "sides", SEPARATOR)
+        own.fill(canvas.fill(view, *VIEW_MENU), SEPARATOR, "goal", "canvas", "palette", SEPARATOR)
+        own.fill(view.addMenu("Theme"), "theme-system", "theme-light", "theme-dark")
+        own.fill(run, *_RUN_MENU)
+        own.fill(task, *TASK_MENU)
+        own.fill(settings, *_SETTINGS)
+        own.fill(help_, "shortcuts", "log", "about")
+        own.fill(page.top_bar.ways.menu(), *_WAYS)
+        own.fill(page.top_bar.workspace.menu(), *_WORKSPACE)
+        return menus
 
 
-def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
+def _actions(parts: TabParts, palette: CommandPalette) -> list[Action]:
     controller, launcher, run_history = parts.controller, parts.launcher, parts.run_history
     choosers, team_and_skills, document = parts.choosers, parts.team_and_skills, parts.document
-    navigator = parts.navigator
+    navigator, views = parts.navigator, parts.views
 
     def idle() -> bool:
         return not controller.activity
@@ -87,11 +97,8 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
     def shown() -> bool:
         return idle() and bool(controller.shown)
 
-    def waiting() -> object:
-        return controller.shown and controller.shown.state.requests
-
     def asks() -> object:
-        return (task := document.selected) and (node := document.node(task.id)) and node.request
+        return (task := document.selected) and document.waits(task.id)
 
     def pausable() -> object:
         return controller.held and controller.is_driving and not controller.held.state.pause
@@ -119,15 +126,13 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
         Action("resume", "Resume", later(launcher.resume), "Ctrl+R", "play",
                lambda: controller.can_resume),
         Action("stop", "Stop", controller.stop, "Ctrl+.", "stop", lambda: controller.activity),
-        Action("waiting", "Go to what waits for you", navigator.go_to_waiting, "Ctrl+Shift+A",
-               "hand", waiting),
         Action("failure", "Go to the next failure", navigator.go_to_failure, "F8", "x-circle",
                lambda: document.run and document.run.counts[Status.FAILED]),
         Action("copy-command", "Copy the command for a terminal", later(launcher.copy_command), "",
                "terminal-window", tasks),
         Action("answer", "Answer…", lambda: navigator.activate(document.selection[0]), "",
                "hand", asks),
-        Action("edit-plan", "Edit the run's plan", later(launcher.edit_plan), "Ctrl+E",
+        Action("edit-plan", "Edit the run's plan", later(parts.edit_plan), "Ctrl+E",
                "pencil-simple", plan_is_known),
         Action("leave", "Close the run", controller.leave, "", "x", shown),
         Action("history", "All runs…", later(run_history.browse), "Ctrl+Shift+H",
@@ -137,6 +142,14 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
                "export", lambda: controller.latest),
         Action("pin-run", "Pin the run…", later(run_history.do_to_latest, run_history.pin), "",
                "push-pin", lambda: controller.latest),
+        Action("name-run", "Name the run…", later(run_history.do_to_latest, run_history.rename), "",
+               "tag", lambda: controller.latest),
+        Action("compare", "Compare with another run…", later(parts.compare), "Ctrl+Shift+D",
+               "arrows-left-right", lambda: controller.latest),
+        Action("send-comments", "Send the review comments", views.changes.send_comments,
+               "Ctrl+Shift+R", "chat-text", lambda: idle() and views.changes.comments),
+        Action("commit", "Commit the run's changes…", later(views.changes.commit), "Ctrl+Shift+K",
+               "git-commit", lambda: idle() and controller.latest),
         Action("attach", "Attach a file to the goal…", later(choosers.attach), "", "paperclip"),
         Action("workspace", "Choose the workspace…", later(choosers.choose_workspace), "",
                "folder-open", idle),
@@ -154,14 +167,12 @@ def _actions(parts: WindowParts, palette: CommandPalette) -> list[Action]:
         Action("goal", "Go to the goal", parts.go_to_goal, "Ctrl+L", "sparkle"),
         Action("canvas", "Go to the canvas", parts.stage.draw, "F6", "share-network"),
         *(
-            Action(f"show-{name}", f"Show {name}", partial(parts.panels.turn_to, panel, True),
-                   f"Ctrl+{number}")
-            for number, (name, panel) in enumerate(parts.panels.by_name.items(), 1)
+            Action(f"show-{name}", name, partial(views.turn_to, part, True), keys, icon)
+            for (name, part), (keys, icon) in zip(views.by_name.items(), _PARTS, strict=True)
         ),
-        Action("sides", "Hide or show the side panels", parts.frame.toggle_sides, "Ctrl+\\",
-               "columns"),
+        Action("find", "Find", views.search, QKeySequence.StandardKey.Find, "magnifying-glass"),
+        Action("sides", "Hide or show the side panels", views.toggle_sides, "Ctrl+\\", "columns"),
         Action("palette", "Any command…", palette.open, "Ctrl+K", "command"),
-        Action("quit", "Quit", parts.frame.close, "Ctrl+Q", "sign-out"),
         *parts.steering.actions(),
     ]
     # fmt: on

@@ -10,16 +10,16 @@ from windag_desktop.plan.model import Source, Task
 from windag_desktop.plan.task_types import TaskType
 from windag_desktop.ui.widgets.waiting import later
 from windag_desktop.ui.window.notices import Topic
-from windag_desktop.ui.window.parts import WindowParts
+from windag_desktop.ui.window.parts import TabParts
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl")
 
 
-async def take(parts: WindowParts, path: Path) -> None:
+async def take(parts: TabParts, path: Path) -> None:
     """A table or a folder of documents becomes a map. Anything else is opened as a plan."""
     path = await asyncio.to_thread(path.resolve)
     if path.suffix.lower() not in _TABLES and not await asyncio.to_thread(_holds_documents, path):
-        await parts.files.open(path)
+        parts.plan_wanted.emit(path)
     elif path.is_relative_to(workspace := parts.setup.workspace.resolve()):
         await _add_map(parts, path, path.relative_to(workspace))
     else:
@@ -33,13 +33,13 @@ def _holds_documents(path: Path) -> bool:
     return path.is_dir() and not (crewai.file_in(path) or claude.holds_agents(path))
 
 
-async def _move_there(parts: WindowParts, folder: Path, path: Path) -> None:
+async def _move_there(parts: TabParts, folder: Path, path: Path) -> None:
     await parts.choosers.use_workspace(folder)
     if parts.setup.workspace.resolve() == folder:
         await _add_map(parts, path, path.relative_to(folder))
 
 
-async def _add_map(parts: WindowParts, path: Path, relative: Path) -> None:
+async def _add_map(parts: TabParts, path: Path, relative: Path) -> None:
     if not await parts.launcher.edit_plan():
         return
     if path.suffix.lower() in _TABLES:

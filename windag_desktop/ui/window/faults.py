@@ -14,9 +14,9 @@ from typing import Any
 from windag_desktop import logbook
 from windag_desktop.errors import WindagError
 from windag_desktop.secrets.redaction import redact
-from windag_desktop.ui.files.plan_files import PlanFiles
 from windag_desktop.ui.widgets.waiting import show_file
-from windag_desktop.ui.window.notices import Notices, Topic
+from windag_desktop.ui.window.main_window import MainWindow
+from windag_desktop.ui.window.notices import Topic
 
 _SECONDS_BETWEEN_REPEATS = 5.0
 """Showing a fault repaints the window, so one in a paint would otherwise come round for ever."""
@@ -24,7 +24,7 @@ _SECONDS_BETWEEN_REPEATS = 5.0
 _log = logging.getLogger(__name__)
 
 
-def report_faults(notices: Notices, files: PlanFiles) -> None:
+def report_faults(main: MainWindow) -> None:
     """From now on, whether it is in a slot, a paint, a coroutine, a thread or a finaliser."""
     loop = asyncio.get_running_loop()
     reported_at: dict[str, float] = {}
@@ -32,7 +32,7 @@ def report_faults(notices: Notices, files: PlanFiles) -> None:
     def report(error: BaseException | None) -> None:
         """It shows nothing itself, since no widget may be made on a thread or during a paint."""
         if isinstance(error, WindagError):
-            loop.call_soon_threadsafe(notices.error, str(error))
+            loop.call_soon_threadsafe(main.tab.notices.error, str(error))
         elif error:
             place, now = repr(traceback.extract_tb(error.__traceback__)[-1:]), time.monotonic()
             if now - reported_at.get(place, -math.inf) > _SECONDS_BETWEEN_REPEATS:
@@ -41,9 +41,9 @@ def report_faults(notices: Notices, files: PlanFiles) -> None:
 
     def show(words: str) -> None:
         with suppress(WindagError):
-            files.keep_draft()
+            main.keep_drafts()
         offers = {"Show the log": partial(show_file, logbook.path())}
-        notices.show(Topic.FAULT, f"{words} Your plan is kept.", "red", offers)
+        main.tab.notices.show(Topic.FAULT, f"{words} Your plans are kept.", "red", offers)
 
     def from_loop(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         if error := context.get("exception"):

@@ -1,5 +1,6 @@
 """From a press of Plan, Run or Resume to the controller."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -7,19 +8,22 @@ from typing import Any, TypeVar
 from PySide6.QtWidgets import QApplication
 
 from windag_desktop.app.command_line import command_line
+from windag_desktop.app.preflight import granted
 from windag_desktop.engine.enums import RunStatus
 from windag_desktop.engine.state import RunState
 from windag_desktop.errors import WindagError
 from windag_desktop.models.calls import UnacceptedEndpoint
+from windag_desktop.plan.editing import edits
 from windag_desktop.plan.model import Plan
+from windag_desktop.runtime import history
 from windag_desktop.runtime.options import Options
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.setup import Setup
 from windag_desktop.ui.dialogs.budget import BudgetDialog
 from windag_desktop.ui.files.plan_files import PlanFiles
 from windag_desktop.ui.widgets.waiting import answer_of
-from windag_desktop.ui.window.frame import Frame
 from windag_desktop.ui.window.notices import Notices, Topic
+from windag_desktop.ui.window.page import Page
 from windag_desktop.ui.window.preflight import Preflight
 
 T = TypeVar("T")
@@ -30,20 +34,20 @@ class Launcher:
 
     def __init__(
         self,
-        frame: Frame,
+        page: Page,
         controller: Controller,
         setup: Setup,
         preflight: Preflight,
         files: PlanFiles,
         notices: Notices,
     ) -> None:
-        self._frame, self._controller, self._setup = frame, controller, setup
+        self._page, self._controller, self._setup = page, controller, setup
         self._files, self._notices, self._document = files, notices, controller.document
         self._preflight = preflight
 
     @property
     def goal(self) -> str:
-        return self._frame.top_bar.goal.text().strip()
+        return self._page.top_bar.goal.text().strip()
 
     @property
     def has_new_goal(self) -> bool:
@@ -66,6 +70,27 @@ class Launcher:
         team = self._document.draft.agents
         await self.attempt(partial(self._controller.start, self.goal, options, team))
 
+    async def follow_up(self, goal: str, *, planning: bool | None = None) -> bool:
+        """Run a goal that follows the latest run, in that run's workspace. Whether it began."""
+        latest, controller = self._controller.latest, self._controller
+        if not (latest and await self._preflight.has_model()):
+            return False
+        folder, team = history.folder_of(latest.state), self._document.draft.agents
+        options = self._setup.for_plan(Plan(goal=goal, agents=team))
+        options = options.replace(workspace=folder, allow=latest.options.allow, inputs={})
+        allow = tuple(await asyncio.to_thread(granted, options))
+        options = options.replace(follows=latest.id, allow=allow)
+        options = options if planning is None else options.replace(planning=planning)
+        await self.attempt(partial(controller.start, goal, options, team))
+        return controller.latest is not latest
+
+    async def try_prompt(self, task_id: str, description: str) -> None:
+        """Give a task of the plan another description, and run as far as that task."""
+        if await self.edit_plan() and self._document.edit(
+            "Edit description", lambda plan: edits.update(plan, task_id, description=description)
+        ):
+            await self.run_plan(reuse=True, rerun=(task_id,), until=task_id)
+
     async def run_plan(
         self,
         *,
@@ -79,7 +104,8 @@ class Launcher:
         plan, earlier = self._document.draft, self._controller.earlier
         if problems := [each for found in self._document.problems.values() for each in found]:
             self._document.select(self._document.problems)
-            self._notices.error("\n".join(["The plan cannot run yet.", *problems]))
+            text = "\n".join(["The plan cannot run yet.", *problems])
+            self._notices.error(text, until=self._document.problems_changed)
             return
         if options := await self._preflight.options_for(
             plan, earlier.id if earlier else None, reuse
@@ -94,7 +120,7 @@ class Launcher:
             return
         state, more = latest.state, dict[str, Any]()
         if is_out_of_budget(state):
-            if not await answer_of(dialog := BudgetDialog(self._frame, state)):
+            if not await answer_of(dialog := BudgetDialog(self._page, state)):
                 return
             more = dialog.options
         if retry_failed is None:
@@ -141,7 +167,7 @@ class Launcher:
                 if not await self._preflight.accepts(refusal.url):
                     return None
             except WindagError as error:
-                self._notices.error(str(error))
+                self._notices.error(str(error), until=self._setup.changed)
                 return None
 
     async def _may_replace_draft(self) -> bool:
@@ -149,7 +175,7 @@ class Launcher:
 
     def _goal_options(self) -> Options:
         plan = Plan(goal=self.goal, agents=self._document.draft.agents)
-        return self._setup.options.replace(inputs=self._preflight.known_inputs(plan))
+        return self._setup.for_plan(plan).replace(inputs=self._preflight.known_inputs(plan))
 
 
 def is_out_of_budget(state: RunState) -> bool:

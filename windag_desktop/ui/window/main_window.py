@@ -1,233 +1,282 @@
-"""Connects the window's parts."""
+"""The whole window: its tabs, what waits in them, and what it remembers of them."""
 
 import asyncio
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtCore import QObject, QSize, Qt, QTimer
+from PySide6.QtGui import QActionGroup
+from PySide6.QtWidgets import QApplication, QTabBar
 
-from windag_desktop.app.session import Session
+from windag_desktop import logbook
+from windag_desktop.journal.store import Summary
 from windag_desktop.models.client import Models
-from windag_desktop.plan.conflicts import Conflict
 from windag_desktop.runtime.options import Options
-from windag_desktop.storage import read_bytes, write_whole
-from windag_desktop.ui.control.controller import Activity
-from windag_desktop.ui.views.welcome import SAMPLES, Example
-from windag_desktop.ui.widgets.parts import bind
-from windag_desktop.ui.widgets.waiting import later, spawn
-from windag_desktop.ui.window import dropping
-from windag_desktop.ui.window.commands import Commands
-from windag_desktop.ui.window.frame import Frame
-from windag_desktop.ui.window.notices import Topic
-from windag_desktop.ui.window.outcome import Outcome
-from windag_desktop.ui.window.parts import WindowParts
-from windag_desktop.ui.window.sidebar import Entry
+from windag_desktop.ui.dialogs.shortcuts import ShortcutsDialog
+from windag_desktop.ui.files import places
+from windag_desktop.ui.files.plan_files import PlanFiles
+from windag_desktop.ui.widgets import theme
+from windag_desktop.ui.widgets.actions import Action, ActionSet
+from windag_desktop.ui.widgets.parts import icon_button, literal
+from windag_desktop.ui.widgets.waiting import answer_of, confirm, later, show_file, spawn, tell
+from windag_desktop.ui.window import continuity, dropping
+from windag_desktop.ui.window.frame import Frame, preferences
+from windag_desktop.ui.window.page import Page
+from windag_desktop.ui.window.sheets import Wait
+from windag_desktop.ui.window.tab import Tab
+from windag_desktop.ui.window.waiting_list import WaitingList
+
+_THEMES = {"system": "As the system", "light": "Light", "dark": "Dark"}
+_LONGEST_TITLE = 26
 
 
-class MainWindow(WindowParts):
-    """The whole window: its parts, its commands, and the signals between them."""
+class MainWindow(QObject):
+    """Holds the tabs. A run goes on whether or not its tab is the one in front."""
 
     def __init__(self, frame: Frame, models: Models, options: Options) -> None:
-        super().__init__(frame, models, options, lambda menu: self.commands.fill_task_menu(menu))
-        self.commands: Commands = Commands(self)
-        self.actions = self.commands.actions
-        self.outcome = Outcome(self.controller, self.actions, self.notices)
-        self._goal_shown = ""
-        self._is_closing = self._is_driving = False
-        self._connect_top_bar()
-        self._connect_the_rest()
-        self._refresh()
+        super().__init__(frame)
+        self.frame, self._models, self._options = frame, models, options
+        self.tabs: list[Tab] = []
+        self._looks: dict[Tab, object] = {}
+        self._remembered: list[places.TabPlace] = []
+        self._is_closing = self._has_begun = False
+        self._remembering = QTimer(self, singleShot=True, interval=1000)
+        self._remembering.timeout.connect(self._remember)
+        self.waiting = WaitingList(frame)
+        self.waiting.chosen.connect(self._go_to)
+        self.actions = ActionSet(frame, self._actions())
+        themes = QActionGroup(self)
+        for name in _THEMES:
+            themes.addAction(choice := self.actions[f"theme-{name}"])
+            choice.setCheckable(True)
+            choice.setChecked(name == (theme.current.choice or "system"))
+        frame.tab_names.currentChanged.connect(self._show_tab)
+        frame.tab_names.tabMoved.connect(lambda old, new: self.tabs.insert(new, self.tabs.pop(old)))
+        frame.new_tab.clicked.connect(self.actions["new-tab"].trigger)
+        frame.waiting.clicked.connect(self._list_waits)
+        frame.file_dropped.connect(lambda path: spawn(dropping.take(self.tab, path)))
+        frame.close_requested.connect(later(self.close, ask=True))
+        self._add(frame.first_page, options)
+        frame.activated.connect(lambda: self.tab.run_history.refresh())
         frame.is_guarded = True
 
+    @property
+    def tab(self) -> Tab:
+        """The one in front."""
+        return self.tabs[self.frame.tab_names.currentIndex()]
+
     async def begin(self, plan: Path | None) -> None:
-        """Open what was asked for, and offer what was left unfinished."""
-        self.run_history.refresh()
+        """Reopen the tabs of last time, open what was asked for, and offer what is unfinished."""
+        first = self.tab
+        is_asked_for = bool(plan or first.launcher.goal or self._options.workspace)
+        known = await asyncio.wrap_future(continuity.disk.submit(places.read))
+        front = first
+        for number, place in enumerate(known.tabs):
+            if plan and place.plan == plan.absolute():
+                continue
+            is_first = not (number or is_asked_for or first.launcher.goal) and first.is_blank
+            tab = first if is_first else self._add(self.frame.add_page(), self._options)
+            await tab.continuity.return_to(place)
+            front = tab if place.is_current and not is_asked_for else front
+        self.turn_to(front)
         if plan:
-            await self.files.open(plan)
-        await self.files.offer_recovery()  # First, since a recovered draft clears such offers.
-        await self.run_history.offer_unfinished()
+            await self.open_plan(plan)
+        self._has_begun = True
+        await self._recover_drafts()  # First, since a recovered draft clears such offers.
+        shown = [run.id for tab in self.tabs if (run := tab.controller.shown)]
+        await self.tab.run_history.offer_unfinished(shown)
+
+    def new_tab(self) -> Tab:
+        """It begins with the workspace and the model of the tab in front."""
+        now = self.tab.setup.options
+        options = now.replace(attach=(), follows=None, reuse=None, rerun=(), until=None)
+        self.turn_to(tab := self._add(self.frame.add_page(), options))
+        tab.go_to_goal()
+        return tab
+
+    def turn_to(self, tab: Tab) -> None:
+        self.frame.tab_names.setCurrentIndex(self.tabs.index(tab))
+
+    async def open_plan(self, path: Path) -> None:
+        if known := next((tab for tab in self.tabs if tab.document.path == path.absolute()), None):
+            self.turn_to(known)
+            return
+        before = self.tab
+        tab = before if before.is_blank else self.new_tab()
+        if not await tab.files.open(path) and tab is not before:
+            await self.close_tab(tab)
+
+    async def open_run(self, run: Summary) -> None:
+        showing = (t for t in self.tabs if t.controller.shown and t.controller.shown.id == run.id)
+        tab = next(showing, None) or (self.tab if self.tab.may_show(run) else self.new_tab())
+        self.turn_to(tab)
+        if not tab.controller.held:
+            await tab.run_history.open(run)
+
+    async def close_tab(self, tab: Tab) -> None:
+        if tab.controller.activity:
+            text = "A run is paused, and can be resumed from the list of runs."
+            if not await confirm(self.frame, "Close this tab while it works?", text, "Close it"):
+                return
+        if tab not in self.tabs or not await self._let_go(tab):
+            return
+        if len(self.tabs) == 1:
+            self.new_tab()
+        number = self.tabs.index(tab)
+        del self.tabs[number], self._looks[tab]
+        self.frame.tab_names.removeTab(number)
+        self._show_tab()
+        tab.page.deleteLater()
+        self._count_waits()
 
     async def close(self, *, ask: bool) -> None:
-        """Without `ask`, unsaved work is kept as a draft, to be offered at the next start."""
+        """Without `ask`, unsaved work is kept as drafts, to be offered at the next start."""
         if self._is_closing and ask:
             return
         self._is_closing = True
         try:
-            await self.controller.close()
-            if not ask:
-                self.files.keep_draft()
-            if not ask or await self.files.may_discard():
-                self.frame.dismiss()
+            for tab in self.tabs if ask else ():  # Whoever cancels finds their runs still going.
+                if not await self._may_discard(tab):
+                    return
+            await asyncio.gather(*(tab.controller.close() for tab in self.tabs))
+            if ask:
+                await asyncio.gather(*(tab.files.drop_draft() for tab in self.tabs))
+            else:
+                self.keep_drafts()
+            self._remember()
+            await asyncio.wrap_future(continuity.disk.submit(bool))
+            self.frame.dismiss()
         finally:
             self._is_closing = False
 
-    # Connections.
+    def keep_drafts(self) -> None:
+        for tab in self.tabs:
+            tab.files.keep_draft()
 
-    def _connect_top_bar(self) -> None:
-        bar, actions = self.frame.top_bar, self.actions
-        buttons = {"plan": bar.plan, "edit-plan": bar.edit, "run": bar.run}
-        buttons |= {"resume": bar.resume, "pause": bar.pause, "stop": bar.stop}
-        for name, button in buttons.items():
-            bind(button, actions[name])
-        bar.goal.returnPressed.connect(actions["run"].trigger)
-        bar.goal.textChanged.connect(self._refresh)
+    def _add(self, page: Page, options: Options) -> Tab:
+        is_named = bool(self._options.workspace)
+        tab = Tab(page, self._models, options, self.actions, keeps_workspace=is_named)
+        self.tabs.append(tab)
+        names = self.frame.tab_names
+        close = icon_button("x", "Close the tab", later(self.close_tab, tab))
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        close.setIconSize(QSize(12, 12))
+        names.setTabButton(names.addTab(""), QTabBar.ButtonPosition.RightSide, close)
+        tab.changed.connect(partial(self._follow, tab))
+        tab.views.changed.connect(self._remembering.start)
+        tab.plan_wanted.connect(lambda path: spawn(self.open_plan(path)))
+        tab.run_history.wanted.connect(lambda run: spawn(self.open_run(run)))
+        self._follow(tab)
+        return tab
 
-    def _connect_the_rest(self) -> None:
-        document, controller, canvas = self.document, self.controller, self.stage.canvas
-        for signal in (
-            *(document.changed, document.selection_changed, document.history_changed),
-            *(controller.progressed, self.setup.changed, self.forecast.changed),
-        ):
-            signal.connect(self._refresh)
-        document.changed.connect(self._show_goal)
-        document.refused.connect(lambda text: self.notices.remark(text, "amber"))
-        controller.feed.wrote.connect(self._show_streams)
-        controller.progressed.connect(self._show_progress)
-        controller.ended.connect(self._show_ending)
-        self.forecast.changed.connect(lambda: canvas.set_stale(self.forecast.stale or ()))
-        canvas.ordering_activated.connect(self._show_conflict)
-        canvas.card_menu_opening.connect(lambda menu: self.commands.fill_task_menu(menu))
-        for action in canvas.commands:
-            if action.objectName().startswith("add"):
-                action.triggered.connect(self._show_new_task)
-        self.panels.task.told.connect(self.steering.tell)
-        self.files.notice.connect(self.notices.remark)
-        self.exports.exported.connect(lambda path: self.notices.remark(f"Exported to {path}."))
-        self.exports.pinned.connect(self._offer_pinned)
-        self.files.replaced.connect(self._begin_afresh)
-        self.stage.welcome.example_chosen.connect(lambda example: spawn(self._start_from(example)))
-        self.stage.welcome.recent_chosen.connect(lambda path: spawn(self.files.open(path)))
-        self.frame.file_dropped.connect(lambda path: spawn(dropping.take(self, path)))
-        table = self.panels.table
-        table.decided.connect(lambda gates, verdict: spawn(self.steering.decide(gates, verdict)))
-        table.retried.connect(self.steering.retry)
-        table.exported.connect(lambda items: spawn(self.exports.table(items)))
-        self.request_dialogs.rows_wait.connect(lambda: self.panels.turn_to(table))
-        self.request_dialogs.rows_wait.connect(self.frame.share_height)
-        self.run_history.listed.connect(self.sidebar.show_runs)
-        self.run_history.opened.connect(self.choosers.offer_workspace)
-        self.sidebar.chosen.connect(self._choose)
-        self.sidebar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.sidebar.customContextMenuRequested.connect(self._open_run_menu)
-        self.frame.close_requested.connect(lambda: spawn(self.close(ask=True)))
-        self.frame.activated.connect(self.run_history.refresh)
+    def _show_tab(self) -> None:
+        tab, bar = self.tab, self.frame.menuBar()
+        self.frame.pages.setCurrentWidget(tab.page)
+        bar.clear()
+        for menu in tab.commands.menus:
+            bar.addMenu(menu)
+        tab.setup.changed.emit()  # The model may have been chosen in another tab.
+        tab.run_history.refresh()
 
-    def _refresh(self) -> None:
+    def _follow(self, tab: Tab) -> None:
+        if tab not in self.tabs:
+            return
+        title = f"{'• ' if tab.document.modified else ''}{tab.title}"
+        if self._looks.get(tab) != (look := (title, tab.tone, tab.sheets.count)):
+            self._looks[tab] = look
+            names, number = self.frame.tab_names, self.tabs.index(tab)
+            mark = " *" if tab.document.modified else ""
+            names.setTabText(number, literal(tab.title, _LONGEST_TITLE) + mark)
+            names.setTabIcon(number, theme.icon("circle-fill", tab.tone))
+            names.setTabToolTip(number, theme.tooltip(title))
+            self._count_waits()
+        if tab is self.tab:
+            self.frame.setWindowTitle(f"{title} — WinDAG")
+        if not self._remembering.isActive():
+            self._remembering.start()
+
+    def _count_waits(self) -> None:
+        count = sum(tab.sheets.count for tab in self.tabs)
+        self.frame.waiting.setText(f"{count:,} waiting for you")
+        self.frame.waiting.setVisible(bool(count))
         self.actions.refresh()
-        self.commands.file_actions.refresh()
-        document, controller, is_new = self.document, self.controller, self.launcher.has_new_goal
-        is_shown = self.actions["edit-plan"].isEnabled() and not is_new
-        if is_new:
-            words = "Run new goal" if document.tasks else "Run"
-        else:
-            words = "Run changed" if self.would_reuse else "Run again" if is_shown else "Run"
-        self.frame.top_bar.show_buttons(
-            busy=bool(controller.activity),
-            pausable=controller.activity is Activity.RUNNING,
-            editable=is_shown,
-            resumable=controller.can_resume and not is_new,
-            run=words,
-        )
-        self.frame.bottom.setVisible(bool(controller.latest))
-        self.frame.setWindowTitle(f"{'• ' if document.modified else ''}{self.files.name} — WinDAG")
+        if self.waiting.isVisible():
+            self.waiting.show_waits(self.tabs)
 
-    def _show_goal(self) -> None:
-        """The field follows the plan, but a goal that is being typed is not lost to an edit."""
-        field, goal = self.frame.top_bar.goal, self.document.plan.goal
-        if goal != self._goal_shown:
-            is_typed = field.text().strip() not in ("", self._goal_shown.strip())
-            self._goal_shown = goal
-            if (goal or not is_typed) and not (self.controller.activity and not goal):
-                field.setText(goal)
-                field.setCursorPosition(0)
+    def _list_waits(self) -> None:
+        self.waiting.show_waits(self.tabs)
+        self.waiting.open_under(self.frame.waiting)
 
-    def _show_streams(self, lines: dict[str, str]) -> None:
-        for task_id, line in lines.items():
-            self.stage.canvas.set_stream(task_id, line)
+    def _go_to(self, tab: Tab, wait: Wait) -> None:
+        self.turn_to(tab)
+        tab.navigator.go_to(wait)
 
-    def _show_progress(self) -> None:
-        """Turn to the timeline as a run starts, since there is no result yet."""
-        was_driving, self._is_driving = self._is_driving, self.controller.is_driving
-        if was_driving or not self._is_driving:
-            return
-        self.run_history.refresh()
-        if not self.stage.isAncestorOf(self.frame.focusWidget()):
-            self.stage.draw()  # Keys are now meant for the run, and not for the goal or a field.
-        if self.frame.bottom.currentWidget() is self.panels.result:
-            self.panels.turn_to(self.panels.timeline)
+    async def _may_discard(self, tab: Tab) -> bool:
+        tab.controller.keep_live_edits()
+        if tab.document.modified:
+            self.turn_to(tab)
+        return await tab.files.may_discard()
 
-    def _show_ending(self, run: Session) -> None:
-        if run.state.root.result or run.state.root.failure:
-            self.panels.turn_to(self.panels.result)
-        QApplication.alert(self.frame)
+    async def _let_go(self, tab: Tab) -> bool:
+        if is_free := await self._may_discard(tab):
+            await tab.controller.close()
+            await tab.files.drop_draft()
+        return is_free
 
-    def _show_conflict(self, conflict: object) -> None:
-        assert isinstance(conflict, Conflict)
-        self.panels.turn_to(self.panels.conflicts)
-        self.panels.conflicts.choose(conflict)
+    async def _recover_drafts(self) -> None:
+        def tab_for(path: Path | None) -> PlanFiles:
+            same = (tab for tab in self.tabs if path and tab.document.path == path)
+            self.turn_to(next(same, None) or (self.tab if self.tab.is_blank else self.new_tab()))
+            return self.tab.files
 
-    def _offer_pinned(self, path: Path) -> None:
-        offers = {"Open it": later(self.files.open, path)}
-        self.notices.show(Topic.MESSAGE, f"Pinned as {path.name}.", "blue", offers)
+        while await self.tab.files.offer_recovery(tab_for):
+            pass
 
-    def _show_new_task(self) -> None:
-        if self.stage.currentWidget() is not self.stage.canvas:
-            self.stage.draw()  # It takes the focus, and that would end the naming.
-        self.stage.canvas.title_field.setFocus()
+    def _remember(self) -> None:
+        if self._has_begun:
+            current = self.tab
+            tabs = [
+                tab.continuity.place.model_copy(update={"is_current": tab is current})
+                for tab in self.tabs
+                if tab is current or not tab.is_blank or tab.launcher.goal
+            ]
+            if tabs != self._remembered:
+                self._remembered = tabs
+                continuity.disk.submit(places.keep_tabs, tabs)
 
-    def _begin_afresh(self) -> None:
-        spawn(self._leave_run())
-        self.notices.clear(Topic.RUN, Topic.MESSAGE)
-        self.preflight.forget_inputs()
-        self.panels.turn_to(self.panels.task)
-        self.setup.change(follows=None)
-        self.frame.top_bar.goal.setText(self.document.plan.goal)
-        self.stage.begin_afresh()
-        if not self.document.tasks:
-            self.go_to_goal()
+    def _step(self, by: int) -> None:
+        self.turn_to(self.tabs[(self.tabs.index(self.tab) + by) % len(self.tabs)])
 
-    async def _leave_run(self) -> None:
-        cut_short = self.controller.held if self.controller.is_driving else None
-        await self.controller.forget()
-        if cut_short:
-            await self.run_history.offer_unfinished(cut_short.id)
+    def _choose_theme(self, name: str) -> None:
+        if isinstance(app := QApplication.instance(), QApplication):
+            theme.choose(app, name)
+        preferences().setValue("theme", name)
 
-    async def _start_from(self, example: Example) -> None:
-        if not await self.files.open(example.path):
-            return
-        if example.sample:
-            offers = {"Copy it to the workspace": later(self._copy_sample, example.sample)}
-            text = f"This example reads {example.sample}, and comes with a sample."
-            self.notices.show(Topic.MESSAGE, text, "blue", offers)
-        elif example.needs:
-            offers = {"Choose the workspace…": self.actions["workspace"].trigger}
-            text = f"This example needs {example.needs} as its workspace."
-            self.notices.show(Topic.MESSAGE, text, "blue", offers)
+    def _actions(self) -> list[Action]:
+        def about() -> None:
+            text = "It turns a goal into a graph of tasks for LLM agents, to watch and steer."
+            tell(self.frame, f"WinDAG {version('windag-desktop')}", text)
 
-    async def _copy_sample(self, name: str) -> None:
-        target = self.setup.workspace / name
-        if await asyncio.to_thread(target.exists):
-            self.notices.remark(f"The workspace has its own {name}, which stays as it is.", "amber")
-        else:
-            await asyncio.to_thread(lambda: write_whole(target, read_bytes(SAMPLES / name)))
-            self.notices.remark(f"Copied {name} to the workspace.")
+        def shortcuts() -> None:
+            spawn(answer_of(ShortcutsDialog(self.frame, self.tab.commands.menus)))
 
-    def _choose(self, entry: Entry) -> None:
-        if entry.run:
-            spawn(self.run_history.open(entry.run))
-        elif entry.fields:
-            spawn(self._place(entry.fields))
-        elif entry.command:
-            self.actions[entry.command].trigger()
-
-    async def _place(self, fields: dict[str, object]) -> None:
-        if not self.document.read_only or await self.launcher.edit_plan():
-            self.team_and_skills.place(fields)
-
-    def _open_run_menu(self, point: QPoint) -> None:
-        if (entry := self.sidebar.entry_at(point)) and (run := entry.run):
-            menu = QMenu(self.sidebar)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            for title, callback in self.run_history.callbacks.items():
-                menu.addAction(title, later(callback, self.frame, run))
-            menu.popup(self.sidebar.viewport().mapToGlobal(point))
+        # fmt: off
+        return [
+            Action("new-tab", "New tab", self.new_tab, "Ctrl+T; Ctrl+N", "plus"),
+            Action("close-tab", "Close the tab", lambda: spawn(self.close_tab(self.tab)), "Ctrl+W",
+                   "x"),
+            Action("next-tab", "Next tab", partial(self._step, 1), "Ctrl+PgDown; Ctrl+Tab",
+                   "arrow-right"),
+            Action("previous-tab", "Previous tab", partial(self._step, -1),
+                   "Ctrl+PgUp; Ctrl+Shift+Tab", "arrow-left"),
+            Action("waiting", "What waits for you", self._list_waits, "Ctrl+Shift+A", "hand",
+                   lambda: any(tab.sheets.count for tab in self.tabs)),
+            *(Action(f"theme-{name}", title, partial(self._choose_theme, name))
+              for name, title in _THEMES.items()),
+            Action("shortcuts", "Keyboard shortcuts", shortcuts, "F1", "keyboard"),
+            Action("log", "Show the log", lambda: show_file(logbook.path()), "", "notebook"),
+            Action("about", "About WinDAG", about, "", "info"),
+            Action("quit", "Quit", self.frame.close, "Ctrl+Q", "sign-out"),
+        ]
+        # fmt: on

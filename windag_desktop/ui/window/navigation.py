@@ -1,66 +1,64 @@
 """Takes a person to a task: one that they chose, one that waits for them, or one that failed."""
 
-from windag_desktop.engine.enums import Status
-from windag_desktop.engine.state import RunState
-from windag_desktop.ui.canvas.view import Canvas
 from windag_desktop.ui.control.controller import Controller
+from windag_desktop.ui.panels.panel import Panel
+from windag_desktop.ui.widgets.pieces import first_stop
 from windag_desktop.ui.widgets.waiting import spawn
-from windag_desktop.ui.window.panels import Panels
-from windag_desktop.ui.window.request_dialogs import RequestDialogs
+from windag_desktop.ui.window.sheets import Sheets, Wait
+from windag_desktop.ui.window.views import Views
 
 
 class Navigator:
-    """Takes a person to a task that they chose, that waits for them, or that failed."""
-
-    def __init__(
-        self,
-        controller: Controller,
-        canvas: Canvas,
-        panels: Panels,
-        request_dialogs: RequestDialogs,
-    ) -> None:
+    def __init__(self, controller: Controller, views: Views, sheets: Sheets) -> None:
         self._controller, self._document = controller, controller.document
-        self._canvas, self._panels, self._request_dialogs = canvas, panels, request_dialogs
-        canvas.activated.connect(self.activate)
-        panels.task.answer_wanted.connect(self.activate)
-        panels.table.opened.connect(self._open_cell)
-        for panel in panels.by_name.values():
-            panel.task_picked.connect(canvas.reveal)
+        self._canvas, self._views, self._sheets = views.graph.canvas, views, sheets
+        self._canvas.activated.connect(self.activate)
+        views.task.answer_wanted.connect(self.activate)
+        views.task.read.connect(views.read)
+        for view in (views.list, views.table, views.reader):
+            view.opened.connect(self.activate)
+        for panel in views.by_name.values():
+            if isinstance(panel, Panel):
+                panel.task_picked.connect(self._canvas.reveal)
+        sheets.enlarged.connect(self._enlarge)
+        sheets.rows_wait.connect(self._show_rows)
 
     def activate(self, task_id: str) -> None:
-        """Answer a task that waits, and otherwise show it."""
-        node = self._document.node(task_id)
-        if node and node.request:
-            spawn(self._answer(task_id))
+        """Answer a task that waits, read one that has run, and otherwise edit it."""
+        node, views = self._controller.node(task_id), self._views
+        if self._document.waits(task_id):
+            spawn(self._sheets.bring_up(task_id))
+        elif node and node.family and node.written.over is not None and self._document.run:
+            views.turn_to(views.table, take_focus=True)
+        elif node and (node.attempts or node.waits or node.result or node.item):
+            views.read(task_id)
+        elif self._document.run and not node:  # It is a step of a map.
+            views.turn_to(views.table, take_focus=True)
         else:
-            self._panels.turn_to(self._panels.task)
+            views.turn_to(views.task)
+            first_stop(views.task.inspector).setFocus()
 
-    def go_to_waiting(self) -> None:
-        shown = self._controller.shown
-        if shown and (node := next(iter(shown.state.requests.values()), None)):
-            self._canvas.reveal(node.id)
-            spawn(self._answer(node.id))
+    def go_to(self, wait: Wait) -> None:
+        self._document.select([wait.task_id])
+        if wait.is_a_map:
+            self._views.turn_to(self._views.table, take_focus=True)
+        else:
+            spawn(self._sheets.bring_up(wait.task_id))
 
     def go_to_failure(self) -> None:
         """Select the next failed task, going round from the last to the first."""
         run, selected = self._document.run, self._document.selected
-        if run and (failed := failures(run)):
+        if run and (failed := list(dict.fromkeys(node.drawn_id for node in run.failures()))):
             after = failed.index(selected.id) + 1 if selected and selected.id in failed else 0
+            self._views.turn_to(self._views.task)
             self._canvas.reveal(failed[after % len(failed)])
-            self._panels.turn_to(self._panels.task)
 
-    def _open_cell(self, task_id: str) -> None:
-        """The map stays closed on the canvas, since it may have thousands of items."""
-        self._document.select([task_id])
-        self.activate(task_id)
+    def _enlarge(self, gate: str, diffs: bool) -> None:
+        if diffs:
+            self._views.turn_to(self._views.changes)
+        else:
+            self._views.read(gate)
 
-    async def _answer(self, task_id: str) -> None:
-        await self._controller.hold()
-        self._request_dialogs.bring_up(task_id)
-
-
-def failures(state: RunState) -> list[str]:
-    """The ids of the tasks that failed by themselves, and not through one inside them."""
-    failed = [node for node in state.root.descendants() if node.status is Status.FAILED]
-    holders = {node.parent for node in failed}
-    return [node.id for node in failed if node not in holders]
+    def _show_rows(self) -> None:
+        if self._views.shown is self._views.graph:
+            self._views.turn_to(self._views.table)

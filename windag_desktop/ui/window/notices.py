@@ -1,10 +1,10 @@
-"""Messages and offers that float over the top of the canvas, and block nothing."""
+"""Messages and offers that float over the top of a view, and block nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from enum import Enum, auto
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, SignalInstance, Slot
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
@@ -32,7 +32,7 @@ class Notice(QFrame):
         self, parent: QWidget, text: str, tone: str, offers: Offers, close: Callable[[], object]
     ) -> None:
         super().__init__(parent)
-        self.text = text
+        self.text, self._close = text, close
         self.setProperty("role", "card")
         self.setAccessibleName("Notice")
         self.setAccessibleDescription(text)
@@ -46,6 +46,10 @@ class Notice(QFrame):
         box.setContentsMargins(12, 6, 6, 6)
         box.setStretch(1, 1)
 
+    @Slot()
+    def dismiss(self) -> None:
+        self._close()
+
     def fit(self, widest: int) -> None:
         """As wide as its text needs, and then as tall."""
         self._words.setWordWrap(False)
@@ -55,7 +59,7 @@ class Notice(QFrame):
 
 
 class Notices(QObject):
-    """Messages and offers that float over the canvas, and block nothing."""
+    """Messages and offers that float over a view, and block nothing."""
 
     def __init__(self, over: QWidget, under: QWidget) -> None:
         """`under` is a bar at the top of `over`, which they make way for while it shows."""
@@ -63,6 +67,7 @@ class Notices(QObject):
         self._over, self._under = over, under
         self.showing: dict[Topic, Notice] = {}
         self._on_close: dict[Topic, Callable[[], object] | None] = {}
+        self._wanted: Collection[Topic] = tuple(Topic)
         over.installEventFilter(self)
         under.installEventFilter(self)
 
@@ -77,13 +82,20 @@ class Notices(QObject):
         self.clear(topic)
         notice = Notice(self._over, text, tone, offers or {}, lambda: self._close(topic, notice))
         self.showing[topic], self._on_close[topic] = notice, on_close
-        notice.show()
         self._arrange()
         QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(notice, text))
         return notice
 
-    def error(self, text: str) -> None:
-        self.show(Topic.MESSAGE, text, "red")
+    def error(self, text: str, until: "SignalInstance[tuple[()]] | None" = None) -> None:
+        """`until` tells that its cause may have gone."""
+        notice = self.show(Topic.MESSAGE, text, "red")
+        if until:
+            until.connect(notice.dismiss)
+
+    def keep_to(self, *topics: Topic) -> None:
+        """Hide the notices of other topics, for as long as they would be in the way."""
+        self._wanted = topics
+        self._arrange()
 
     def remark(self, text: str, tone: str = "blue") -> None:
         """Show a notice that goes by itself, after time enough to read it."""
@@ -115,7 +127,10 @@ class Notices(QObject):
     def _arrange(self) -> None:
         room = self._over.width()
         top = _INSET if self._under.isHidden() else self._under.geometry().bottom() + 8
-        for notice in self.showing.values():
+        for topic, notice in self.showing.items():
+            notice.setVisible(topic in self._wanted)
+            if topic not in self._wanted:
+                continue
             notice.fit(min(_WIDEST, room - 2 * _INSET))
             notice.move((room - notice.width()) // 2, top)
             notice.raise_()

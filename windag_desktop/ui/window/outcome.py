@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial
 
 from windag_desktop.app.wording import counted, line
-from windag_desktop.engine.enums import Mode, RunStatus
+from windag_desktop.engine.enums import RunStatus
 from windag_desktop.engine.state import RunState
 from windag_desktop.runtime.history import folder_of
 from windag_desktop.ui.control.controller import Controller
+from windag_desktop.ui.views.result import was_done_directly
 from windag_desktop.ui.widgets.actions import ActionSet
 from windag_desktop.ui.widgets.waiting import show_file
 from windag_desktop.ui.window.launching import is_out_of_budget
-from windag_desktop.ui.window.navigation import failures
 from windag_desktop.ui.window.notices import Notices, Topic
 
 
@@ -41,7 +41,7 @@ class Outcome:
         elif state.status is RunStatus.PAUSED and state.pause:
             show(state.pause.reason)
         elif state.root.failure:
-            offers = {"Show me": "failure"} if failures(state) else {}
+            offers = {"Show me": "failure"} if state.failures() else {}
             show(state.root.failure.error, "red", self._offer(offers | {"Try again": "resume"}))
         elif state.root.result:
             self._tell_of_success(state)
@@ -49,7 +49,7 @@ class Outcome:
     def _tell_of_success(self, state: RunState) -> None:
         words: list[str] = []
         offers: dict[str, Callable[[], object]] = {}
-        if state.mode is Mode.DIRECT:
+        if was_done_directly(state):
             words.append("One agent did this directly, with no plan.")
             offers |= self._offer({"Plan this instead": "plan"})
         if files := {path for landed in state.changes for path in landed.files}:

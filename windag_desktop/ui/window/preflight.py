@@ -32,6 +32,9 @@ class Preflight:
     def forget_inputs(self) -> None:
         self._inputs = preflight.Inputs()
 
+    def recall_inputs(self, plan: Plan, values: dict[str, str]) -> None:
+        self._inputs.keep(plan, values)
+
     def known_inputs(self, plan: Plan) -> dict[str, str]:
         return self._inputs.known(plan, self._setup.options.inputs)
 
@@ -40,7 +43,7 @@ class Preflight:
 
         `earlier` is a run to offer for reuse.
         """
-        plan, _ = await asyncio.to_thread(with_team, plan, self._setup.options.team)
+        plan, _ = await asyncio.to_thread(with_team, plan, self._setup.for_plan(plan).team)
         if preflight.needs_the_users_model(plan) and not await self.has_model():
             return None
         inputs = self.known_inputs(plan)
@@ -55,21 +58,21 @@ class Preflight:
             return None
         if (allowed := await self._grants(plan, values)) is None:
             return None
-        options = self._setup.options.replace(inputs=inputs, allow=tuple(allowed))
+        options = self._setup.for_plan(plan).replace(inputs=inputs, allow=tuple(allowed))
         return options.replace(reuse=earlier) if reuse and earlier else options
 
     async def options_unasked(self, plan: Plan) -> Options:
         """For a run with nobody to ask: the grants that it needs, and inputs with no default."""
         known, allowed = self.known_inputs(plan), await self._setup.granted()
         needed = [name for name, default in wanted(plan).items() if default is None]
-        return self._setup.options.replace(
+        return self._setup.for_plan(plan).replace(
             inputs={name: known.get(name, "VALUE") for name in needed},
             allow=tuple({*allowed, *grants_needed(plan)}),
             local_only=self._choosers.is_local_only or None,
         )
 
     async def has_model(self) -> bool:
-        if not self._setup.model:
+        if not self._setup.has_worker:
             dialog = QDialog(self._window, windowTitle="Choose a model")
             step = ModelStep(self._setup.models)
             step.chosen.connect(dialog.accept)
@@ -77,7 +80,7 @@ class Preflight:
             dialog.resize(680, 600)
             await answer_of(dialog)
             self._setup.change()
-        return bool(self._setup.model)
+        return self._setup.has_worker
 
     async def accepts(self, url: str) -> bool:
         text = (

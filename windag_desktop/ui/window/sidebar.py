@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QRectF, Qt, Signal
-from PySide6.QtGui import QDrag, QMouseEvent, QPainter
+from PySide6.QtCore import QEvent, QMimeData, QPoint, Qt, Signal
+from PySide6.QtGui import QDrag, QMouseEvent
 from PySide6.QtWidgets import QApplication
 
 from windag_desktop.journal.store import Summary
 from windag_desktop.plan.model import Agent
 from windag_desktop.plan.task_types import TaskType
-from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.canvas.view import TASK_MIME
 from windag_desktop.ui.dialogs.history import look_of, when
 from windag_desktop.ui.displays.rows import Row, Rows
@@ -24,17 +23,11 @@ _BUILT_IN = "Built in, and used until you make a team of your own."
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """With nothing but a row, it is a heading."""
-
     row: Row
     fields: dict[str, Any] | None = None
     """Of the task that dragging it in makes."""
     run: Summary | None = None
     command: str = ""
-
-    @property
-    def is_heading(self) -> bool:
-        return not (self.fields or self.run or self.command)
 
 
 class Sidebar(Rows[Entry]):
@@ -51,6 +44,7 @@ class Sidebar(Rows[Entry]):
         self._runs: list[Entry] = []
         self._pressed: QPoint | None = None
         self.entered_on.connect(self.chosen)
+        self.doubleClicked.disconnect()  # Its first click has chosen.
         self.clicked.connect(lambda index: self.chosen.emit(self.items[index.row()]))
         self._fill()
 
@@ -78,16 +72,6 @@ class Sidebar(Rows[Entry]):
     def entry_at(self, point: QPoint) -> Entry | None:
         index = self.indexAt(point)
         return self.items[index.row()] if index.isValid() else None
-
-    def is_plain(self, number: int) -> bool:
-        return self.items[number].is_heading
-
-    def paint_row(self, painter: QPainter, rect: QRectF, number: int) -> None:
-        if self.is_plain(number):
-            title = self.items[number].row.title
-            drawing.write(painter, title, 8, rect.bottom() - 9, 160, (10, 600), "faint")
-        else:
-            super().paint_row(painter, rect, number)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed = event.position().toPoint()
@@ -119,7 +103,9 @@ class Sidebar(Rows[Entry]):
             "SKILLS": [*skills[:_MOST_SKILLS], _more("All skills…", "skills")],
             "RUNS": [*self._runs, _more("All runs…", "history")],
         }
-        self.show_items([e for name, some in sections.items() for e in (Entry(Row(name)), *some)])
+        self.show_items(
+            [e for name, some in sections.items() for e in (Entry(Row.heading(name)), *some)]
+        )
 
 
 def dragged(entry: Entry) -> QMimeData:
@@ -130,7 +116,9 @@ def dragged(entry: Entry) -> QMimeData:
 
 def _run_entry(run: Summary, ink: str) -> Entry:
     look = look_of(run)
-    return Entry(Row(run.title, look.icon, look.tone, aside=when(run), ink=ink), run=run)
+    return Entry(
+        Row(run.title, look.icon, look.tone, aside=when(run), ink=ink, tip=run.note), run=run
+    )
 
 
 def _more(title: str, command: str) -> Entry:

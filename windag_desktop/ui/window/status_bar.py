@@ -3,7 +3,7 @@
 import time
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QStatusBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QWidget
 
 from windag_desktop.app.wording import ENDINGS, counted, joined
 from windag_desktop.engine.enums import DONE
@@ -18,21 +18,18 @@ from windag_desktop.ui.widgets.parts import STRETCH, Elided, row
 _STEPS = 1000
 
 
-class StatusBar(QStatusBar):
+class StatusBar(QWidget):
     """A run's progress, time, tokens, cost and budget."""
 
     def __init__(self, controller: Controller, forecast: Forecast) -> None:
-        super().__init__(sizeGripEnabled=False)
+        super().__init__()
         self._controller, self._forecast = controller, forecast
         self._preparing: Progress | None = None
         self.bar = QProgressBar(maximum=_STEPS, textVisible=False)
         self.bar.setAccessibleName("Progress")
         self.bar.setFixedWidth(120)
         self.progress, self.spend = Elided(tone="muted"), Elided(tone="muted")
-        body = QWidget()
-        box = row(self.bar, self.progress, STRETCH, self.spend, on=body)
-        box.setContentsMargins(14, 2, 12, 3)
-        self.addPermanentWidget(body, 1)
+        row(self.bar, self.progress, STRETCH, self.spend, on=self).setContentsMargins(16, 5, 16, 5)
         self._clock = QTimer(self, interval=1000)
         self._clock.timeout.connect(self._refresh)
         controller.progressed.connect(self._refresh)
@@ -68,7 +65,8 @@ class StatusBar(QStatusBar):
         elif state:
             done, total = sum(state.counts[status] for status in DONE), state.counts.total()
             pausing = "Pausing once the calls in flight finish" if activity and state.halt else ""
-            text = joined(ENDINGS.get(state.status, pausing), figures.progress(state))
+            asking = int(self._controller.document.asking is not None)
+            text = joined(ENDINGS.get(state.status, pausing), figures.progress(state, asking))
         else:
             text = "Starting…" if activity else self._about_draft()
         self.bar.setVisible(bool(total))

@@ -10,14 +10,16 @@ from PySide6.QtWidgets import QWidget
 from windag_desktop.app import operations as op
 from windag_desktop.app.operations import Operation
 from windag_desktop.app.requests import Decision, request_of
-from windag_desktop.app.wording import NOT_UNDONE, line
+from windag_desktop.app.wording import NOT_UNDONE, counted, line, listed
 from windag_desktop.engine import enums, outputs
 from windag_desktop.engine.enums import RunStatus
+from windag_desktop.engine.events import Landed
 from windag_desktop.engine.live_edits import is_editable
-from windag_desktop.engine.state import Node, RunState
+from windag_desktop.engine.parents import changes_under
+from windag_desktop.engine.state import Node, RunState, is_gate
 from windag_desktop.plan.editing import edits
 from windag_desktop.plan.model import Task
-from windag_desktop.plan.task_types import TaskType
+from windag_desktop.runtime.result import INTERRUPTED
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.dialogs.correction import CorrectionDialog
 from windag_desktop.ui.widgets.actions import Action
@@ -52,6 +54,8 @@ class Steering:
             (op.CORRECT.id, "Correct its output…", "pencil-line", self._correct, can(op.CORRECT)),
             (op.SPLIT.id, "Split into smaller tasks", "tree-structure", self._split,
              self._can_split),
+            ("undo-task", "Undo its changes to files…", "arrow-u-up-left", self._undo,
+             self._in_run(lambda _, node: self._is_idle and _own_changes(node))),
             ("fork", "Fork the run from here…", "git-fork", self._fork,
              self._in_run(lambda _, node: (node.attempts or node.waits) and self._is_idle)),
             ("breakpoint", "Set or clear a breakpoint", "pause-circle", self._toggle_breakpoint,
@@ -64,7 +68,21 @@ class Steering:
         return [self._action(*entry) for entry in table]
 
     def tell(self, task_id: str, text: str) -> None:
-        spawn(self._apply(op.MESSAGE, self._document.tasks[task_id], text))
+        spawn(self._apply_to_all(op.MESSAGE, [task_id], text))
+
+    async def correct(self, node: Node) -> None:
+        old = node.failure.output if node.failure else outputs.output(node)
+        dialog = CorrectionDialog(self._window, node.task, old)
+        if await answer_of(dialog) and (dialog.is_edited or not node.result):
+            await self._apply_to_all(op.CORRECT, [node.id], dialog.text)
+
+    async def go_on(self) -> None:
+        """Resume a run that was only waiting for the decision that it now has."""
+        held = self._controller.held
+        if self._is_idle and held and held.state.status is RunStatus.PAUSED:
+            halt = held.state.halt
+            if halt is None or halt.reason == INTERRUPTED:
+                await self._launcher.resume(retry_failed=False)
 
     def retry(self, nodes: list[Node]) -> None:
         spawn(self._apply_to_all(op.RETRY, [node.id for node in nodes]))
@@ -77,6 +95,7 @@ class Steering:
             if request := request_of(gate):
                 await session.decide(request, Decision(verdict))
                 await asyncio.sleep(0)
+        await self.go_on()
 
     def _action(
         self, name: str, title: str, icon: str, callback: Callback, can: Condition
@@ -100,21 +119,14 @@ class Steering:
 
     def _in_run(self, can: Callable[[RunState, Node], object]) -> Condition:
         def condition(task: Task, node: Node | None) -> object:
-            shown = self._controller.shown
-            if not (node and shown and shown.state is self._document.run):
-                return False
-            is_free = self._is_idle or shown.is_driven
-            return is_free and not node.replaced and can(shown.state, node)
+            state = self._document.run
+            return state and node and self._controller.can_steer(node) and can(state, node)
 
         return condition
 
     def _can_run(self, task: Task, node: Node | None) -> bool:
-        """Whether a task is the plan's own, and not one that a run unfolded."""
-        holders = [each.parent for each in node.lineage()] if node else []
-        unfolded = any(each and each.task.type is not TaskType.GROUP for each in holders)
-        return (
-            self._is_idle and not unfolded and not (node and node.origin is enums.Origin.INSERTED)
-        )
+        is_a_step = node is None and self._document.run is not None
+        return self._is_idle and not is_a_step and (node is None or node.is_the_plans_own)
 
     def _can_rerun(self, task: Task, node: Node | None) -> bool:
         return bool(self._controller.latest) and self._can_run(task, node)
@@ -147,10 +159,20 @@ class Steering:
 
     async def _correct(self, task: Task) -> None:
         if node := self._document.node(task.id):
-            old = node.failure.output if node.failure else outputs.output(node)
-            dialog = CorrectionDialog(self._window, node.task, old)
-            if await answer_of(dialog) and (dialog.is_edited or not node.result):
-                await self._apply(op.CORRECT, task, dialog.text)
+            await self.correct(node)
+
+    async def _undo(self, task: Task) -> None:
+        if not (node := self._document.node(task.id)):
+            return
+        files = sorted({path for landed in _own_changes(node) for path in landed.files})
+        later = (after for above in node.lineage() for after in above.downstream() if after.result)
+        built = [f"“{line(after.title)}”" for after in later if not is_gate(after)]
+        warning = f"{listed(built, 5, ', ')} built on this, and will not be redone.\n\n"
+        text = f"Later edits are kept, and you can redo this. {NOT_UNDONE}\n\n{listed(files)}"
+        title = f"Undo the changes to {counted(len(files), 'file')}?"
+        if await confirm(self._window, title, warning + text if built else text, "Undo"):
+            async with self._controller.holding() as session:
+                await session.undo(session.changes_of(task.id))
 
     async def _apply(self, operation: Operation, task: Task, text: str = "") -> None:
         await self._apply_to_all(operation, [task.id], text)
@@ -167,7 +189,7 @@ class Steering:
         text = (
             f"A new run begins, paused, just before “{line(task.title)}”, with the memory and the "
             "files of that moment. This run's later changes are undone, and can be redone from "
-            f"its Changes panel. {NOT_UNDONE}"
+            f"its Changes view. {NOT_UNDONE}"
         )
         if await confirm(self._window, "Fork the run?", text, "Fork"):
             async with self._controller.holding() as session:
@@ -190,3 +212,7 @@ class Steering:
     async def _set(self, label: str, task: Task, **fields: Any) -> None:
         if self._is_live(self._document.node(task.id)) or await self._launcher.edit_plan():
             self._document.edit(label, lambda plan: edits.update(plan, task.id, **fields))
+
+
+def _own_changes(node: Node) -> list[Landed]:
+    return [landed for landed in changes_under(node) if not landed.inherited]

@@ -3,39 +3,28 @@
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Signal
-from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
-from PySide6.QtWidgets import QLabel, QLineEdit, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from windag_desktop import storage
+from windag_desktop.ui.forms.controls import Composer
 from windag_desktop.ui.widgets import theme
-from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, literal, row
+from windag_desktop.ui.widgets.parts import STRETCH, button, column, literal, row
 
 
-class GoalField(QLineEdit):
+class GoalField(Composer):
     files_dropped = Signal(list)
 
     def __init__(self) -> None:
-        super().__init__(placeholderText="What do you want done?")
-        self.setAccessibleName("Goal")
-        self.setMaxLength(storage.MAX_FILE_BYTES)
+        super().__init__("Goal", "What do you want done?   @ adds a file")
         self.setMinimumWidth(120)
-        self.addAction(theme.icon("sparkle-fill", "accent"), self.ActionPosition.LeadingPosition)
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        self.dragMoveEvent(event)
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return bool(files_in(source)) or super().canInsertFromMimeData(source)
 
-    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
-        if files_in(event.mimeData()):
-            event.acceptProposedAction()
-        else:
-            super().dragMoveEvent(event)
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        if files := files_in(event.mimeData()):
-            event.acceptProposedAction()
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if files := files_in(source):
             self.files_dropped.emit(files)
         else:
-            super().dropEvent(event)
+            super().insertFromMimeData(source)
 
 
 def files_in(data: QMimeData) -> list[Path]:
@@ -60,17 +49,14 @@ class TopBar(QWidget):
         self.stop = button("Stop", icon="stop-fill")
         self.workspace = _chooser("folder-simple", "Workspace")
         self.model = _chooser("cpu", "Model")
-        logo, brand = QLabel(), QWidget()
-        logo.setPixmap(theme.app_icon().pixmap(24, 24))
-        row(logo, Elided("WinDAG", role="heading"), STRETCH, on=brand)
-        brand.setFixedWidth(176)
         buttons = (self.plan, self.edit, self.resume, self.run, self.ways, self.pause, self.stop)
-        box = row(brand, self.goal, self.follows, self.attached, *buttons, on=self)
-        box.addSpacing(16)
-        box.addWidget(self.workspace)
-        box.addWidget(self.model)
-        box.setStretch(1, 1)
-        box.setContentsMargins(16, 8, 16, 8)
+        ends = row(self.follows, self.attached, *buttons)
+        ends.addSpacing(8)
+        ends.addWidget(self.workspace)
+        ends.addWidget(self.model)
+        box = row(self.goal, column(ends, STRETCH, gap=0), on=self)
+        box.setStretch(0, 1)
+        box.setContentsMargins(16, 8, 16, 6)
         for later in (self.follows, self.attached, self.edit, self.resume, self.pause, self.stop):
             later.hide()
 

@@ -1,21 +1,24 @@
 """A map's items as rows and its steps as columns. A row is worked out only when it is looked at."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
 from windag_desktop.app.wording import line
 from windag_desktop.engine import rows
 from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import Node
 from windag_desktop.plan.conditions import as_text, parsed
+from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.widgets import theme
 
 Index = QModelIndex | QPersistentModelIndex
 
 STATUS = "Status"
 _LOOKED_AT_FOR_COLUMNS = 20
+_ROWS_AT_ONCE = 100
 _LONGEST_CELL = 300
 _LONGEST_TIP = 2_000
 
@@ -42,6 +45,7 @@ def cells_of(item: Node) -> dict[str, Cell]:
         else:
             look = theme.STATUS[step.status]
             said = step.failure.error if step.failure else look.word
+            said = f"Skipped: {step.passed_over}" if step.passed_over else said
             cells[name] = Cell("" if step.untouched else said, step, look.tone)
     return cells
 
@@ -60,8 +64,9 @@ def _standing(item: Node) -> tuple[str, str]:
 class TableModel(QAbstractTableModel):
     """The rows that match a filter, in the order of a column."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._arranging = Newest(self)
         self.items: list[Node] = []
         self.columns: list[str] = []
         self._all: list[Node] = []
@@ -76,20 +81,21 @@ class TableModel(QAbstractTableModel):
         columns = list(dict.fromkeys(names))
         if items is not self._all or columns != self.columns:
             self._all = items
-            self._arrange(columns)
+            self._reset([] if self._words else list(items), columns)
+            self._arrange()
         elif self.items:
             last = self.index(len(self.items) - 1, len(columns) - 1)
             self.dataChanged.emit(self.index(0, 0), last, [])
 
     def keep(self, words: str) -> None:
         self._words = words.strip().casefold()
-        self._arrange(self.columns)
+        self._arrange()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         is_known = 0 <= column < len(self.columns)
         descending = order is Qt.SortOrder.DescendingOrder
         self._order = (self.columns[column], descending) if is_known else None
-        self._arrange(self.columns)
+        self._arrange()
 
     def cell(self, index: Index) -> Cell:
         item = self.items[index.row()]
@@ -122,17 +128,29 @@ class TableModel(QAbstractTableModel):
             self._cells[item] = cells_of(item)
         return self._cells[item]
 
-    def _arrange(self, columns: list[str]) -> None:
-        items = [item for item in self._all if not self._words or self._matches(item)]
-        if self._order:
-            name, descending = self._order
-            items.sort(key=lambda item: _rank(self._row(item).get(name)), reverse=descending)
+    def _arrange(self) -> None:
+        if self._words or self._order:
+            self._arranging.start(self._sift)
+        else:
+            self._arranging.cancel()
+            self._reset(list(self._all), self.columns)
+
+    async def _sift(self) -> None:
+        """Filter and sort a few rows at a time, so that the window goes on meanwhile."""
+        name, descending = self._order or ("", False)
+        ranks = {}
+        for number, item in enumerate(self._all, 1):
+            cells = cells_of(item)
+            if any(self._words in cell.text.casefold() for cell in cells.values()):
+                ranks[item] = _rank(cells.get(name))
+            if number % _ROWS_AT_ONCE == 0:
+                await asyncio.sleep(0)
+        self._reset(sorted(ranks, key=ranks.__getitem__, reverse=descending), self.columns)
+
+    def _reset(self, items: list[Node], columns: list[str]) -> None:
         self.beginResetModel()
         self.items, self.columns = items, columns
         self.endResetModel()
-
-    def _matches(self, item: Node) -> bool:
-        return any(self._words in cell.text.casefold() for cell in self._row(item).values())
 
 
 def _rank(cell: Cell | None) -> tuple[int, float, str]:

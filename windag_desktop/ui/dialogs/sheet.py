@@ -1,68 +1,79 @@
-"""What a run asks a person while the rest of it goes on. These dialogs block nothing."""
+"""What a run asks a person, as a sheet at the side of the window. The rest goes on meanwhile."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QPushButton, QWidget
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
 from windag_desktop.app.requests import Breakpoint, Decision, MissingGrants, Request, SkillGap
 from windag_desktop.app.wording import line
 from windag_desktop.engine.enums import Verdict
 from windag_desktop.tools.grants import Grant
 from windag_desktop.ui.displays.texts import LongText
-from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, row
-from windag_desktop.ui.widgets.pieces import Note, paragraph
+from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, icon_button, label, row
+from windag_desktop.ui.widgets.pieces import ENTER, Note, paragraph, tools
 
 _LONGEST_LABEL = 300
 
 
-class RequestDialog(QDialog):
-    """A dialog for what a run asks. It does not take the keyboard, so no stray key answers it."""
+class Sheet(QFrame):
+    """It does not take the keyboard by itself, so no stray key answers it."""
 
-    def __init__(self, parent: QWidget, title: str, lead: str) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    put_off = Signal()
+    """It is left for later, with whatever has been typed."""
+
+    def __init__(self, title: str, lead: str) -> None:
+        super().__init__()
+        self.setProperty("role", "pane")
         self.setWindowTitle(line(title))
+        self.setAccessibleName(line(title))
         self.note = Note()
-        self.body = column(Elided(line(title), role="title"), on=self, gap=12)
-        self.body.setContentsMargins(24, 20, 24, 16)
+        self.buttons: list[QPushButton] = []
+        later = icon_button("x", "Later", self.put_off.emit)
+        self.head = row(label("Waiting for you", role="pill", tone="amber"), STRETCH, later, gap=0)
+        self.body = column(self.head, Elided(line(title), role="heading"), on=self)
+        self.body.setContentsMargins(16, 8, 12, 12)
         if len(lead) > _LONGEST_LABEL or lead.count("\n") > 4:
             self.body.addWidget(whole := LongText("Question"))
             whole.show_text(lead)
             whole.setMaximumHeight(140)
         elif lead:
             self.body.addWidget(paragraph(lead, tone="muted"))
-        self.setMinimumWidth(520)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
-    def offer(self, *buttons: QPushButton | None) -> None:
+    def offer(self, *buttons: QPushButton) -> None:
         """Ctrl+Enter presses the last of them that is shown."""
         self.body.addWidget(self.note)
-        self.body.addLayout(row(*buttons))
-        last_first = [each for each in reversed(buttons) if each]
-        QShortcut(
-            QKeySequence("Ctrl+Return"),
-            self,
-            lambda: next(each for each in last_first if each.isVisible()).click(),
-        )
+        self.body.addWidget(tools(*buttons))
+        self.buttons += buttons
+
+    def event(self, event: QEvent) -> bool:
+        is_key = event.type() in (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
+        if not (is_key and isinstance(event, QKeyEvent)):
+            return super().event(event)
+        is_main = event.key() in ENTER and event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        if not (is_main or event.key() == Qt.Key.Key_Escape):
+            return super().event(event)
+        event.accept()
+        if event.type() is QEvent.Type.KeyPress and not event.isAutoRepeat():
+            main = next(each for each in reversed(self.buttons) if each.isVisible())
+            (main.click if is_main else self.put_off.emit)()
+        return True
 
 
-class DecisionDialog(RequestDialog):
-    """A dialog for a request that is on record, and so can be left for later."""
+class DecisionSheet(Sheet):
+    """A sheet for a request that is on record."""
 
     decided = Signal(Decision)
 
     def decide(self, verdict: Verdict, text: str | None = None) -> None:
         self.decided.emit(Decision(verdict, text))
 
-    def later(self) -> QPushButton:
-        return button("Later", self.close, role="quiet")
 
-
-class QuestionDialog(DecisionDialog):
+class QuestionSheet(DecisionSheet):
     """A task's own question, a breakpoint, a missing grant, or a gap in the skills."""
 
-    def __init__(self, parent: QWidget, request: Request) -> None:
-        super().__init__(parent, request.node.title, request.question)
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.node.full_title, request.question)
         self._draft = request.draft if isinstance(request, SkillGap) else ""
         self.text = QPlainTextEdit(self, tabChangesFocus=True, visible=False)
         self.name = QLineEdit(self, placeholderText="A skill's name", visible=False)
@@ -76,7 +87,6 @@ class QuestionDialog(DecisionDialog):
             no, yes = "Discard it", button("Keep this skill", self._keep_skill, role="primary")
             self._ask_for(self.text, "The new skill")
             self.text.setPlainText(self._draft)
-            self.resize(680, 560)
         elif isinstance(request, SkillGap):
             no, yes = "Go on without one", button("Use this skill", self._answer, role="primary")
             self._ask_for(self.name, "Skill")
@@ -84,13 +94,14 @@ class QuestionDialog(DecisionDialog):
             no, yes = "Fail the task", button("Answer", self._answer, role="primary")
             self._ask_for(self.text, "Your answer")
             self.text.setPlaceholderText("Your answer")
-        self.offer(self.later(), STRETCH, button(no, lambda: self.decide(Verdict.REJECT)), yes)
+        self.offer(button(no, lambda: self.decide(Verdict.REJECT)), yes)
+        self.body.addStretch(0 if self._draft else 1)
 
     def _ask_for(self, field: QWidget, name: str) -> None:
         field.setAccessibleName(name)
-        self.body.addWidget(field, 1)
+        self.body.addWidget(field, 1 if self._draft else 0)
         field.show()
-        field.setFocus()
+        self.setFocusProxy(field)
 
     def _approve(self) -> None:
         self.decide(Verdict.APPROVE)

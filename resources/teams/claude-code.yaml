@@ -1,0 +1,3 @@
+agents:
+  - name: Claude Code
+    backend: {kind: acp, command: claude-agent-acp}

@@ -1,0 +1,3 @@
+agents:
+  - name: Codex
+    backend: {kind: acp, command: codex-acp}

@@ -1,0 +1,3 @@
+agents:
+  - name: Gemini CLI
+    backend: {kind: acp, command: gemini, args: [--acp]}
