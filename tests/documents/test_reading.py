@@ -48,6 +48,12 @@ def test_word_keeps_moved_text_ticked_boxes_and_the_places_of_footnotes():
     assert " ".join(read.split()) == "New place Agree ☑ ☐ Refuse 5 m[^1]"
 
 
+def test_the_arrows_of_a_flowchart_are_named():
+    namespace = "http://schemas.openxmlformats.org/drawingml/2006/main"
+    arrow = f'<w:r><w:drawing><a:tailEnd type="arrow" xmlns:a="{namespace}"/></w:drawing></w:r>'
+    assert "arrows are not shown" in text("chart.docx", word("Start", arrow))
+
+
 def test_slides_are_numbered_with_their_notes_even_after_an_empty_one():
     deck = pptx.Presentation()
     slides = [deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(3)]
@@ -204,9 +210,10 @@ async def test_ocr_gives_a_scans_text_to_a_model_that_cannot_see(workspace, root
     assert "[Page 2]\n[Read by OCR" in read and read.endswith("Total due 412.50")
 
 
-def test_every_public_sample_is_read_with_no_gap(outside_data):
+def test_every_public_sample_is_read_with_no_gap_but_a_flowcharts_arrows(outside_data):
     files = sorted((outside_data / "documents").glob("*/*"))
     documents = {file.name: reading.read(file.name, file.read_bytes()) for file in files}
-    assert all(each.text and not each.gaps for each in documents.values())
+    assert all(each.text for each in documents.values())
+    assert [name for name, each in documents.items() if each.gaps] == ["textbox.docx"]
     assert [each.scans for each in documents.values() if each.scans] == [(1, 2, 3)]
     assert "髙橋淳,35,名古屋" in documents["test_mskanji.csv"].text

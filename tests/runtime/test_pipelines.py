@@ -5,6 +5,7 @@ import re
 import docx
 import pytest
 
+import windag_desktop
 from tests.runtime.words import in_one_loop, task
 from windag_desktop.errors import Refusal
 from windag_desktop.plan.formats.files import load_plan, plan_from, save_plan
@@ -270,3 +271,20 @@ async def test_pinning_and_editing_a_run_keep_a_maps_steps(desk):
 async def test_what_cannot_work_is_refused(fields, message):
     with pytest.raises(Refusal, match=message):
         plan_from([task("T", **fields)])
+
+
+@pytest.mark.parametrize("way", ["pause", "stop"])
+async def test_a_long_map_is_taken_in_over_many_turns_and_loses_no_row_to_a_stop(tmp_path, way):
+    async def worker(task, inputs):
+        return task.description
+
+    def halt(update, run):
+        if update.kind == "completed":
+            getattr(run._session, way)()
+
+    steps = [task("A", description="{{item}}"), task("B", "A", description="{{item}}")]
+    plan = [task("Each", over=list(map(str, range(1, 901))), tasks=steps)]
+    first = await windag_desktop.run_plan(plan, worker=worker, workspace=tmp_path, on_progress=halt)
+    assert (len(first.tasks) < 2_701) == (way == "stop") and not first.success
+    result = await windag_desktop.resume(first.run_id, worker=worker)
+    assert [row["B"] for row in json.loads(result.output)] == list(map(str, range(1, 901)))

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 MAX_SECONDS = 120.0
 DAYS_KEPT = 30
-_VERSION = 1
+_VERSION = 2
 """Raise it when a parser's results change."""
 
 _failures: dict[Path, str] = {}

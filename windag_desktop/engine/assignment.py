@@ -24,9 +24,9 @@ class Assigner:
         self._steps: dict[tuple[str, str], str] = {}
         """The agent of each step of a map, which is the same for every item."""
 
-    def ahead(self, family: Family) -> dict[str, str]:
+    def ahead(self, family: Family, children: Sequence[Node]) -> dict[str, str]:
         """Picks agents for the unassigned children now, so that their cards can show them early."""
-        open_nodes = [n for n in family.children if n.agent is None and n.task.needs_agent]
+        open_nodes = [n for n in children if n.agent is None and n.task.needs_agent]
         agents = {
             node.id: name
             for node in open_nodes
@@ -37,7 +37,7 @@ class Assigner:
         if strategy is Strategy.LEAST_BUSY or len(self._names) < 2:
             return agents
         open_nodes = [node for node in open_nodes if node.id not in agents]
-        if strategy is Strategy.DEPENDENCY_FIRST and open_nodes:
+        if strategy is Strategy.DEPENDENCY_FIRST and len(family.waves) > 1:
             open_nodes.sort(key=_unblocked(family).__getitem__, reverse=True)
         for node in open_nodes:
             if node.origin is Origin.ITEM:

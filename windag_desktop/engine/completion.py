@@ -34,7 +34,7 @@ def complete(
 
 def _account_of_trial(state: RunState, parent: Node) -> str:
     assert parent.family
-    count = len(parent.children) + parent.family.left_out
+    count = len(parent.children) + len(parent.family.untaken) + parent.family.left_out
     said = f'"{parent.title}" was tried on {len(parent.children):,} of its {count:,} items.'
     if whole := _projected(state, parent, count):
         said += f" Going by those, all of them come to about {_amount(whole, whole.cost)}."
@@ -75,11 +75,12 @@ def _price(state: RunState, parent: Node) -> Iterator[ev.Event]:
     """Pause once, early, if a large map's first items say that the whole will pass the budget."""
     assert parent.family
     items, left = parent.children, parent.family.unsettled
-    if len(items) < _LARGE_MAP or len(items) - left >= _LARGE_MAP:
+    count = len(items) + len(parent.family.untaken)
+    if count < _LARGE_MAP or len(items) - left >= _LARGE_MAP:
         return
     if sum(bool(item.result and _spent_on(item)) for item in items) != _ITEMS_TO_PRICE:
         return
-    whole = _projected(state, parent, len(items))
+    whole = _projected(state, parent, count)
     if whole and (reached := whole.passes(state.budget)):
         total = _amount(whole, whole.priced if reached.limit is Limit.COST else None)
         yield ev.Paused(

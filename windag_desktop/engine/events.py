@@ -418,6 +418,15 @@ class Listed:
     items: tuple[str, ...]
     left_out: int = 0
     """How many more there are, in a run that only tries the first few."""
+    at_once: int = 0
+    """How many become tasks in one turn, so that thousands hold nothing up. 0 is all."""
+
+
+@dataclass(slots=True)
+class ItemsTaken:
+    """The next of a map's listed items become tasks."""
+
+    task: str
 
 
 @dataclass(slots=True)
@@ -453,7 +462,7 @@ Event = (
         | Asked
     )
     | (Decided | Steered | Corrected | MessageSent | Remembered | Landed | ChangesUndone | Spent)
-    | Waited
+    | (Waited | ItemsTaken)
     | Step
     | Outcome
 )

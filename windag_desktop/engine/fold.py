@@ -1,5 +1,6 @@
 """Applies an event to the state. It decides nothing, so old journals outlive changes of policy."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, get_type_hints
 
@@ -312,9 +313,15 @@ def _interrupted(state: RunState, event: ev.AttemptInterrupted) -> None:
 
 @_effect
 def _listed(state: RunState, event: ev.Listed) -> None:
-    tree.add_items(state, node := tree.end(state, event), event.items)
-    assert node.family
-    node.family.left_out = event.left_out
+    node = tree.end(state, event)
+    node.family = Family(left_out=event.left_out, untaken=deque(event.items), at_once=event.at_once)
+    state.filling.append(node)
+    tree.take_items(state, node)
+
+
+@_effect
+def _items_taken(state: RunState, event: ev.ItemsTaken) -> None:
+    tree.take_items(state, state.nodes[event.task])
 
 
 @_effect

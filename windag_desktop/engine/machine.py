@@ -57,6 +57,8 @@ class Machine:
             return None
         if state.root.status in SETTLED:
             return ev.RunFinished(RunStatus(state.root.status))
+        if state.filling:
+            return None
         if state.pause or not state.attended or self._scheduler.has_queue:
             return ev.RunFinished(RunStatus.PAUSED)
         return None
@@ -88,8 +90,8 @@ class Machine:
             self._turn.changed.update(nodes)
             for node in nodes:
                 if node.family and node.family.unassigned and not node.replaced:
-                    node.family.unassigned = False
-                    if agents := self._assigner.ahead(node.family):
+                    children, node.family.unassigned = node.family.unassigned, []
+                    if agents := self._assigner.ahead(node.family, children):
                         self._record(ev.Assigned(agents))
                 for event in rules.review(state, node):
                     self._record(event)

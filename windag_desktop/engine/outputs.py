@@ -77,7 +77,10 @@ def _summary(node: Node) -> str:
 
 def is_partial(parent: Node) -> bool:
     """Whether a trial has left items out. What it made must not take the place of the whole."""
-    return any(n.family and n.family.left_out for n in (parent, *parent.descendants()))
+    return any(
+        n.family and (n.family.left_out or n.family.untaken)
+        for n in (parent, *parent.descendants())
+    )
 
 
 def _replan(node: Node) -> str:

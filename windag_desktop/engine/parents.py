@@ -21,6 +21,8 @@ _FAILURES_NAMED = 5
 def lead(state: RunState, node: Node) -> Events:
     family, last = node.family, node.last
     assert family
+    if family.untaken:
+        return
     if state.drafting:
         if last and isinstance(last.outcome, ev.AttemptFailed):
             yield ev.Failed(node.id, last.outcome.failure)

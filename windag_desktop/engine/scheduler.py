@@ -150,13 +150,13 @@ class Scheduler:
         family = parent.family
         assert family
         linked, paths = self._paths.get(family, (None, {}))
-        if linked is family.waves:
+        paths = paths if linked is family.waves else {}
+        if not (new := family.children[len(paths) :]):  # Only a map grows with the same waves.
             return paths
-        seconds = {child: self._seconds(child) for child in family.children}
+        seconds = {child: self._seconds(child) for child in new}
         known = [value for value in seconds.values() if value is not None]
         usual = (sum(known) / len(known) if known else 0) or 1.0
-        paths = {}
-        for wave in reversed(family.waves):
+        for wave in [new] if paths else reversed(family.waves):
             for child in wave:
                 own = seconds[child]
                 after = max(map(sum, map(paths.__getitem__, child.dependents)), default=0.0)

@@ -1,6 +1,6 @@
 """What is known about a run at one moment. Only `fold` changes it."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -306,13 +306,17 @@ class Family:
     waves: list[list[Node]] = field(default_factory=list)
     unsettled_by_wave: list[int] = field(default_factory=list)
     unsettled: int = 0
-    unassigned: bool = False
+    unassigned: list[Node] = field(default_factory=list)
+    """The children that may still need an agent picked."""
     repeats: int = 0
     """How many times a group that repeats has started again."""
     last_round: tuple[tuple[str, str], ...] = ()
     """The title and output of each of its tasks, as the round before left them."""
     left_out: int = 0
     """How many of a map's items a trial leaves for the whole run."""
+    untaken: deque[str] = field(default_factory=deque)
+    """A map's items that are not tasks yet."""
+    at_once: int = 0
 
 
 @dataclass(slots=True)
@@ -365,6 +369,8 @@ class RunState:
     warnings: dict[str, None] = field(default_factory=dict)
     spend: Spend = field(default_factory=Spend)
     spend_by_agent: dict[str, Spend] = field(default_factory=dict)
+    filling: list[Node] = field(default_factory=list)
+    """The maps that have untaken items. Whoever drives the run records `ItemsTaken` for them."""
     planned_tasks: int = 0
     drafting: bool = False
     """The coordinator's plan has not validated yet."""

@@ -1,6 +1,6 @@
 """Keeps a run's nodes linked, and their counters true, as tasks come, go and change status."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import BROKEN, DONE, SETTLED, Origin, Status
@@ -102,10 +102,14 @@ def question_before(node: Node) -> str:
     return _BREAKPOINT
 
 
-def add_items(state: RunState, parent: Node, items: Sequence[str]) -> None:
-    """Give a map one child for each item: the map's own task or steps, with `{{item}}` known."""
-    parent.family = Family()
-    written = parent.written
+def take_items(state: RunState, parent: Node) -> None:
+    """Give a map a child for each of its next items: its own task or steps, with the item known."""
+    family, written = parent.family, parent.written
+    assert family
+    first, count = (
+        len(family.children),
+        min(family.at_once or len(family.untaken), len(family.untaken)),
+    )
     template = written.replace(
         type=_ITEM_TYPES[written.doer],
         over=None,
@@ -118,9 +122,10 @@ def add_items(state: RunState, parent: Node, items: Sequence[str]) -> None:
     )
     fields = fields_of_items(written)
     is_named = any(name == ITEM or name in fields for name in PLACEHOLDER.findall(written.title))
-    for number, item in enumerate(items, 1):
+    for index in range(first, first + count):
+        item = family.untaken.popleft()
         values = values_for_item(parent.values, item, fields)
-        own = f"{parent.id}#{number}"
+        own = f"{parent.id}#{index + 1}"
         steps = prefixed(written.tasks, f"{own}.") if written.tasks else ()
         node = _add(state, parent, template.replace(id=own, tasks=steps), Origin.ITEM, values)
         if is_named:
@@ -130,8 +135,16 @@ def add_items(state: RunState, parent: Node, items: Sequence[str]) -> None:
         node.task = node.task.replace(title=title, description=node.task.brief)
         for each in (node, *node.descendants()):
             each.notes = parent.notes
-        node.agent = parent.agent
-    _link(state, parent)
+        node.agent, node.index = parent.agent, index
+    # Items depend on nothing, so they are one wave, and those before need no second look.
+    family.waves = family.waves or [family.children]
+    family.unsettled += count
+    family.unsettled_by_wave = [family.unsettled]
+    family.unassigned = family.children[first:]
+    if not family.untaken:
+        state.filling.remove(parent)
+    state.shape += 1
+    state.touched += parent, *family.unassigned
 
 
 def _label(item: str) -> str:
@@ -175,6 +188,8 @@ def clear(state: RunState, parent: Node) -> None:
     for child in (parent.family.replaced + parent.children) if parent.family else ():
         _forget(state, child)
     parent.family = None
+    if parent in state.filling:
+        state.filling.remove(parent)
     state.shape += 1
 
 
@@ -260,6 +275,8 @@ def _take_out(state: RunState, node: Node) -> Iterable[Node]:
             end(state, ev.AttemptInterrupted(gone.active.id))
         state.counts[gone.status] -= not gone.replaced
         gone.replaced = True
+        if gone.family and gone.family.untaken and gone in state.filling:
+            state.filling.remove(gone)
     return nodes
 
 
@@ -282,7 +299,7 @@ def _link(state: RunState, parent: Node) -> None:
             child.broken_dependencies += dependency.status in BROKEN
         family.unsettled_by_wave[child.wave] += child.status not in SETTLED
     family.unsettled = sum(family.unsettled_by_wave)
-    family.unassigned = True
+    family.unassigned = list(children)
     if family.chosen and family.chosen.replaced:
         family.chosen = None
     state.shape += 1

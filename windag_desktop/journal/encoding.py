@@ -51,6 +51,7 @@ STORED_NAMES: dict[type, str] = {
     ev.AttemptBlocked: "Blocked",
     ev.Planned: "Planned",
     ev.Listed: "Listed",
+    ev.ItemsTaken: "ItemsTaken",
     ev.AttemptInterrupted: "Interrupted",
 }
 """These never change, whatever the classes are called."""

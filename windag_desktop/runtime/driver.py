@@ -42,7 +42,7 @@ class Driver:
         self._machine = Machine(state, fit, duration)
         self._inbox: deque[ev.Event] = deque()
         self._unwritten: deque[tuple[float, list[ev.Event]]] = deque()
-        self._busy = False
+        self._busy = self._is_filling = False
         self._jobs: dict[int, asyncio.Task[None]] = {}
         self._winding_down: set[asyncio.Task[None]] = set()
         self._ended: asyncio.Future[None] | None = None
@@ -75,6 +75,9 @@ class Driver:
                 self._take_turn()
         finally:
             self._busy = False
+        if self._ended and self._state.filling and not self._is_filling:
+            self._is_filling = True
+            asyncio.get_running_loop().call_soon(self._take_items)
 
     def catch_up(self) -> None:
         """Commit whatever a full disk has held back. Raises JournalError if it is still full."""
@@ -89,6 +92,20 @@ class Driver:
             await asyncio.sleep(_SECONDS_TO_CHECKPOINT)
             self._committed.clear()
             await asyncio.to_thread(checkpoint)
+
+    def _take_items(self) -> None:
+        """A long map is taken in over many turns of the loop, so that a window can go on."""
+        self._is_filling = False
+        if self._ended and self._state.filling and self._state.status is RunStatus.RUNNING:
+            self._record_or_end(ev.ItemsTaken(self._state.filling[0].id))
+
+    def _record_or_end(self, *events: ev.Event) -> None:
+        try:
+            self.record(*events)
+        except Exception as bug:  # Left in a task or a callback, it would leave the run hanging.
+            if not self._ended or self._ended.done():
+                raise
+            self._ended.set_exception(bug)
 
     def _note_ending(self) -> bool:
         if ending := self._ended and self._machine.ending():
@@ -144,12 +161,7 @@ class Driver:
             self._inbox.append(outcome)
             if self._jobs:
                 await asyncio.sleep(0)  # Attempts that end together then share one commit.
-            try:
-                self.record()
-            except Exception as bug:  # Left in this task, it would leave the run hanging.
-                if not self._ended or self._ended.done():
-                    raise
-                self._ended.set_exception(bug)
+            self._record_or_end()
 
     def _abandon(self, attempt_id: int) -> None:
         if job := self._jobs.pop(attempt_id, None):

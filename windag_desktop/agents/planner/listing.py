@@ -30,6 +30,7 @@ from windag_desktop.secrets import masking
 from windag_desktop.tools.builtin.files import read_rows
 
 _WIDTH_WITH_NO_MODEL = 3_000
+_TASKS_AT_ONCE = 200
 
 
 async def list_items(context: AttemptContext) -> ev.Listed:
@@ -38,13 +39,16 @@ async def list_items(context: AttemptContext) -> ev.Listed:
     except WindagError as error:
         raise TaskFailed(str(error)) from None
     written = context.node.written
-    if len(items) * len(list(walk([written]))) + len(context.state.nodes) - 1 > MAX_RUN_TASKS:
+    size = len(list(walk([written])))
+    if len(items) * size + len(context.state.nodes) - 1 > MAX_RUN_TASKS:
         raise TaskFailed(
             f"Its {len(items):,} items take the run past its limit of {MAX_RUN_TASKS:,} tasks."
         )
     texts = await asyncio.to_thread(_as_texts, context, items)
     tried = texts[: context.state.options.get("tryRows")]
-    return ev.Listed(context.attempt.id, tuple(tried), len(texts) - len(tried))
+    return ev.Listed(
+        context.attempt.id, tuple(tried), len(texts) - len(tried), _TASKS_AT_ONCE // size + 1
+    )
 
 
 async def _items(context: AttemptContext) -> list[object]:

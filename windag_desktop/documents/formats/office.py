@@ -4,8 +4,10 @@ import email
 import email.policy
 import io
 import os
+import re
 from importlib import import_module
 from typing import Any
+from zipfile import ZipFile
 
 from windag_desktop.documents.document import Document, is_label
 from windag_desktop.documents.formats import packages, word_marks
@@ -14,10 +16,14 @@ from windag_desktop.errors import DocumentError
 
 MAX_XML_MEGABYTES = 64
 _PICTURE = "[A picture or chart, which is not shown.]"
+_ARROWS = "Its arrows are not shown. Save it as a PDF to have a model that can see look at them."
+_ARROWHEAD = re.compile(rb':(?:head|tail)End type="(?!none)')
+_DRAWN_ON = re.compile(r"word/document\.xml|ppt/slides/[^/]+\.xml")
 
 
 def read_word(data: bytes) -> Document:
-    data = word_marks.spelt_out(packages.opened(data, MAX_XML_MEGABYTES), data)
+    package = packages.opened(data, MAX_XML_MEGABYTES)
+    data = word_marks.spelt_out(package, data)
     document = _convert("msword_backend.MsWordDocumentBackend", "docx", data)
     asides = {"furniture": "[Headers, footers and footnotes]", "notes": "[Comments]"}
     parts = [_markdown(document, "body")]
@@ -29,11 +35,11 @@ def read_word(data: bytes) -> Document:
     text = "\n\n".join(parts).strip()
     if text and not text.replace(_PICTURE, "").strip():
         raise DocumentError("it holds only pictures. Save it as a PDF to have them looked at.")
-    return Document(text)
+    return _naming_arrows(text, package)
 
 
 def read_slides(data: bytes) -> Document:
-    packages.opened(data, MAX_XML_MEGABYTES)
+    package = packages.opened(data, MAX_XML_MEGABYTES)
     document = _convert("mspowerpoint_backend.MsPowerpointDocumentBackend", "pptx", data)
     slides: list[str] = []
     for slide in document.body.children:
@@ -42,7 +48,15 @@ def read_slides(data: bytes) -> Document:
             if text := _markdown(document, layer, slide.resolve(document)):
                 parts.append(title + text)
         slides.append("\n".join(parts))
-    return Document("\n\n".join(slides))
+    return _naming_arrows("\n\n".join(slides), package)
+
+
+def _naming_arrows(text: str, package: ZipFile) -> Document:
+    """The boxes of a flowchart are read, and nothing says which of them an arrow joins."""
+    pages = filter(_DRAWN_ON.fullmatch, package.namelist())
+    if not any(_ARROWHEAD.search(package.read(page)) for page in pages):
+        return Document(text)
+    return Document(f"{text}\n\n[{_ARROWS}]", (_ARROWS,))
 
 
 def read_page(data: bytes) -> Document:

@@ -71,6 +71,7 @@ class TableModel(QAbstractTableModel):
         self.columns: list[str] = []
         self._all: list[Node] = []
         self._cells: dict[Node, dict[str, Cell]] = {}
+        self._count = 0
         self._words = ""
         self._order: tuple[str, bool] | None = None
 
@@ -83,9 +84,22 @@ class TableModel(QAbstractTableModel):
             self._all = items
             self._reset([] if self._words else list(items), columns)
             self._arrange()
-        elif self.items:
+            self._count = len(items)
+        elif self._count < len(items):
+            self._grow()
+        if self.items:
             last = self.index(len(self.items) - 1, len(columns) - 1)
             self.dataChanged.emit(self.index(0, 0), last, [])
+
+    def _grow(self) -> None:
+        """A long map gains its rows a few at a time."""
+        self._count = len(self._all)
+        if self._words or self._order:
+            self._arrange()
+        else:
+            self.beginInsertRows(QModelIndex(), len(self.items), len(self._all) - 1)
+            self.items = list(self._all)
+            self.endInsertRows()
 
     def keep(self, words: str) -> None:
         self._words = words.strip().casefold()
@@ -133,6 +147,7 @@ class TableModel(QAbstractTableModel):
             self._arranging.start(self._sift)
         else:
             self._arranging.cancel()
+            self._count = len(self._all)
             self._reset(list(self._all), self.columns)
 
     async def _sift(self) -> None:
