@@ -1,3 +1,3 @@
 agents:
   - name: Claude Code
-    backend: {kind: acp, command: claude-agent-acp}
+    backend: {kind: acp, command: npx, args: [-y, "@agentclientprotocol/claude-agent-acp"]}

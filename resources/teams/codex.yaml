@@ -1,3 +1,3 @@
 agents:
   - name: Codex
-    backend: {kind: acp, command: codex-acp}
+    backend: {kind: acp, command: npx, args: [-y, "@agentclientprotocol/codex-acp"]}

@@ -11,8 +11,9 @@ from windag_desktop.engine import events as ev
 from windag_desktop.plan.editing import edits
 from windag_desktop.plan.formats.files import parse_plan
 from windag_desktop.plan.model import Task
-from windag_desktop.ui.canvas import card_content
+from windag_desktop.ui.canvas import card_content, drawing
 from windag_desktop.ui.canvas.card_painter import CardPainter
+from windag_desktop.ui.canvas.measures import FAR, NEAR
 from windag_desktop.ui.widgets import theme
 
 
@@ -213,3 +214,30 @@ def test_a_stamped_card_looks_like_one_that_is_drawn(qtbot, scale):
         stamped = picture(QPixmap(440, 220), card)
         drawn = picture(QImage(440, 220, QImage.Format.Format_RGB32), card)
         assert np.mean(abs(stamped - drawn) > 40) < 0.002, card.id
+
+
+def words_painted(hand, monkeypatch):
+    words, write = [], drawing.write
+    monkeypatch.setattr(drawing, "write", lambda p, text, *a, **k: words.append(text) or write(p, text, *a, **k))
+    hand.canvas.picture.redraw_all()
+    pixels(hand)
+    return words
+
+
+def test_from_afar_what_needs_attention_is_named(qtbot, monkeypatch):
+    hand = watching(qtbot, sketch.landing_page())
+    hand.canvas.resize(420, 400)
+    hand.press("1")
+    qtbot.waitUntil(lambda: hand.canvas.zoom < FAR)
+    assert {"LOW · Write copy", "Design page structure"} <= {*words_painted(hand, monkeypatch)}
+
+
+def test_a_condition_stands_on_its_wire_at_half_size_too(qtbot, monkeypatch):
+    when = {"task": "Sort", "field": "kind", "is": "bug"}
+    hand = Hand(qtbot, parse_plan([{"title": "Sort"}, {"title": "Fix", "when": when}]))
+    hand.canvas.resize(340, 400)
+    hand.press("1")
+    qtbot.waitUntil(lambda: FAR < hand.canvas.zoom < NEAR)
+    text, rect = hand.canvas.picture._condition(hand.cards["fix"])
+    assert text in words_painted(hand, monkeypatch)
+    assert hand.cards["sort"].rect.right() < rect.left() < rect.right() < hand.cards["fix"].rect.left()

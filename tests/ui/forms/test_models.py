@@ -192,3 +192,24 @@ async def test_other_models_are_offered_and_not_substituted(step, server, monkey
     assert (step.offer.read(), step.times_chosen) == ("local", [])
     select(step.offer.widget, "Granite")
     assert step.offer.read() == GRANITE
+
+
+async def test_a_server_at_a_typed_url_is_found_and_used(step, models, server):
+    server.models = ["qwen3"]
+    step = await step()
+    write(step.url, f"{server.ollama_url}/v1/")
+    assert "Found" in await outcome(step.look)
+    click(step.use_served)
+    assert await until(lambda: step.times_chosen) == ["ollama_chat/qwen3"]
+
+
+async def test_openrouter_takes_a_models_name(stored_keys, step, server, monkeypatch):
+    monkeypatch.setenv("OPENROUTER_API_BASE", server.url)
+    step = await step()
+    select(step.provider.widget, "OpenRouter")
+    write(step.key, "right")
+    assert "Give a model's name" in await outcome(step.test)
+    write(step.name, "maker/small")
+    click(step.test.button)
+    assert await until(lambda: step.times_chosen) == ["openrouter/maker/small"]
+    assert stored_keys == {"OPENROUTER_API_KEY": "right"}

@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
@@ -285,3 +288,19 @@ async def test_help_lists_the_keys_and_the_theme_is_switched_and_kept(open_windo
         assert theme.current.palette is theme.DARK and preferences().value("theme") == "dark"
     finally:
         user.window.actions["theme-system"].trigger()
+
+
+async def test_an_installed_coding_agent_takes_a_goal_with_no_model(
+    open_window, tmp_path, monkeypatch
+):
+    agent = Path(__file__).parents[2] / "tools/acp_agent.py"
+    make(tmp_path, {"bin/gemini": f'#!/bin/sh\nexec "{sys.executable}" "{agent}"\n'})
+    (tmp_path / "bin/gemini").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.defpath}")
+    user = await open_window(model=None, base_url=None, allow="shell")
+    await user.click("Use Gemini CLI")
+    await user.until(lambda: user.tab.page.top_bar.model.text().strip() == "Gemini CLI")
+    user.type_goal("spend")
+    await user.click("Run")
+    await user.ending()
+    assert user.controller.state.root.result.output == "Spent."

@@ -134,7 +134,7 @@ async def test_evidence_is_shown_apart_from_a_tasks_own_rating(open_window, serv
         "B\nChecked: a judge accepted it\nunrated",
     ]
     receipt = said((await user.panel("Result")).receipt)
-    assert {"1 task passed a judge", "Nobody checked A", "Changed\n0 files"} <= {*receipt}
+    assert {"1 task passed a judge", "Not checked: A", "Changed\n0 files"} <= {*receipt}
 
 
 async def test_conflicts_can_be_swapped_and_lifted(open_window, server):

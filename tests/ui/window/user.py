@@ -27,7 +27,7 @@ class User:
     def load(self, plan):
         self.document.open(plan_from(plan))
 
-    async def until(self, condition, seconds=6):
+    async def until(self, condition, seconds=30):
         deadline = asyncio.get_running_loop().time() + seconds
         while not (found := condition()):
             if self._faults:

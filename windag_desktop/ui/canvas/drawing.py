@@ -61,7 +61,8 @@ def broken(text: str, style: Style, width: float) -> tuple[str, str]:
     shown = _type(style)[1].elidedText(text, Qt.TextElideMode.ElideRight, width)
     if shown == text:
         return text, ""
-    first = text[: len(shown)].rpartition(" ")[0] or shown[:-1]
+    # The ellipsis is about two letters wide, and a broken line has none.
+    first = text[: len(shown) + 1].rpartition(" ")[0] or shown[:-1]
     return first, text[len(first) :].strip()
 
 

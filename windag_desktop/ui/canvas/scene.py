@@ -330,7 +330,7 @@ class Scene(QObject):
         for ordering in orderings:
             text = _explanation(ordering)
             drawing.pill(painter, text, drawing.pill_rect(text, ordering.label), "amber")
-        for card in self.diagram.conditional if zoom >= NEAR else ():
+        for card in self.diagram.conditional:
             text, rect = self._condition(card)
             if area.intersects(rect):
                 drawing.pill(painter, text, rect, "blue")

@@ -17,6 +17,12 @@ _FRAME_MS = 33
 _STREAM_MS = 100
 """Nobody reads faster, and repainting fifty cards a frame would take half a core."""
 _TAIL = 400
+_JSON_MARKS = str.maketrans("", "", '{}[]"')
+
+
+def at_a_glance(text: str) -> str:
+    """For one short line, where JSON's marks would only be in the way."""
+    return text.translate(_JSON_MARKS) if '":' in text or '{"' in text else text
 
 
 class Feed(QObject, Watcher):
@@ -101,7 +107,7 @@ class Feed(QObject, Watcher):
     def last_line(self, attempt: Attempt) -> str:
         length = stream.seek(0, io.SEEK_END) if (stream := self._streams.get(attempt.id)) else 0
         tail = self.stream(attempt, max(length - _TAIL, 0))
-        return read_closing(tail).output.rpartition("\n")[2]
+        return at_a_glance(read_closing(tail).output.rpartition("\n")[2])
 
     def _soon(self, within_ms: int = _FRAME_MS) -> None:
         if not self._frame.isActive() or self._frame.remainingTime() > within_ms:

@@ -26,6 +26,7 @@ class Setup(QObject):
         self._own = own_workspace()
         self.options = options.replace(workspace=options.workspace or self._own)
         self.workspace = self.options.folder()
+        self._settings_seen = models.settings.model_dump()
 
     @property
     def in_own_workspace(self) -> bool:
@@ -62,6 +63,12 @@ class Setup(QObject):
     def change(self, **options: Any) -> None:
         self.options = self.options.replace(**options)
         self.changed.emit()
+
+    def catch_up(self) -> None:
+        """Take note of model settings that were changed in another tab."""
+        if self._settings_seen != (now := self.models.settings.model_dump()):
+            self._settings_seen = now
+            self.changed.emit()
 
     def attach(self, paths: Iterable[Path]) -> None:
         self.change(attach=tuple(dict.fromkeys((*self.options.attach, *paths))))

@@ -9,6 +9,7 @@ from typing import Literal
 from PySide6.QtWidgets import QMenu, QWidget
 
 from windag_desktop import storage
+from windag_desktop.app import coding_agents
 from windag_desktop.errors import Refusal
 from windag_desktop.models import urls
 from windag_desktop.plan.formats.files import read_team, save_team
@@ -27,11 +28,7 @@ from windag_desktop.ui.widgets.parts import button, literal
 from windag_desktop.ui.widgets.waiting import choose_file, later, tell_warnings
 
 _MODEL = "model"
-PRESETS = {
-    "Claude Code": ("npx", "-y", "@agentclientprotocol/claude-agent-acp"),
-    "Gemini CLI": ("gemini", "--acp"),
-    "Codex": ("npx", "-y", "@agentclientprotocol/codex-acp"),
-}
+PRESETS = coding_agents.programs()
 _WORKERS = {
     _MODEL: "A model",
     **{name: name for name in PRESETS},

@@ -10,6 +10,7 @@ from windag_desktop.runtime import figures
 from windag_desktop.runtime.result import seconds_of
 from windag_desktop.ui.canvas import card_content
 from windag_desktop.ui.control.controller import Controller
+from windag_desktop.ui.control.feed import at_a_glance
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.widgets import theme
 
@@ -37,7 +38,7 @@ def row_of(node: Node, controller: Controller) -> Row:
     face = card_content.face_in(controller.document, node, stream)
     detail = face.detail
     if node.result and node.result.output and face.state is not card_content.UNDONE:
-        detail = read_closing(node.result.output[:400]).output
+        detail = at_a_glance(read_closing(node.result.output[:400]).output)
     elif node.active and not stream and face.state is theme.STATUS[Status.RUNNING]:
         detail = latest_call(node.active) or detail
     took = figures.duration(seconds_of(node)) if node.result and node.attempts else ""

@@ -219,7 +219,7 @@ class ChangesView(View):
 
     async def _undo_all(self) -> None:
         files = [diff.path for diff in self.diffs]
-        text = f"Later edits are kept, and you can redo this. {NOT_UNDONE}\n\n{listed(files)}"
+        text = f"Later edits are kept, and the latest run's can be redone. {NOT_UNDONE}\n\n{listed(files)}"
         if await confirm(self, f"Undo the changes to {counted(len(files), 'file')}?", text, "Undo"):
             async with self.controller.holding() as session:
                 await session.undo_all()

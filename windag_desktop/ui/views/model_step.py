@@ -48,7 +48,7 @@ class ModelStep(QWidget):
             button(f"Use {name}", later(self._use_agent, name))
             for name in coding_agents.installed()
         ]
-        about = "It works under your own account with its maker."
+        about = "It works under your own account. npx fetches an adapter if it needs one."
         return [card("code", "A coding agent", about, row(*buttons, STRETCH))] if buttons else []
 
     def _found_card(self) -> list[QWidget]:

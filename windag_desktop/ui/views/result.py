@@ -168,6 +168,6 @@ def _receipt(state: RunState) -> Iterator[tuple[Row, str]]:
         yield Row(found, "check", "green", tip=listed(titles, 30)), ""
     if titles := facts.unverified:
         what = titles[0] if len(titles) == 1 else counted(len(titles), "task")
-        yield Row(f"Nobody checked {what}", "circle", "amber", tip=listed(titles, 30)), ""
+        yield Row(f"Not checked: {what}", "circle", "amber", tip=listed(titles, 30)), ""
     yield Row.heading("SPENT"), ""
     yield Row(joined(figures.duration(state.seconds), figures.usage(state.spend)), ""), ""

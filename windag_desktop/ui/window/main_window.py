@@ -176,7 +176,7 @@ class MainWindow(QObject):
         bar.clear()
         for menu in tab.commands.menus:
             bar.addMenu(menu)
-        tab.setup.changed.emit()  # The model may have been chosen in another tab.
+        tab.setup.catch_up()
         tab.run_history.refresh()
 
     def _follow(self, tab: Tab) -> None:

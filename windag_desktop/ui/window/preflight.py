@@ -76,6 +76,7 @@ class Preflight:
             dialog = QDialog(self._window, windowTitle="Choose a model")
             step = ModelStep(self._setup.models)
             step.chosen.connect(dialog.accept)
+            self._setup.changed.connect(dialog.accept)  # A download behind it may finish.
             column(step, on=dialog)
             dialog.resize(680, 600)
             await answer_of(dialog)

@@ -66,7 +66,7 @@ class Tab(TabParts):
         if self.files.origin and self.controller.shows_draft:
             return self.files.name
         run = self.run_history.title if self.controller.latest else ""
-        return run or headline(self.document.plan.goal) or "Untitled"
+        return run or headline(self.document.plan.goal or self.launcher.goal) or "Untitled"
 
     @property
     def tone(self) -> str:

@@ -53,7 +53,8 @@ async def edit(changes: Changes) -> WorkerAnswer:
         raise TaskFailed(f"No change of the model's made the tests pass.\n{trying.failure(ran)}")
     is_shown = (before and not before.ok) or guide.context.task.check
     if not is_shown and any(_has_new_logic(changes, path) for path in changes.paths):
-        return changes.account(ran, "No test shows that this change works.")
+        why = " They passed before it too." if before else ""
+        return changes.account(ran, f"No test shows that this change works.{why}")
     return changes.account(ran)
 
 
