@@ -5,7 +5,12 @@ tasks:
     saveAs: triage.xlsx
     tasks:
       - title: Classify
-        description: "Is this ticket about a bug, about billing, or spam? {{item.text}}"
+        description: |-
+          Sort this ticket.
+          bug: the product does not work as it should.
+          billing: prices, payments or invoices.
+          spam: an advert that has nothing to do with us.
+          The ticket: {{item.text}}
         outputSchema:
           type: object
           properties:

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation, tokens
@@ -131,14 +131,14 @@ def surroundings(context: AttemptContext) -> Titled:
     ]
 
 
-def wanted(node: Node) -> str:
+def wanted(node: Node, spelt: Callable[[str], str] = str) -> str:
     """The task's own words, and its item if they do not hold that."""
     task = node.task
     lines = [task.title, task.description] if task.brief != task.title else [task.title]
     if task.description.startswith(task.title.removesuffix("…")):
         lines = [task.description]
     if (own := node.item) and (item := own.values[ITEM]) not in task.brief:
-        lines.append(f"The item: {item}")
+        lines.append(f"The item: {spelt(item)}")
     return "\n".join(lines)
 
 

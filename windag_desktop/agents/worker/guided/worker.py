@@ -33,6 +33,7 @@ from windag_desktop.engine.branching import tests_of
 from windag_desktop.engine.enums import Cause, Origin
 from windag_desktop.engine.state import Node
 from windag_desktop.models.calls import Model
+from windag_desktop.plan.conditions import as_text
 from windag_desktop.plan.inputs import ITEM
 from windag_desktop.plan.model import Agent, Source
 from windag_desktop.plan.references import Ids, resolve
@@ -73,10 +74,8 @@ class GuidedWorker:
             context, model, talk.traits, agent, instructions=paragraphs(words("system"), own)
         )
         toolbox = await toolbox_for(talk, agent, skill)
-        task, own_file = (
-            prompt_builder.wanted(context.node),
-            await prompt_builder.item_file(talk),
-        )
+        task = prompt_builder.wanted(context.node, _plain)
+        own_file = await prompt_builder.item_file(talk)
         found = Survey()
         if _should_look(context, toolbox.names):
             found = await survey(context, paragraphs(task, *context.task.predicted_files))
@@ -233,6 +232,8 @@ async def _background(talk: Conversation, own_file: prompt_builder.Titled, more:
         ("What the planner found", context.state.brief),
         ("Part of", "" if context.node.origin is Origin.PLANNED or part_of == goal else part_of),
     ]
+    if context.node.item:
+        inputs = [(title, _plain(text)) for title, text in inputs]
     shown = (f"{title}:\n{markdown.fenced(text)}" for title, text in inputs)
     return paragraphs(*(f"{title}: {text}" for title, text in parts if text), *shown, earlier[1])
 
@@ -245,10 +246,11 @@ def _schema_for_conditions(node: Node) -> dict[str, Any] | None:
     return schemas.record(**{"reason": {"type": "string"}} | fields) if fields else None
 
 
-def _plain(item: str) -> str:
+def _plain(text: str) -> str:
+    """A JSON object as lines, since a small model that is shown JSON answers in JSON."""
     with suppress(ValueError, RecursionError, AttributeError):
-        return "\n".join(f"{name}: {value}" for name, value in json.loads(item).items())
-    return item
+        return "\n".join(f"{name}: {as_text(value)}" for name, value in json.loads(text).items())
+    return text
 
 
 def _form(schema: dict[str, object]) -> str:
