@@ -34,7 +34,9 @@ _COMMA = re.compile(r"\s*,?\s*")
 _MOST_FALSE_STARTS = 200
 _MOST_PENDING = 50_000
 
-NOT_FOR_THE_PLANNER = {"model", "frozen", "breakpoint", "runWith", "use", "with"}
+NOT_FOR_THE_PLANNER = {
+    *("model", "frozen", "breakpoint", "runWith", "use", "with", "samples", "escalate")
+}
 _SYNONYMS = {"name": "title", "agent": "assignee", "subtasks": "tasks"} | dict.fromkeys(
     ("dependencies", "depends", "deps", "after", "requires", "needs"), "dependsOn"
 )

@@ -201,7 +201,8 @@ def _earlier_attempts(node: Node) -> Iterable[str]:
                 yield f"One attempt's files were discarded. {failure.error} Read them again."
             case ev.AttemptFailed(failure=failure):
                 yield f"One attempt failed, and its files were discarded: {failure.error}"
-            case ev.AttemptSucceeded(result=result):
+            # A vote needs samples that have not seen each other.
+            case ev.AttemptSucceeded(result=result) if node.task.samples == 1:
                 yield (
                     f"One attempt had LOW confidence, and its files were discarded. {result.doubt} "
                     f"Take a different approach. It said:\n{ends(result.output, _EARLIER_OUTPUT)}"

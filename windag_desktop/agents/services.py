@@ -176,15 +176,37 @@ class RunServices:
             self.person and await self.person.allow(grant, detail, asker)
         )
 
-    async def model_for(self, task: Task, agent: Agent) -> Model:
-        """The model for a task, checked and ready to call."""
-        if self.model:
-            model = self.model
-        elif task.model:
-            model = self.models.choose(task.model)
-        else:
-            model = self.models.choose(agent.model_name, agent.base_url, task.tier)
+    async def model_for(self, task: Task, agent: Agent, level: int = 0) -> Model:
+        """The model for a task that has escalated `level` times, checked and ready to call."""
+        above = self.stronger_models(task, agent)[:level]
+        model = above[-1] if above else self._first_model(task, agent)
         return await self._made_ready(model, from_file=self.model is None)
+
+    def stronger_models(self, task: Task, agent: Agent) -> list[Model]:
+        """Those that a task escalates to, in order. A model that the user has named is the only one."""
+        if self.model or not task.escalate:
+            return []
+        settings = self.models.settings
+        names = [
+            settings.tiers.get("fast"),
+            settings.tiers.get("standard") or settings.default,
+            settings.tiers.get("strong"),
+        ]
+        own = None if agent.backend else self._first_model(task, agent).name
+        if own and own in names:
+            start = names.index(own)
+        else:
+            start = list(Tier).index(Tier.STANDARD if agent.backend else task.tier or Tier.FAST)
+        above = dict.fromkeys(names[start + 1 :])
+        return [self.models.choose(name) for name in above if name and name != own]
+
+    def _first_model(self, task: Task, agent: Agent) -> Model:
+        if self.model:
+            return self.model
+        if task.model:
+            return self.models.choose(task.model)
+        tier = task.tier or (Tier.FAST if task.escalate else None)
+        return self.models.choose(agent.model_name, agent.base_url, tier)
 
     async def _made_ready(self, model: Model, *, from_file: bool) -> Model:
         if model not in self._ready:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from windag_desktop.app.wording import counted
 from windag_desktop.engine import events as ev
+from windag_desktop.engine import sampling
 from windag_desktop.engine.state import Node, RunState, is_gate
 
 
@@ -68,6 +69,28 @@ def evidence_for(node: Node) -> list[str]:
         task.output_schema is not None and "it fits its schema",
     ]
     return [each for each in found if isinstance(each, str) and each] or ["a person wrote it"]
+
+
+def how_it_was_reached(result: ev.Result) -> str:
+    """Its votes, and the model that gave it where there was a choice."""
+    votes = f"{result.votes[0]} of {result.votes[1]} agree" if result.votes else ""
+    return " · ".join(filter(None, (votes, result.model.rpartition("/")[2])))
+
+
+def savings(state: RunState) -> list[str]:
+    """What escalating only where needed, and ending a vote early, have spared."""
+    done = [n for n in state.root.descendants() if n.result and not (n.family or n.result.reused)]
+    climbers = [node for node in done if node.task.escalate]
+    lines = []
+    if stayed := [node for node in climbers if sampling.can_escalate(node)]:
+        tokens = sum(node.spend.tokens for node in stayed if node.spend)
+        lines.append(
+            f"{len(stayed):,} of {counted(len(climbers), 'task')} did without the strongest "
+            f"model, which was spared {tokens:,} tokens."
+        )
+    if spared := sum(sampling.samples_left(node) for node in done if node.attempts):
+        lines.append(f"{counted(spared, 'sample')} did not have to be made.")
+    return lines
 
 
 def _calls(state: RunState) -> Iterator[ev.CallFinished]:

@@ -56,6 +56,12 @@ class Result:
     """Why its confidence is LOW, where that is known."""
     last_word: bool = False
     """Another approach could not settle the doubt, so none is tried."""
+    is_a_ballot: bool = False
+    """It is one sample, and the vote is still open."""
+    votes: tuple[int, int] | None = None
+    """How many samples gave it, and how many were made."""
+    model: str = ""
+    """The one that gave it, in a task that may escalate."""
 
 
 @dataclass(slots=True)
@@ -285,6 +291,8 @@ class ModelChosen:
     skill_digest: str = ""
     rules_digest: str = ""
     """Of the project's own instructions to agents."""
+    stronger: tuple[str, ...] = ()
+    """The models that the task may still escalate to."""
 
 
 @dataclass(slots=True)

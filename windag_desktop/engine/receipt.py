@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from windag_desktop.engine import events as ev
-from windag_desktop.engine.enums import Origin, Status
+from windag_desktop.engine.enums import Status
 from windag_desktop.engine.state import Node, RunState, is_gate
 
 _MOST_LISTED = 40
@@ -56,7 +56,7 @@ def receipt(state: RunState) -> Receipt:
     ]
     nodes = _unverified(state.root)
     # A map stands for its items, of which there may be thousands.
-    named = dict.fromkeys(n.parent if n.parent and n.origin is Origin.ITEM else n for n in nodes)
+    named = dict.fromkeys((node.item and node.item.parent) or node for node in nodes)
     return Receipt(_net_changes(state.changes), commands, [node.title for node in named])
 
 

@@ -6,7 +6,7 @@ and edited at any moment: whatever was touched is simply looked at again.
 
 from collections.abc import Callable, Iterator
 
-from windag_desktop.engine import branching, outputs, parents, steering
+from windag_desktop.engine import branching, outputs, parents, sampling, steering
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.completion import complete
 from windag_desktop.engine.enums import DONE, SETTLED, Cause, Job, Need, Status, Topic, Verdict
@@ -145,9 +145,8 @@ FIRST_STEPS: dict[TaskType, Callable[[RunState, Node], ev.Event]] = {
 def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
     match attempt.outcome:
         case ev.AttemptSucceeded(result=result):
-            doubtful = outputs.is_doubtful(result) and not result.reused  # That has had its chance.
-            if doubtful and has_another_approach(state, node, result):
-                yield ev.Queued(node.id, Job.WORK, ANOTHER_APPROACH)
+            if why := reason_to_go_again(state, node, result):
+                yield ev.Queued(node.id, Job.WORK, why)
             else:
                 yield from complete(state, node, result, own=True)
         case ev.AttemptBlocked(question=question, topic=topic, draft=draft, personal=personal):
@@ -165,8 +164,18 @@ def _conclude(state: RunState, node: Node, attempt: Attempt) -> Events:
             yield ev.Failed(node.id, failure)
 
 
-def has_another_approach(state: RunState, node: Node, result: ev.Result) -> bool:
-    """Whether a doubtful result would now earn the task one more attempt."""
+def reason_to_go_again(state: RunState, node: Node, result: ev.Result) -> str:
+    """Why this result would earn the task one more attempt, if it would."""
+    if result.is_a_ballot:
+        return sampling.ANOTHER_SAMPLE
+    if result.reused or not outputs.is_doubtful(result):
+        return ""
+    if sampling.can_escalate(node):
+        return sampling.A_STRONGER_MODEL
+    return ANOTHER_APPROACH if _has_another_approach(state, node, result) else ""
+
+
+def _has_another_approach(state: RunState, node: Node, result: ev.Result) -> bool:
     return (
         state.plan.settings.on_low_confidence is not OnLowConfidence.WARN
         and node.task.needs_agent
@@ -181,22 +190,29 @@ def _usable_results(attempts: list[Attempt]) -> list[ev.Result]:
 
 
 def _recover(state: RunState, node: Node, failure: ev.Failure) -> Events:
-    attempts = node.round
+    attempts, task, is_own = sampling.on_this_model(node), node.task, failure.cause is Cause.TASK
     causes = [a.outcome.failure.cause for a in attempts if isinstance(a.outcome, ev.AttemptFailed)]
-    times = causes.count(failure.cause)
+    times, ballots = causes.count(failure.cause), sampling.ballots(node)
+    earlier = [result for result in _usable_results(node.round) if not result.is_a_ballot]
     if failure.cause is Cause.COLLISION and (acts := attempts[-1].acts):
         ask = f"{failure.error} This has been run once already: {acts[-1].what}\nRun it again?"
         yield ev.Reset(node.id, ask=ask)
     elif failure.cause is Cause.COLLISION and times < _MAX_COLLISIONS:
         yield ev.Queued(node.id, Job.WORK, alone=times > 1)
-    elif failure.cause is Cause.TASK and times <= node.task.max_retries:
+    elif is_own and sampling.samples_left(node):
+        yield ev.Queued(node.id, Job.WORK, sampling.ANOTHER_SAMPLE)
+    elif is_own and times < sampling.samples_made(node) + task.max_retries and not ballots:
         yield ev.Queued(node.id, Job.WORK)
-    elif (earlier := _usable_results(attempts)) and not earlier[0].withheld:
+    elif is_own and sampling.can_escalate(node):
+        yield ev.Queued(node.id, Job.WORK, sampling.A_STRONGER_MODEL)
+    elif is_own and ballots and not ballots[0].withheld:
+        yield from complete(state, node, sampling.vote(node, ballots))
+    elif earlier and not earlier[0].withheld:
         # The other approach did worse, and a doubtful answer is better than none.
         yield from complete(state, node, earlier[0])
     elif (
-        failure.cause is Cause.TASK
-        and node.task.facts.children is Children.ON_FAILURE
+        is_own
+        and task.facts.children is Children.ON_FAILURE
         and not failure.indivisible
         and _may_expand(state, node)
     ):

@@ -121,6 +121,10 @@ class Task(Record):
     """A judge reviews the output; a string says against what."""
     output_schema: dict[str, JsonValue] | None = None
     max_retries: int = Field(default=0, ge=0, le=100)
+    samples: int = Field(default=1, ge=1, le=25)
+    """How many attempts it may make. The first that passes its check counts, or else they vote."""
+    escalate: bool = False
+    """Work that fails or is LOW goes to the model of the next tier."""
     timeout_seconds: float | None = Field(default=None, gt=0)
     estimate_seconds: float | None = Field(default=None, ge=0)
     memory_scope: MemoryScope = MemoryScope.DEPENDENCIES

@@ -68,8 +68,9 @@ _RESULT = frozenset(
 _WORK = _RESULT | {
     *("writes", "run_with", "singleton", "max_retries", "timeout_seconds", "estimate_seconds")
 }
-_AGENT = _WORK | {"assignee", "skill", "model", "tier", "thinking", "memory_scope"}
-OF_ONE_STEP = ("command", "tool", "arguments", "model", "tier", "thinking", "assignee", "skill")
+_OF_AN_AGENT = ("model", "tier", "thinking", "assignee", "skill", "samples", "escalate")
+_AGENT = _WORK | {*_OF_AN_AGENT, "memory_scope"}
+OF_ONE_STEP = ("command", "tool", "arguments", *_OF_AN_AGENT)
 """Fields that a map has only while it has no steps."""
 
 TASK_TYPES = {

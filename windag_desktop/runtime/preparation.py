@@ -241,11 +241,13 @@ async def check_models(services: RunServices, tasks: Sequence[Task] | None) -> N
     plan = services.state.plan
     tasks = [Task(title="Any")] if tasks is None else [t for t in tasks if t.frozen is None]
     by_name = {agent.name.casefold(): agent for agent in plan.agents}
-    for task in {(t.model, t.tier, t.assignee): t for t in tasks if t.needs_agent}.values():
+    for task in {(t.model, t.tier, t.escalate, t.assignee): t for t in tasks if t.needs_agent}.values():
         named = by_name.get((task.assignee or "").strip().casefold())
         for agent in [named] if named else plan.agents:
             if not agent.backend:
                 await services.model_for(task, agent)
+            for model in services.stronger_models(task, agent):
+                await services.models.require(model, from_file=True)
     judged = any(t.verify or t.logic is Logic.CHOOSE or t.type is TaskType.PHASE for t in tasks)
     if judged or plan.settings.synthesize or services.planner_model:
         await services.coordinator_model()

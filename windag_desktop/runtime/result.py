@@ -65,6 +65,9 @@ class TaskResult:
     replaced: bool
     files: list[str]
     metrics: Metrics
+    model: str | None
+    votes: tuple[int, int] | None
+    """How many samples gave its output, and how many were made."""
 
 
 @_CAMEL
@@ -186,6 +189,8 @@ def _task(node: Node) -> TaskResult:
             _usage(node.spend),
             node.spend.cost if node.spend else None,
         ),
+        (result and result.model) or (model_choice and model_choice.model) or None,
+        result.votes if result else None,
     )
 
 

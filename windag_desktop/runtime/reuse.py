@@ -151,7 +151,8 @@ def _same_choice(context: AttemptContext, twin: Node, chosen: Node) -> ev.Outcom
 
 
 async def _same_work(context: AttemptContext, twin: _Twin, result: ev.Result) -> ev.Outcome | None:
-    services, attempts, then = context.services, twin.node.attempts, twin.node.model_choice
+    services, attempts = context.services, twin.node.attempts
+    then = next(filter(None, (each.model_choice for each in twin.node.round)), None)
     now = None if services.worker else (await work.choose_model(context))[0]
     if attempts and (then and replace(then, attempt=0)) != (now and replace(now, attempt=0)):
         return None

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable
+from dataclasses import replace
 from itertools import takewhile
 from typing import TypeVar
 
@@ -19,9 +20,10 @@ from windag_desktop.agents.worker.guided.worker import GuidedWorker, Unfolded
 from windag_desktop.agents.worker.model_worker import ModelWorker, accept
 from windag_desktop.agents.worker.skill_choice import skill_for
 from windag_desktop.engine import events as ev
-from windag_desktop.engine import outputs
+from windag_desktop.engine import outputs, sampling
 from windag_desktop.engine.enums import Confidence
-from windag_desktop.engine.rules import has_another_approach
+from windag_desktop.engine.rules import reason_to_go_again
+from windag_desktop.models.calls import Model
 from windag_desktop.plan.task_types import Doer, TaskType
 from windag_desktop.skills.skill import Skill
 from windag_desktop.tools.grants import Grant
@@ -40,7 +42,7 @@ async def work(context: AttemptContext) -> ev.Outcome:
         await _wait_for_model(context)
     try:
         examiner, result = await _in_time(context, DOERS[context.task.doer](context))
-        merges = 0
+        result, merges = await _counted(context, result), 0
         while collision := await _land(context, result, bool(examiner.revise) and merges < _MERGES):
             merges += 1
             result = await _in_time(context, _merge(context, examiner, collision))
@@ -68,9 +70,12 @@ async def check(context: AttemptContext) -> ev.Outcome:
 async def choose_model(context: AttemptContext) -> tuple[ev.ModelChosen, Skill | None]:
     """Settle which model, skill and rules the task is done with."""
     agent = context.services.agent(context.attempt.agent)
-    skill = await skill_for(context)
-    model = "" if agent.backend else (await context.services.model_for(context.task, agent)).name
-    step = ev.ModelChosen(context.attempt.id, model)
+    skill, model = await skill_for(context), await _model(context)
+    stronger = context.services.stronger_models(context.task, agent)
+    if context.task.escalate and not stronger:
+        context.services.warn("Nothing can escalate: no tier has a stronger model for this run.")
+    step = ev.ModelChosen(context.attempt.id, model.name if model else "")
+    step.stronger = tuple(each.name for each in stronger[sampling.level(context.node) :])
     if skill:
         step.skill, step.skill_digest = skill.name, prompt_builder.digest(skill.body)
     if rules := (await context.services.project()).rules:
@@ -105,13 +110,37 @@ async def seen_through(act: Awaitable[T]) -> T:
         raise
 
 
+async def _model(context: AttemptContext) -> Model | None:
+    """None while a coding agent does the work."""
+    agent, level = context.services.agent(context.attempt.agent), sampling.level(context.node)
+    if agent.backend and not level:
+        return None
+    return await context.services.model_for(context.task, agent, level)
+
+
+async def _counted(context: AttemptContext, result: ev.Result) -> ev.Result:
+    """The result as one of its task's samples, and with its model's name if there is a choice."""
+    node, task = context.node, context.task
+    if task.escalate and (choice := context.attempt.model_choice):
+        result.model = choice.model or context.attempt.agent or ""
+    if task.samples == 1 or result.checked or not task.needs_agent:
+        return result
+    if len(context.changed) > bool(task.save_as):
+        context.warn(f'"{node.title}" changed files, so only a check can choose among its samples.')
+        return result
+    winner = sampling.vote(node, [*sampling.ballots(node), result])
+    if winner.output != result.output:
+        await saving.save(context, winner.output)
+    return replace(winner, withheld=False)
+
+
 async def _land(context: AttemptContext, result: ev.Result, may_merge: bool) -> str:
     """Land the attempt's files. If they collide, this gives what their author needs to merge."""
     if (call := context.next_call("collision")) in context.returned:
         return context.returned[call].output
     if not context.changed:
         return ""
-    if outputs.is_doubtful(result) and has_another_approach(context.state, context.node, result):
+    if reason_to_go_again(context.state, context.node, result):
         result.withheld = True
         return ""
     try:
@@ -150,9 +179,9 @@ def _as_text(diffs: list[FileDiff]) -> str:
 
 async def _wait_for_model(context: AttemptContext) -> None:
     """Start the task's model before its time limit begins."""
-    services, agent = context.services, context.services.agent(context.attempt.agent)
-    if context.task.needs_agent and not (services.worker or agent.backend):
-        await services.models.traits(await services.model_for(context.task, agent))
+    services = context.services
+    if context.task.needs_agent and not services.worker and (model := await _model(context)):
+        await services.models.traits(model)
 
 
 async def _in_time(context: AttemptContext, producing: Awaitable[T]) -> T:
@@ -195,7 +224,8 @@ DOERS = {Doer.AGENT: _by_agent, Doer.COMMAND: _by_command, Doer.TOOL: _by_tool}
 async def _first_answer(context: AttemptContext) -> tuple[Examiner, WorkerAnswer]:
     agent = context.services.agent(context.attempt.agent)
     _, skill = await choose_model(context)
-    if agent.backend:
+    if (model := await _model(context)) is None:
+        assert agent.backend
         work = await delegate(context, agent, agent.backend, skill)
         if context.task.writes and not context.changed:
             work.confidence, work.doubt = (
@@ -203,7 +233,6 @@ async def _first_answer(context: AttemptContext) -> tuple[Examiner, WorkerAnswer
                 "It was to change files, and changed none.",
             )
         return Examiner(context), work
-    model = await context.services.model_for(context.task, agent)
     await (own_check := Check(context)).try_before()
     guided = await GuidedWorker.brief(context, agent, model, skill)
     worker = guided or await ModelWorker.brief(context, agent, model, skill)

@@ -95,7 +95,8 @@ def _ready_for_steps(parent: Task) -> Task:
     """A map that gains its first step no longer has an agent or a model of its own."""
     if parent.call or parent.output_schema:
         raise Refusal(f'"{parent.title}" does its own work for each item, so it cannot hold steps.')
-    return parent.replace(**dict.fromkeys(set(OF_ONE_STEP) - {"arguments"}))
+    blank = Task(title=parent.title)
+    return parent.replace(**{name: getattr(blank, name) for name in OF_ONE_STEP})
 
 
 def _nesting(tasks: Sequence[Task]) -> int:

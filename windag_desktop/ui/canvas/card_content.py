@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from windag_desktop.app.evidence import how_it_was_reached
 from windag_desktop.app.wording import JOBS, counted, joined, line
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import BROKEN, DONE, Job, Need, Origin, RunStatus, Status
@@ -239,7 +240,9 @@ def _spent(node: Node) -> str:
     costs = [each.spend.cost for each in nodes if each.spend and each.spend.calls]
     cost = figures.cost(None if None in costs else sum(filter(None, costs))) if costs else None
     tries = sum(attempt.job is Job.WORK and attempt.first == attempt.id for attempt in node.round)
-    return joined(counted(tries, "attempt") if tries > 1 else None, figures.duration(seconds), cost)
+    how = node.result and how_it_was_reached(node.result)
+    how = how or (counted(tries, "attempt") if tries > 1 else None)
+    return joined(how, figures.duration(seconds), cost)
 
 
 def _why(node: Node) -> str:

@@ -118,6 +118,10 @@ def task_fields(offers: Offers) -> list[Field]:
         Field("model", "Model", ed.line("The agent's, or yours", offers.models), section=model),
         Field("tier", "Tier", ed.choice(tiers),
               "Picks among your models, unless the task or its agent names one.", section=model),
+        Field("escalate", "Give failed or LOW work to the next tier", ed.switch,
+              "It starts at the fast tier, unless you choose another.", section=model),
+        Field("samples", "Samples", ed.number("1"),
+              "The first that passes the check counts. With no check, they vote.", section=model),
         Field("thinking", "Thinking", ed.choice({None: "The agent's"} | thinking), section=model),
         Field("memory_scope", "Its prompt holds", ed.choice(scopes), section=model),
 

@@ -6,9 +6,11 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
+from windag_desktop.app.evidence import how_it_was_reached
 from windag_desktop.app.wording import line
 from windag_desktop.engine import rows
 from windag_desktop.engine.enums import Status
+from windag_desktop.engine.outputs import is_doubtful
 from windag_desktop.engine.state import Node
 from windag_desktop.plan.conditions import as_text, parsed
 from windag_desktop.ui.qt.background import Newest
@@ -47,6 +49,12 @@ def cells_of(item: Node) -> dict[str, Cell]:
             said = step.failure.error if step.failure else look.word
             said = f"Skipped: {step.passed_over}" if step.passed_over else said
             cells[name] = Cell("" if step.untouched else said, step, look.tone)
+    for step in (item, *item.descendants()):
+        if not step.family and (step.task.samples > 1 or step.task.escalate):
+            result = step.result
+            name = "Answered by" if step is item else f"{step.written.title}: answered by"
+            tone = "red" if result and is_doubtful(result) else "muted"
+            cells.setdefault(name, Cell(how_it_was_reached(result) if result else "", step, tone))
     return cells
 
 

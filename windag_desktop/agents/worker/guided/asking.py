@@ -16,6 +16,7 @@ from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.markdown import Fence
 from windag_desktop.agents.prompting import assistant, paragraphs, system, user
 from windag_desktop.engine import events as ev
+from windag_desktop.engine.sampling import samples_made
 from windag_desktop.errors import Refusal
 from windag_desktop.models.calls import Model, Traits
 from windag_desktop.plan.model import Agent
@@ -122,6 +123,7 @@ class Asker:
 
     def _open(self, question: str, most_tokens: int | None, varied: bool) -> Conversation:
         talk = Conversation(self.context, self.role, self.model, self.traits, self.agent)
+        varied |= self.role == "work" and samples_made(self.context.node) > 1
         if talk.temperature is None or varied:
             talk.temperature = VARIED if varied else 0
         talk.max_tokens = talk.max_tokens or most_tokens

@@ -71,6 +71,8 @@ async def as_map(guide: Guide) -> Task | None:
         assignee=guide.context.attempt.agent,
         model=task.model,
         tier=task.tier,
+        samples=task.samples,
+        escalate=task.escalate,
     )
 
 

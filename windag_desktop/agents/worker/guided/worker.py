@@ -29,6 +29,7 @@ from windag_desktop.agents.worker.guided.looking import Survey, survey
 from windag_desktop.agents.worker.guided.routing import Kind
 from windag_desktop.agents.worker.model_worker import accept, persona
 from windag_desktop.engine import events as ev
+from windag_desktop.engine import sampling
 from windag_desktop.engine.branching import tests_of
 from windag_desktop.engine.enums import Cause, Origin
 from windag_desktop.engine.state import Node
@@ -176,10 +177,11 @@ async def _mended(changes: Changes, objection: str) -> WorkerAnswer:
 
 def _needs_own_tools(context: AttemptContext, agent: Agent) -> bool:
     """The steps know only files. And where they have failed, the other way gets its turn."""
-    outcomes = (attempt.outcome for attempt in context.node.round)
+    outcomes = (attempt.outcome for attempt in sampling.on_this_model(context.node))
     failures = sum(
         isinstance(o, ev.AttemptFailed) and o.failure.cause is Cause.TASK for o in outcomes
     )
+    retries = max(failures - sampling.samples_made(context.node) + 1, 0)
     others = any(
         "__" in name or name.startswith("web_") or name in context.state.plan.mcp_servers
         for name in agent.tools or ()
@@ -187,7 +189,7 @@ def _needs_own_tools(context: AttemptContext, agent: Agent) -> bool:
     has_url = Grant.WEB in context.services.obtainable and re.search(
         r"https?://", context.task.brief
     )
-    return bool(failures % 2 or others or has_url or context.services.tools)
+    return bool(retries % 2 or others or has_url or context.services.tools)
 
 
 def _should_look(context: AttemptContext, tools: list[str]) -> bool:
