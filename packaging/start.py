@@ -22,7 +22,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 WITHOUT_QT = {
     *("run", "plan", "check", "resume", "runs", "show", "pin", "report", "undo", "fork"),
-    *("amend", "delete", "skills", "-h", "--help", "--version"),
+    *("amend", "commit", "eval", "delete", "skills", "-h", "--help", "--version"),
 }
 # What Qt loads from the system, and its package on Debian and on Arch. Fedora installs by library.
 QT_LIBRARIES = {
@@ -53,7 +53,12 @@ def main(arguments: list[str]) -> int:
     make_environment("[dev]" if testing else "")
     if testing:
         os.chdir(ROOT)
-        command = [str(PYTHON), "-m", "pytest", *(arguments[1:] or ["-n", "auto", "-q"])]
+        command = [
+            str(PYTHON),
+            "-m",
+            "pytest",
+            *(arguments[1:] or ["-n", "auto", "--dist", "worksteal", "-q"]),
+        ]
     else:
         command = [str(PYTHON), "-P", "-m", "windag_desktop", *arguments]
     if os.name != "nt":
@@ -70,9 +75,11 @@ def make_environment(extras: str) -> None:
     if not PYTHON.exists() or not any(ENVIRONMENT.glob("installed-*")):
         perform([sys.executable, "-m", "venv", "--clear", str(ENVIRONMENT)])
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    perform([*pip, "--constraint", str(CONSTRAINTS), "--editable", f".{extras}"])
-    # pip compiles every package but an editable one.
-    perform([str(PYTHON), "-m", "compileall", "-q", "windag_desktop"])
+    perform([*pip, "--no-compile", "--constraint", str(CONSTRAINTS), "--editable", f".{extras}"])
+    # pip would compile on one core, and leave out an editable package.
+    compiling = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2, workers=0)"
+    for folder in ("windag_desktop", str(ENVIRONMENT)):
+        perform([str(PYTHON), "-W", "ignore", "-c", compiling, folder])
     for earlier in ENVIRONMENT.glob("installed-*"):
         earlier.unlink()
     stamp.write_text(extras)

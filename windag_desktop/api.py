@@ -5,9 +5,14 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from windag_desktop.agents.services import Worker
+from windag_desktop.app.evaluation.arms import ONE_AGENT
+from windag_desktop.app.evaluation.cases import cases_from
+from windag_desktop.app.evaluation.running import Evaluation
+from windag_desktop.app.evaluation.scores import Scores
 from windag_desktop.app.operations import INSTRUCTIONS, Instruction
 from windag_desktop.app.progress import Update, UpdateWatcher
 from windag_desktop.app.session import Session
@@ -125,6 +130,33 @@ async def amend(plan: PlanLike, change: str, **options: Unpack[RunOptions]) -> P
     call = _Call(options)
     async with call.host() as host:
         return (await proposals.amend(await _plan(plan), change, call.options, host)).plan
+
+
+async def evaluate(
+    plan: PlanLike | None,
+    cases: FilePath | Sequence[Mapping[str, Any]],
+    *,
+    against: PlanLike | None = None,
+    afresh: bool = False,
+    **options: Unpack[RunOptions],
+) -> Scores:
+    """Score a plan, or with None each case's goal. `against` is "one-agent" or another plan."""
+
+    def read(given: PlanLike | None) -> Plan | Path | None:
+        if isinstance(given, str | os.PathLike):
+            return Path(given)
+        return given if given is None or isinstance(given, Plan) else plan_from(given)
+
+    call = _Call(options)
+    if call.team:
+        raise Refusal("An evaluation takes its team from the plan or from a file.")
+    listed = Path(cases) if isinstance(cases, str | os.PathLike) else cases_from(cases)
+    other = ONE_AGENT if against == ONE_AGENT else read(against)
+    async with call.host() as host:
+        made = await asyncio.to_thread(Evaluation, read(plan), listed, other, call.options, host)
+        if afresh or host.worker or host.tools:  # There is no telling whether those have changed.
+            await asyncio.to_thread(made.forget)
+        return await made.run()
 
 
 async def resume(run: str, **options: Unpack[ResumeOptions]) -> RunResult:

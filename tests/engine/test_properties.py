@@ -8,7 +8,7 @@ import pytest
 
 from tests.engine.bench import Bench, snapshot
 from windag_desktop.engine import events as ev
-from windag_desktop.engine import live_edits
+from windag_desktop.engine import live_edits, sampling
 from windag_desktop.engine.enums import (
     SETTLED,
     Action,
@@ -67,6 +67,8 @@ class World:
                 "breakpoint": rng.random() < 0.03,
                 "verify": rng.random() < 0.1,
             }
+            if kind in ("atomic", "composite"):
+                task |= {"samples": rng.choice([1, 1, 3]), "escalate": rng.random() < 0.2}
             if kind == "group":
                 task["logic"] = logic = rng.choice(["and", "or", "choose"])
                 task["tasks"] = self.tasks(rng.randint(1, 3), level + 1, logic == "and")
@@ -88,6 +90,8 @@ class World:
         rng, bench = self.rng, self.bench
         attempt = rng.choice(list(bench.state.active.values()))
         node, roll = attempt.node, rng.random()
+        if node.task.escalate and attempt.job is Job.WORK and not attempt.model_choice:
+            bench.send(ev.ModelChosen(attempt.id, stronger=("a", "b")[sampling.level(node) :]))
         if bench.state.pause:
             bench.send(ev.AttemptInterrupted(attempt.id))
         elif roll < (0.3 if attempt.job is Job.WORK else 0.1):
@@ -107,6 +111,8 @@ class World:
             result = ev.Result(
                 rng.choice(["ok", "ok", "no"]), rating, replan="news" * (rng.random() < 0.1)
             )
+            if attempt.job is Job.WORK and node.task.samples > 1 and roll <= 0.8:
+                result = sampling.vote(node, [*sampling.ballots(node), result])
             bench.send(ev.AttemptSucceeded(attempt.id, result))
         else:
             self.plan(attempt)

@@ -74,8 +74,8 @@ async def test_a_person_is_asked_with_the_exact_command_at_first_need(stage):
         def __init__(self):
             self.asked = []
 
-        async def allow(self, grant, detail, task):
-            self.asked.append((grant, detail, task))
+        async def allow(self, grant, detail, node):
+            self.asked.append((grant, detail, node.title))
             return False
 
     stage.person = Wary()

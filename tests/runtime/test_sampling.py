@@ -131,7 +131,10 @@ async def test_a_stronger_model_that_cannot_be_called_is_refused_before_any_work
 
 
 async def test_a_coding_agent_is_sampled_and_then_gives_way_to_the_strong_model(tiers):
-    program = {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "tools/acp_agent.py")]}
+    program = {
+        "command": sys.executable,
+        "args": [str(Path(__file__).parents[1] / "tools/acp_agent.py")],
+    }
     tiers.script(work=turns(write("made", "x"), "Done."))
     step = task("spend", samples=2, escalate=True, check="test -e made")
     plan = {"agents": [{"name": "coder", "backend": program}], "tasks": [step]}

@@ -9,6 +9,7 @@ import pytest
 
 from tests.journal.released import restore_paused_run
 from tests.runtime.words import in_one_loop, statuses, task, turns, write
+from tests.scripted import Say
 from windag_desktop import storage
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Verdict
@@ -87,7 +88,7 @@ async def test_a_damaged_row_stops_only_its_own_run(stage):
 
 @pytest.mark.parametrize("kept", [0.0, 0.9])
 async def test_a_damaged_journal_is_set_aside_and_what_can_be_read_is_kept(stage, kept):
-    stage.script(work=["Short.", "word " * 20_000])
+    stage.script(work=["Short.", Say(["word " * 20_000])])
     first, _ = [await stage.run([task("A")]) for _ in range(2)]
     data = journal().read_bytes()
     journal().write_bytes(damaged := data[: int(len(data) * kept)] or b"not a database" * 99)

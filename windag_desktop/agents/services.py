@@ -183,7 +183,7 @@ class RunServices:
         return await self._made_ready(model, from_file=self.model is None)
 
     def stronger_models(self, task: Task, agent: Agent) -> list[Model]:
-        """Those that a task escalates to, in order. A model that the user has named is the only one."""
+        """Those that a task escalates to, in order. It never leaves one that the user named."""
         if self.model or not task.escalate:
             return []
         settings = self.models.settings

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,15 @@ def _commands(command_given: str) -> tuple[ArgumentParser, list[str]]:
     amend.add_argument("change", type=_text, metavar="SENTENCE")
     writes(amend)
     _run_options(amend, new=False)
+
+    evaluate = command("eval", "score a plan on your own cases", "warming.with_models")
+    evaluate.set_defaults(name="evaluate")
+    evaluate.add_argument("plan", nargs="?", type=Path, metavar="PLAN")
+    evaluate.add_argument("--cases", type=Path, metavar="FILE", required=True)
+    evaluate.add_argument("--against", metavar="one-agent|PLAN", help="score this too")
+    evaluate.add_argument("--min-right", type=_percent, default=0, metavar="PERCENT")
+    evaluate.add_argument("--afresh", action="store_true", help="reuse no earlier run of a case")
+    _run_options(evaluate, new=True)
 
     check = command("check", "validate a plan, with no model call", "plans.check")
     check.add_argument("plan", type=Path, metavar="PLAN")
@@ -213,6 +223,13 @@ def _run_options(parser: ArgumentParser, *, new: bool) -> None:
 def _text(argument: str) -> str:
     """Bytes that the locale could not decode are taken as UTF-8."""
     return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _percent(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := float(text.removesuffix("%"))) <= 100:
+            return number
+    raise ArgumentTypeError("give a number from 0 to 100")
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -1,9 +1,10 @@
-"""The commands that call models: `run`, `resume`, `plan` and `amend`."""
+"""The commands that call models: `run`, `resume`, `plan`, `amend` and `eval`."""
 
 import asyncio
 from argparse import Namespace
 from collections.abc import Callable, Coroutine
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from windag_desktop.app import wording
@@ -59,6 +60,35 @@ async def amend(arguments: Namespace, models: Models) -> None:
     printing.warn([*warnings, *proposal.warnings])
     printing.note(wording.proposed(difference(before, proposal.plan)))
     write_plan(proposal.plan, arguments.output)
+
+
+async def evaluate(arguments: Namespace, models: Models) -> int:
+    from windag_desktop.app.evaluation.arms import ONE_AGENT
+    from windag_desktop.app.evaluation.running import Evaluation
+    from windag_desktop.app.evaluation.scores import Arm
+
+    def tell(arm: Arm, number: int) -> None:
+        if cell := arm.cells[number]:
+            name, mark = evaluation.cases[number].name, "✓" if cell.right else "✗"
+            printing.note(f"{mark} {wording.joined(name, arm.name, wording.line(cell.why))}")
+
+    options, against = Options.of(**options_of(arguments)), arguments.against
+    against = against if against in (None, ONE_AGENT) else Path(against)
+    evaluation = await asyncio.to_thread(
+        Evaluation, arguments.plan, arguments.cases, against, options, Host(models)
+    )
+    if arguments.afresh:
+        await asyncio.to_thread(evaluation.forget)
+    scores = await evaluation.run(tell)
+    if arguments.json:
+        printing.show_json(scores.as_json())
+    else:
+        printing.show("\n".join([*(f"{a.name}: {a}" for a in scores.arms), scores.verdict]).strip())
+    if scores.unfinished:
+        printing.note(f"{scores.unfinished} Give the same command again to go on.")
+        return printing.Exit.PAUSED
+    is_enough = 100 * scores.arms[0].right >= arguments.min_right * scores.arms[0].of
+    return printing.Exit.COMPLETED if is_enough else printing.Exit.FAILED
 
 
 async def _see_through(

@@ -1,4 +1,4 @@
-"""A task's further samples, their vote, and its climb up the tiers. All is read off its attempts."""
+"""A task's samples, their vote, and its climb up the tiers, all read off its attempts."""
 
 import re
 from dataclasses import replace
@@ -48,7 +48,7 @@ def ballots(node: Node) -> list[ev.Result]:
 
 
 def vote(node: Node, results: list[ev.Result]) -> ev.Result:
-    """The winner. While the samples that are left could change that, the last result as a ballot."""
+    """The winner, or while more samples could change that, the last result as a ballot."""
     camps: dict[str, list[ev.Result]] = {}
     for result in results:
         answer = _deciding(parsed(result.output), node.task.output_schema)

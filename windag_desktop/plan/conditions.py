@@ -69,9 +69,9 @@ class Condition(Record):
         """Raises Refusal if it needs a number, and has text."""
         name, value = self.test
         if name in ("is_", "is_not"):
-            return any(_same(subject, each) for each in self.values) == (name == "is_")
+            return any(is_same(subject, each) for each in self.values) == (name == "is_")
         if name == "contains" and isinstance(subject, list):
-            return any(_same(each, value) for each in subject)
+            return any(is_same(each, value) for each in subject)
         if name == "contains":
             return _key(value) in _key(subject)
         number, limit = _number(subject), _number(value)
@@ -123,7 +123,7 @@ def as_text(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _same(one: JsonValue, other: JsonValue) -> bool:
+def is_same(one: JsonValue, other: JsonValue) -> bool:
     """Two texts are compared as texts, so that the code 007 is not the code 7."""
     if not (isinstance(one, str) and isinstance(other, str)) and _number(one) is not None:
         return _number(one) == _number(other)

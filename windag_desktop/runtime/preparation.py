@@ -241,7 +241,9 @@ async def check_models(services: RunServices, tasks: Sequence[Task] | None) -> N
     plan = services.state.plan
     tasks = [Task(title="Any")] if tasks is None else [t for t in tasks if t.frozen is None]
     by_name = {agent.name.casefold(): agent for agent in plan.agents}
-    for task in {(t.model, t.tier, t.escalate, t.assignee): t for t in tasks if t.needs_agent}.values():
+    for task in {
+        (t.model, t.tier, t.escalate, t.assignee): t for t in tasks if t.needs_agent
+    }.values():
         named = by_name.get((task.assignee or "").strip().casefold())
         for agent in [named] if named else plan.agents:
             if not agent.backend:

@@ -218,7 +218,9 @@ def test_a_stamped_card_looks_like_one_that_is_drawn(qtbot, scale):
 
 def words_painted(hand, monkeypatch):
     words, write = [], drawing.write
-    monkeypatch.setattr(drawing, "write", lambda p, text, *a, **k: words.append(text) or write(p, text, *a, **k))
+    monkeypatch.setattr(
+        drawing, "write", lambda p, text, *a, **k: words.append(text) or write(p, text, *a, **k)
+    )
     hand.canvas.picture.redraw_all()
     pixels(hand)
     return words
@@ -240,4 +242,6 @@ def test_a_condition_stands_on_its_wire_at_half_size_too(qtbot, monkeypatch):
     qtbot.waitUntil(lambda: FAR < hand.canvas.zoom < NEAR)
     text, rect = hand.canvas.picture._condition(hand.cards["fix"])
     assert text in words_painted(hand, monkeypatch)
-    assert hand.cards["sort"].rect.right() < rect.left() < rect.right() < hand.cards["fix"].rect.left()
+    assert (
+        hand.cards["sort"].rect.right() < rect.left() < rect.right() < hand.cards["fix"].rect.left()
+    )

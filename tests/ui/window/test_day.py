@@ -304,3 +304,21 @@ async def test_an_installed_coding_agent_takes_a_goal_with_no_model(
     await user.click("Run")
     await user.ending()
     assert user.controller.state.root.result.output == "Spent."
+
+
+async def test_a_run_becomes_a_case_and_a_cell_opens_its_run(open_window, server):
+    server.script = lambda call: "Oslo" if call.task == "Look up" else "Bergen"
+    user = await open_window({"goal": "Name the capital", "tasks": [task("Look up")]})
+    await user.click("Run")
+    await user.ending()
+    await user.from_menu("Run", "Make a case")
+    await user.click("Evaluate…")
+    await user.click("Evaluate")
+    view = user.views.evaluation
+    await user.until(lambda: "could be chance" in view.totals.text())
+    assert [view.model.index(0, n).data()[:5] for n in (1, 2)] == ["Right", "Wrong"]
+    cell = view.view.visualRect(view.model.index(0, 2)).center()
+    QTest.mouseClick(view.view.viewport(), LEFT, NONE, cell)
+    await user.press("Return")
+    await user.until(lambda: len(user.window.tabs) == 2 and user.controller.state)
+    assert user.controller.state.root.result.output == "Bergen"

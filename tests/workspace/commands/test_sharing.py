@@ -59,6 +59,17 @@ async def test_removing_or_moving_what_is_shared_fails_and_does_nothing(
     assert state(root) == before and tx.changed == ()
 
 
+async def test_a_file_with_holes_is_copied_whole_and_keeps_them(workspace, root, large):
+    with (root / "disk.bin").open("wb") as image:
+        for place in (0, 20_000_003):
+            image.seek(place)
+            image.write(b"data")
+        image.truncate(50_000_000)
+    ran = await workspace.begin().run("cksum < disk.bin; du -k disk.bin")
+    real = subprocess.run("cksum < disk.bin", shell=True, cwd=root, capture_output=True, text=True)
+    assert ran.stdout.startswith(real.stdout) and int(ran.stdout.split()[2]) < 5_000
+
+
 async def test_what_replaces_a_large_file_arrives_and_the_old_one_is_kept(workspace, root, large):
     line = "sed s/f/g/ film.bin > new.bin && mv new.bin film.bin"
     await workspace.begin().run(f"{line}; exit 1")

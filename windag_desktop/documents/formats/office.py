@@ -17,7 +17,7 @@ from windag_desktop.errors import DocumentError
 MAX_XML_MEGABYTES = 64
 _PICTURE = "[A picture or chart, which is not shown.]"
 _ARROWS = "Its arrows are not shown. Save it as a PDF to have a model that can see look at them."
-_ARROWHEAD = re.compile(rb':(?:head|tail)End type="(?!none)')
+_ARROWHEAD = re.compile(rb':(?:head|tail)End [^>]{0,200}?\btype="(?!none)')
 _DRAWN_ON = re.compile(r"word/document\.xml|ppt/slides/[^/]+\.xml")
 
 

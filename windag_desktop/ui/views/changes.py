@@ -219,7 +219,8 @@ class ChangesView(View):
 
     async def _undo_all(self) -> None:
         files = [diff.path for diff in self.diffs]
-        text = f"Later edits are kept, and the latest run's can be redone. {NOT_UNDONE}\n\n{listed(files)}"
+        kept = "Your later edits are kept. What the latest run did can be redone."
+        text = f"{kept} {NOT_UNDONE}\n\n{listed(files)}"
         if await confirm(self, f"Undo the changes to {counted(len(files), 'file')}?", text, "Undo"):
             async with self.controller.holding() as session:
                 await session.undo_all()

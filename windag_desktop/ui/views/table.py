@@ -4,7 +4,7 @@ import json
 
 from PySide6.QtCore import QModelIndex, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QStyleOptionViewItem
 
 from windag_desktop.app.operations import CORRECT
 from windag_desktop.app.wording import counted, joined, line
@@ -13,6 +13,7 @@ from windag_desktop.engine.state import Node, RunState, is_map
 from windag_desktop.plan.editing.outline import Outline
 from windag_desktop.ui.canvas import drawing
 from windag_desktop.ui.control.controller import Controller
+from windag_desktop.ui.displays.grid import grid
 from windag_desktop.ui.displays.texts import MarkdownText
 from windag_desktop.ui.views.table_model import STATUS, Index, TableModel, cells_of, waiting_in
 from windag_desktop.ui.views.view import View
@@ -30,24 +31,18 @@ class TableView(View):
     exported = Signal(list)
     """Each of these has the nodes that it is about."""
     corrected = Signal(Node)
+    case_wanted = Signal(Node)
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller, "Table")
         self.model, self._map = TableModel(self), ""
         self._measured: object = None
-        self.view = view = QTableView(wordWrap=False, showGrid=False, cornerButtonEnabled=False)
-        view.setAccessibleName("Rows")
-        view.setModel(self.model)
+        self.view = view = grid("Rows", self.model)
         view.setItemDelegate(_WithPills(self.model))
-        view.setTabKeyNavigation(False)
         view.setSelectionBehavior(view.SelectionBehavior.SelectRows)
-        view.setHorizontalScrollMode(view.ScrollMode.ScrollPerPixel)
-        view.verticalHeader().setDefaultSectionSize(34)
         header = view.horizontalHeader()
         header.setResizeContentsPrecision(_ROWS_MEASURED)
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setStretchLastSection(True)
-        header.setHighlightSections(False)
         header.setSortIndicatorClearable(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         view.setSortingEnabled(True)
@@ -69,7 +64,10 @@ class TableView(View):
         self._review = button("Review…", self._review_row)
         self._correct = button("Correct…", self._correct_cell)
         read = button("Open", lambda: self._open(view.currentIndex()))
-        self._side = pane(self.cells, tools(read, self._correct, self._review), margin=8)
+        case = button("Make a case", self._make_case, role="quiet")
+        self._side = pane(
+            self.cells, tools(case), tools(read, self._correct, self._review), margin=8
+        )
         self._side.setFixedWidth(320)
         self.summary = Elided(tone="muted")
         self.summary.setContentsMargins(8, 0, 0, 0)
@@ -128,6 +126,10 @@ class TableView(View):
             self._review.setVisible(bool(self.document.run and waiting_in(item)))
             is_free = self.controller.can_steer(node)
             self._correct.setVisible(is_free and not CORRECT.why_not(state, node))
+
+    def _make_case(self) -> None:
+        if node := self._current():
+            self.case_wanted.emit(node)
 
     def _current(self) -> Node | None:
         index = self.view.currentIndex()

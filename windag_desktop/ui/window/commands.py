@@ -16,6 +16,7 @@ from windag_desktop.ui.window.parts import TabParts
 TASK_MENU = (
     *("answer", "retry", "skip", "cancel", "skip-failed", "correct", "undo-task", SEPARATOR),
     *("run-from", "run-to", "fork", SEPARATOR, "split", "breakpoint", "freeze", "thaw"),
+    "make-case",
 )
 _WAYS = (
     *("run-changed", "run-from", "run-to", "run-all", "try-rows", SEPARATOR),
@@ -25,7 +26,7 @@ _WORKSPACE = ("workspace", "own-workspace", "open-workspace", SEPARATOR, "forget
 _RUN_MENU = (
     *("plan", "run", *_WAYS, SEPARATOR, "pause", "resume", "stop", "waiting", "failure", SEPARATOR),
     *("edit-plan", "leave", SEPARATOR, "send-comments", "commit", SEPARATOR),
-    *("history", "name-run", "compare", "report", "pin-run"),
+    *("history", "name-run", "compare", "report", "pin-run", SEPARATOR, "make-case", "evaluate"),
 )
 _TABS = ("next-tab", "previous-tab", "close-tab", SEPARATOR)
 _PARTS = (
@@ -103,6 +104,10 @@ def _actions(parts: TabParts, palette: CommandPalette) -> list[Action]:
     def pausable() -> object:
         return controller.held and controller.is_driving and not controller.held.state.pause
 
+    def finished() -> object:
+        node = controller.node(document.selected.id if document.selected else "")
+        return node and node.result
+
     def plan_is_known() -> bool:
         return shown() and not (controller.shown and controller.shown.state.drafting)
 
@@ -146,6 +151,9 @@ def _actions(parts: TabParts, palette: CommandPalette) -> list[Action]:
                "tag", lambda: controller.latest),
         Action("compare", "Compare with another run…", later(parts.compare), "Ctrl+Shift+D",
                "arrows-left-right", lambda: controller.latest),
+        Action("make-case", "Make a case", later(parts.evaluator.make_case), "", "check",
+               finished),
+        Action("evaluate", "Evaluate…", parts.evaluator.open, "Ctrl+Shift+E", "flask"),
         Action("send-comments", "Send the review comments", views.changes.send_comments,
                "Ctrl+Shift+R", "chat-text", lambda: idle() and views.changes.comments),
         Action("commit", "Commit the run's changes…", later(views.changes.commit), "Ctrl+Shift+K",

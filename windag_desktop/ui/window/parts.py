@@ -1,5 +1,6 @@
 """Makes a tab's parts."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QMenu
 
 from windag_desktop.models.client import Models
+from windag_desktop.runtime import history
 from windag_desktop.runtime.options import Options
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.forecast import Forecast
@@ -18,6 +20,7 @@ from windag_desktop.ui.widgets.parts import column
 from windag_desktop.ui.widgets.waiting import spawn
 from windag_desktop.ui.window.amending import Amender
 from windag_desktop.ui.window.choosers import Choosers
+from windag_desktop.ui.window.evaluating import Evaluator
 from windag_desktop.ui.window.launching import Launcher
 from windag_desktop.ui.window.navigation import Navigator
 from windag_desktop.ui.window.notices import Notices
@@ -68,6 +71,7 @@ class TabParts(QObject):
         self.sheets = Sheets(page, controller)
         self.navigator = Navigator(controller, views, self.sheets)
         self.run_history = RunHistory(page, controller, launcher, self.exports, notices)
+        self.evaluator = Evaluator(views, controller, setup, preflight, launcher, notices)
         inspector = views.task.inspector
         inspector.task.names.workspace = lambda: setup.workspace
         self.team_and_skills = TeamAndSkills(document, setup, self.stage, self.sidebar, inspector)
@@ -96,6 +100,9 @@ class TabParts(QObject):
         if runs := await self.run_history.choose_another():
             await self.views.comparison.show_runs(*runs)
             self.views.open_over(self.views.comparison)
+
+    async def open_run(self, run_id: str) -> None:
+        self.run_history.wanted.emit(await asyncio.to_thread(history.find, run_id))
 
     async def edit_plan(self) -> None:
         if await self.launcher.edit_plan():

@@ -61,6 +61,12 @@ class Preflight:
         options = self._setup.for_plan(plan).replace(inputs=inputs, allow=tuple(allowed))
         return options.replace(reuse=earlier) if reuse and earlier else options
 
+    async def options_for_cases(self, plan: Plan) -> Options | None:
+        """Cases bring their own inputs and files."""
+        if not await self.has_model() or (allowed := await self._grants(plan, {})) is None:
+            return None
+        return self._setup.for_plan(plan).replace(allow=tuple(allowed), follows=None, reuse=None)
+
     async def options_unasked(self, plan: Plan) -> Options:
         """For a run with nobody to ask: the grants that it needs, and inputs with no default."""
         known, allowed = self.known_inputs(plan), await self._setup.granted()

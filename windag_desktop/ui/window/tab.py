@@ -91,9 +91,10 @@ class Tab(TabParts):
         """Whether a past run can be opened here without being in the way of anything."""
         controller = self.controller
         is_spare = not self.document.draft.tasks or controller.draft_is_adopted
-        return not (controller.activity or controller.held) and (
-            is_spare or run.id in self.run_history.own
+        is_in_use = (
+            controller.activity or controller.held or self.views.over is self.views.evaluation
         )
+        return not is_in_use and (is_spare or run.id in self.run_history.own)
 
     def _connect_top_bar(self) -> None:
         bar, actions = self.page.top_bar, self.actions
@@ -143,6 +144,8 @@ class Tab(TabParts):
             view.corrected.connect(lambda node: spawn(steering.correct(node)))
         views.table.decided.connect(lambda gates, verdict: spawn(steering.decide(gates, verdict)))
         views.table.exported.connect(lambda items: spawn(self.exports.table(items)))
+        views.table.case_wanted.connect(lambda node: spawn(self.evaluator.make_case(node)))
+        views.evaluation.run_chosen.connect(lambda run_id: spawn(self.open_run(run_id)))
         views.reader.told.connect(steering.tell)
         views.reader.tried.connect(lambda *trial: spawn(self.launcher.try_prompt(*trial)))
         views.changes.comments_sent.connect(lambda goal: spawn(self._send_comments(goal)))

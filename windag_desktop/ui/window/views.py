@@ -17,6 +17,7 @@ from windag_desktop.ui.panels.task import TaskPanel
 from windag_desktop.ui.panels.timeline import TimelinePanel
 from windag_desktop.ui.views.changes import ChangesView
 from windag_desktop.ui.views.comparison import ComparisonView
+from windag_desktop.ui.views.evaluation import EvaluationView
 from windag_desktop.ui.views.reader import Reader
 from windag_desktop.ui.views.result import ResultView
 from windag_desktop.ui.views.table import TableView
@@ -29,7 +30,7 @@ from windag_desktop.ui.window.stage import Stage
 
 
 class Views(QObject):
-    """The views of one tab, and its panels. The reader and a comparison open over a view."""
+    """The views of one tab, and its panels. Some, such as the reader, open over another."""
 
     changed = Signal()
 
@@ -45,6 +46,7 @@ class Views(QObject):
         self.graph, self.list, self.table = graph, ListView(controller), TableView(controller)
         self.changes, self.result = ChangesView(controller), ResultView(controller)
         self.reader, self.comparison = Reader(controller), ComparisonView(controller)
+        self.evaluation = EvaluationView(controller)
         self.task, self.memory = TaskPanel(controller, fill_task_menu), MemoryPanel(controller)
         self.conflicts, self.confidence = ConflictsPanel(controller), ConfidencePanel(controller)
         self.timeline, self.spend = TimelinePanel(controller), SpendPanel(controller)
@@ -60,7 +62,8 @@ class Views(QObject):
         self._has_sides, self._has_sheet = True, False
 
         self._tools: dict[QWidget, QWidget] = {graph: tools(*self._below.values())}
-        for view in (*self._in_a_row[1:], self.reader, self.comparison):
+        overlying = self.reader, self.comparison, self.evaluation
+        for view in (*self._in_a_row[1:], *overlying):
             self._tools[view] = view.tools
         for each, its_tools in self._tools.items():
             page.centre.addWidget(each)
@@ -71,7 +74,7 @@ class Views(QObject):
             for panel in panels:
                 tabs.addTab(panel, panel.accessibleName())
         page.bottom.tabBar().hide()
-        for over in (self.reader, self.comparison):
+        for over in overlying:
             over.closed.connect(self.close_over)
             escape = QShortcut(Qt.Key.Key_Escape, over, self.close_over)
             escape.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)

@@ -1,5 +1,6 @@
 """Private copies of data that is too large for the store, kept from one command to the next."""
 
+import errno
 import os
 import shutil
 import stat
@@ -17,6 +18,8 @@ from windag_desktop.workspace.paths import is_secret
 MOST_ENTRIES = 200_000
 MOST_BYTES = 4 * 2**30
 """Clones, which take no space, do not count."""
+
+_CHUNK = 2**20
 
 Listing = dict[str, os.stat_result]
 
@@ -136,9 +139,28 @@ class Copies:
             disk.link(private, self._seen / path)
         else:
             with suppress(FileNotFoundError):
-                reflink_or_copy(real, private)
+                (_copy_sparse if _is_sparse(found) else reflink_or_copy)(real, private)
                 private.chmod(stat.S_IMODE(found.st_mode))
                 os.utime(private, ns=(found.st_atime_ns, found.st_mtime_ns))
+
+
+def _is_sparse(found: os.stat_result) -> bool:
+    return hasattr(os, "SEEK_DATA") and found.st_blocks * 512 < found.st_size // 2 - _CHUNK
+
+
+def _copy_sparse(real: Path, private: Path) -> None:
+    """A disk image is mostly holes, which an ordinary copy would fill in."""
+    with real.open("rb", buffering=0) as source, private.open("wb") as copy:
+        copy.truncate(size := source.seek(0, os.SEEK_END))
+        at = 0
+        while at < size:
+            try:
+                at = copy.seek(source.seek(at, os.SEEK_DATA))
+            except OSError as error:
+                if error.errno == errno.ENXIO:  # There is only a hole from here on.
+                    return
+                raise
+            at += copy.write(source.read(_CHUNK)) or size
 
 
 def _is_same(given: os.stat_result | None, now: os.stat_result) -> bool:

@@ -1,0 +1,1 @@
+"""Scores a plan on a person's own cases, beside one agent or another plan."""
