@@ -1,11 +1,11 @@
 """What a run and the runs that it follows have done to the files, and comments on that."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from windag_desktop.agents.goals import headline
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.state import RunState
 from windag_desktop.errors import Refusal
@@ -38,7 +38,9 @@ def landings(states: Iterable[RunState]) -> list[ev.Landed]:
 
 def commit_message(first: RunState) -> str:
     titles = ", ".join(node.title for node in first.root.children[:8])
-    return headline(first.goal or titles, _LONGEST_SUBJECT)
+    goal = (first.goal or titles).strip()
+    subject = textwrap.shorten(goal.partition("\n")[0], _LONGEST_SUBJECT, placeholder="…")
+    return goal if subject == goal else f"{subject}\n\n{goal}"
 
 
 class DiffLine(NamedTuple):
@@ -97,5 +99,5 @@ def follow_up(comments: Iterable[Comment]) -> str:
         quoted = re.sub(r"\s+", " ", comment.line).strip()[:_LONGEST_QUOTE]
         return f"- {comment.path}, {place} {comment.number} (`{quoted}`): {comment.text}"
 
-    lead = "Address these review comments\n\nChange the files as each asks, and nothing else."
+    lead = "Address these review comments, and change nothing else:"
     return "\n".join([lead, *map(told, comments)])

@@ -127,6 +127,7 @@ async def test_a_feature_is_commented_on_reverted_in_part_and_committed(
     for comment in ("line 2 (`two`): Use capitals", "line 19 (`nineteen`): Is this needed?"):
         assert comment in server.calls[-1].prompt
     assert not place_of("two") and not user.views.changes.comments
+    assert len({view.rowHeight(number) for number in range(len(view.rows))}) == 1
 
     await click_line("nineteen", 300)
     await user.click("Revert hunk")

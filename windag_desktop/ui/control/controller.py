@@ -42,6 +42,7 @@ class Controller(QObject):
 
     def __init__(self, parent: QObject, document: Document, models: Models) -> None:
         super().__init__(parent)
+        self.drives_draft = False
         self.document = document
         self.feed = Feed(self)
         self.host = Host(models, self.feed)
@@ -296,9 +297,11 @@ class Controller(QObject):
         self, session: Session, driving: Awaitable[object], *, drafted: bool = False
     ) -> None:
         state, before = session.state, session.state.now
+        self.drives_draft = drafted
         try:
             await driving
         finally:
+            self.drives_draft = False
             self.feed.flush()
             if state.status is not RunStatus.PAUSED:
                 self._release()

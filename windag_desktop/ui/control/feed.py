@@ -1,6 +1,7 @@
 """Gathers what a run reports, and hands it to the window once a frame."""
 
 import io
+import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
@@ -17,12 +18,14 @@ _FRAME_MS = 33
 _STREAM_MS = 100
 """Nobody reads faster, and repainting fifty cards a frame would take half a core."""
 _TAIL = 400
+_MARKDOWN_MARKS = re.compile(r"^#+ |\*\*|`+", re.MULTILINE)
 _JSON_MARKS = str.maketrans("", "", '{}[]"')
 
 
 def at_a_glance(text: str) -> str:
-    """For one short line, where JSON's marks would only be in the way."""
-    return text.translate(_JSON_MARKS) if '":' in text or '{"' in text else text
+    """For one short line, where the marks of JSON and Markdown would only be in the way."""
+    is_json = '":' in text or '{"' in text
+    return text.translate(_JSON_MARKS) if is_json else _MARKDOWN_MARKS.sub("", text)
 
 
 class Feed(QObject, Watcher):

@@ -79,6 +79,7 @@ class DiffView(QTableView):
         for place, comment in placed:
             self.rows.insert(place, comment)
         self._spans = {}
+        self._model.setStringList([])  # Or rows would keep the height of a comment that has gone.
         self._model.setStringList([""] * len(self.rows))
         for place, each in enumerate(self.rows) if comments else ():
             if isinstance(each, Comment):

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QSizePolicy
 
 from windag_desktop.app import changes, evidence
 from windag_desktop.app.changes import Comment
@@ -20,7 +21,7 @@ from windag_desktop.ui.displays.diff_view import DiffView
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
 from windag_desktop.ui.qt.background import Newest
 from windag_desktop.ui.views.view import View
-from windag_desktop.ui.widgets.parts import STRETCH, Elided, button, column, row, rule
+from windag_desktop.ui.widgets.parts import Elided, button, column, row, rule
 from windag_desktop.ui.widgets.pieces import boxed, heading, pane, tools
 from windag_desktop.ui.widgets.waiting import answer_of, confirm, edit_file, later
 from windag_desktop.workspace.changes import Change, FileDiff
@@ -71,9 +72,9 @@ class ChangesView(View):
         self._revert_hunk = button("Revert hunk", later(self._revert, hunk=True))
         self._revert_file = button("Revert file", later(self._revert, hunk=False))
         self._open = button("Open", self._open_in_editor)
-        head = row(
-            self.path, self.by, STRETCH, tools(self._revert_hunk, self._revert_file, self._open)
-        )
+        head = row(self.path, self.by, tools(self._revert_hunk, self._revert_file, self._open))
+        self.by.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        head.setStretch(1, 1)
         head.setContentsMargins(16, 8, 16, 8)
         self._file = boxed(column(head, self.diff, gap=0))
         row(side, rule(upright=True), self._file, on=self.body, gap=0).setStretch(2, 1)

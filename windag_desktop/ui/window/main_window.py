@@ -214,6 +214,8 @@ class MainWindow(QObject):
 
     async def _may_discard(self, tab: Tab) -> bool:
         tab.controller.keep_live_edits()
+        if tab.controller.draft_is_adopted and tab.controller.earlier:
+            return True  # Nobody has edited it, and its run has it.
         if tab.document.modified:
             self.turn_to(tab)
         return await tab.files.may_discard()

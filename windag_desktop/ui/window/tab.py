@@ -63,7 +63,7 @@ class Tab(TabParts):
 
     @property
     def title(self) -> str:
-        if self.files.origin and self.controller.shows_draft:
+        if self.files.origin and (self.controller.shows_draft or self.controller.drives_draft):
             return self.files.name
         run = self.run_history.title if self.controller.latest else ""
         return run or headline(self.document.plan.goal or self.launcher.goal) or "Untitled"
