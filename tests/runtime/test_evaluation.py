@@ -105,7 +105,15 @@ async def test_a_bad_case_is_refused_before_any_runs(stage):
 
 
 @in_one_loop
-async def test_a_correction_at_a_gate_becomes_a_case_and_nothing_passes_the_gate(stage, tmp_path):
+@pytest.mark.parametrize("allow,answer", [("write", "Send done"), ("shell", "Draft done")])
+async def test_a_gate_is_passed_only_where_nothing_can_leave_the_copy(stage, allow, answer):
+    plan = [task("Draft"), task("Sign", "Draft", type="gate"), task("Send", "Sign")]
+    scores = await evaluate(stage, plan, [{"expect": {"equals": answer}}], allow=allow)
+    assert marks(scores) == [[True]] and len(stage.calls("Send")) == (allow == "write")
+
+
+@in_one_loop
+async def test_a_correction_at_a_gate_becomes_a_case(stage, tmp_path):
     plan = [task("Draft"), task("Sign", "Draft", type="gate"), task("Send", "Sign")]
     stage.script({"Draft": "Helo"})
     await stage.run(plan)
@@ -166,7 +174,7 @@ def test_a_table_and_a_list_give_the_same_cases(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "won,lost,p", [(0, 0, 1), (5, 0, 0.0625), (6, 0, 0.03125), (9, 2, 0.06543)]
+    "won,lost,p", [(1, 1, 1), (5, 0, 0.0625), (6, 0, 0.03125), (9, 2, 0.06543)]
 )
 def test_a_difference_is_told_from_noise(won, lost, p):
     marks = [True] * won + [False] * lost

@@ -158,6 +158,8 @@ class User:
 
     async def from_menu(self, name, entry):
         [menu] = [a.menu() for a in self.frame.menuBar().actions() if a.text() == f"&{name}"]
+        inner = (action.menu() for action in menu.actions() if action.menu())
+        menu = next((m for m in inner if entry in [a.text() for a in m.actions()]), menu)
         menu.popup(self.frame.pos())
         await self.pick(menu, entry)
 

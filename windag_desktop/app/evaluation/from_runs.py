@@ -32,7 +32,7 @@ def case_of(state: RunState, node: Node) -> Case:
     if not node.result:
         raise Refusal("Only finished work can become a case.")
     expect, own = _of(parsed(node.result.output)), _planned(node) if node.parent else None
-    return Case(goal=goal, inputs=inputs, task=own, expect=expect)
+    return Case(name=node.title if own else "", goal=goal, inputs=inputs, task=own, expect=expect)
 
 
 def _planned(node: Node) -> str:

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"(?:(?<!\w)[-−])?(?<![\d.,])(?:\d{1,3}(?:,\d{3})+(?!\d)|
 
 
 def answer_of(state: RunState, case: Case) -> str:
-    """Nobody approves a gate, so what waits at one is the answer."""
+    """If the run has stopped at a gate, what waits there is the answer."""
     node = state.nodes.get(case.task or "", state.root)
     if case.item is not None and node.parent and node.children:
         return as_text(rows.row_of(node.children[0]))

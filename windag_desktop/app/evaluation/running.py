@@ -16,10 +16,11 @@ from windag_desktop.app.evaluation.arms import ONE_AGENT, Way
 from windag_desktop.app.evaluation.cases import Case, read_cases
 from windag_desktop.app.evaluation.folders import Folder
 from windag_desktop.app.evaluation.scores import Arm, Cell, Scores
+from windag_desktop.app.operations import Instruction
 from windag_desktop.app.session import Session
 from windag_desktop.engine import outputs
 from windag_desktop.engine.enums import Cause, RunStatus
-from windag_desktop.engine.state import RunState, Spend
+from windag_desktop.engine.state import RunState, Spend, is_gate
 from windag_desktop.errors import Refusal, WindagError
 from windag_desktop.plan.formats.files import dump_plan, read_plan
 from windag_desktop.plan.model import Plan, Settings
@@ -136,6 +137,8 @@ class Evaluation:
             await asyncio.to_thread(_keep, job, cell)
             if not _has_ended(state := session.state):
                 await self._drive(session)
+            while gates := self._harmless_gates(state):
+                await self._drive(session, gates)
         await asyncio.to_thread(history.rename, session.id, job.title, "")
         cell.tokens, cell.cost, cell.seconds = state.spend.tokens, state.spend.cost, state.seconds
         cell.completed = state.status is RunStatus.COMPLETED
@@ -143,6 +146,8 @@ class Evaluation:
         cell.doubted = any(map(outputs.is_doubtful, results))
         answer = grading.answer_of(state, job.case)
         cell.why = await self._fault(job, state, answer)
+        if cell.why and (waiting := next(iter(state.requests.values()), None)):
+            cell.why += f' The run got no further than "{waiting.title}", which needs a person.'
         cell.answer, cell.right = answer[:_LONGEST_ANSWER_KEPT], not cell.why
         cell.graded_by = job.case.expect.model_dump_json()
         await asyncio.to_thread(_keep, job, cell)
@@ -156,12 +161,18 @@ class Evaluation:
         options = job.options.overridden_by(left).replace(workspace=folder)
         return await Session.new(job.subject, options, self._host)
 
-    async def _drive(self, session: Session) -> None:
+    def _harmless_gates(self, state: RunState) -> list[Instruction]:
+        """Approvals for the open gates, provided that nothing can act outside the copy."""
+        if self._host.tools or self._host.worker or set(self._options.allow) - {Grant.WRITE}:
+            return []
+        return [Instruction("approve", n.id) for n in state.requests.values() if is_gate(n)]
+
+    async def _drive(self, session: Session, approvals: Sequence[Instruction] = ()) -> None:
         """Within what is left of the one budget. Raises _Halt if the run could not end."""
         state = session.state
         before = Spend.of(state.spend, ())
         if state.nodes:
-            result = await session.resume(self._left(before))
+            result = await session.resume(self._left(before), approvals, retry_failed=not approvals)
         else:
             result = await session.start()
         self._spent.input_tokens += state.spend.tokens - before.tokens

@@ -85,7 +85,7 @@ class Scores:
     @property
     def p_value(self) -> float | None:
         """How often two equally good arms would differ this much: McNemar's exact test."""
-        if len(self.arms) < 2:
+        if len(self.arms) < 2 or not all(arm.of for arm in self.arms):
             return None
         won, lost = self._disagreements()
         tail = sum(math.comb(won + lost, n) for n in range(min(won, lost) + 1))

@@ -55,9 +55,7 @@ class EvaluationView(View):
     def refresh(self) -> None:
         scores, cell = self.model.scores, self.model.cell(self.view.currentIndex())
         totals = [f"{line(arm.name)}: {arm}" for arm in scores.arms if arm.of]
-        if totals:
-            totals.append(scores.verdict)
-        said = "\n".join(filter(None, (*totals, scores.unfinished)))
+        said = "\n".join(filter(None, (*totals, scores.verdict, scores.unfinished)))
         self.totals.setText(said if scores.cases else _INVITATION)
         self.detail.setText(joined(line(cell.why), line(cell.answer)) if cell else "")
 
@@ -108,6 +106,6 @@ class _Grid(QAbstractTableModel):
 
 def _words(cell: Cell | None) -> str:
     if cell is None or cell.right is None:
-        return "Begun" if cell else ""
+        return "Unfinished" if cell else ""
     spent = (f"{cell.tokens:,} tokens", figures.cost(cell.cost)) if cell.tokens else ()
     return joined("Right" if cell.right else "Wrong", figures.duration(cell.seconds), *spent)

@@ -20,11 +20,11 @@ TASK_MENU = (
 )
 _WAYS = (
     *("run-changed", "run-from", "run-to", "run-all", "try-rows", SEPARATOR),
-    *("run-planned", "run-direct", SEPARATOR, "amend", "copy-command"),
+    *("run-planned", "run-direct", SEPARATOR, "copy-command"),
 )
 _WORKSPACE = ("workspace", "own-workspace", "open-workspace", SEPARATOR, "forget-grants")
 _RUN_MENU = (
-    *("plan", "run", *_WAYS, SEPARATOR, "pause", "resume", "stop", "waiting", "failure", SEPARATOR),
+    *("plan", "run", "amend", SEPARATOR, "pause", "resume", "stop", "waiting", "failure", SEPARATOR),
     *("edit-plan", "leave", SEPARATOR, "send-comments", "commit", SEPARATOR),
     *("history", "name-run", "compare", "report", "pin-run", SEPARATOR, "make-case", "evaluate"),
 )
@@ -70,10 +70,11 @@ class Commands:
         own.fill(canvas.fill(view, *VIEW_MENU), SEPARATOR, "goal", "canvas", "palette", SEPARATOR)
         own.fill(view.addMenu("Theme"), "theme-system", "theme-light", "theme-dark")
         own.fill(run, *_RUN_MENU)
+        run.insertMenu(own["amend"], own.fill(QMenu("Other ways to run", run), *_WAYS))
         own.fill(task, *TASK_MENU)
         own.fill(settings, *_SETTINGS)
         own.fill(help_, "shortcuts", "log", "about")
-        own.fill(page.top_bar.ways.menu(), *_WAYS)
+        own.fill(page.top_bar.ways.menu(), *_WAYS, "amend")
         own.fill(page.top_bar.workspace.menu(), *_WORKSPACE)
         return menus
 

@@ -59,6 +59,7 @@ class Evaluator:
 
     def open(self) -> None:
         self._label()
+        self._notices.clear(Topic.MESSAGE)
         self._views.open_over(self._view)
 
     async def make_case(self, node: Node | None = None) -> None:
