@@ -5,7 +5,7 @@ import pytest
 
 from tests.runtime.words import statuses, task
 from tests.scripted import Say, ScriptedServer
-from windag_desktop import Refusal, dag, function_tool, load_plan, resume, run_plan
+from windag_desktop import Refusal, dag, evaluate, function_tool, load_plan, resume, run_plan
 from windag_desktop.runtime import history
 
 
@@ -224,3 +224,12 @@ async def test_a_callers_function_is_a_tool_and_is_asked_again_before_reuse(
         assert "How many are in stock." in str(server.calls[0].body["tools"])
         stock["bolt"] = 6
         assert "6" in (await run_plan([{"title": "A"}], reuse="last", **options)).output
+
+
+async def test_an_evaluation_never_takes_a_workers_earlier_answers():
+    async def other(task, inputs):
+        return "Another."
+
+    cases = [{"expect": {"equals": "A()"}}]
+    scores = [await evaluate([task("A")], cases, worker=each) for each in (echo, other)]
+    assert [each.arms[0].right for each in scores] == [1, 0]

@@ -1,11 +1,12 @@
 """A map with steps over a table: its cost for each row at two sizes, or its accuracy on a model.
 
     python -m tests.benchmarks.pipelines
-    python -m tests.benchmarks.pipelines --model NAME
+    python -m tests.benchmarks.pipelines --model NAME [--samples N] [--stronger NAME]
 
 Without a model, three steps run on 1,000 and on 10,000 rows with a scripted worker, each size in a
 process of its own. With one, it labels 50 rows of BANKING77 (PolyAI, CC BY 4.0) and drafts a reply
-to those of one label. The model never sees the true label.
+to those of one label. The model never sees the true label. `--samples` has the labels voted on,
+and with `--stronger` those that are in doubt go to that model.
 """
 
 import argparse
@@ -18,22 +19,27 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from tests.benchmarks.everyday.job import OUTSIDE_DATA
 from windag_desktop import api
+from windag_desktop.engine import events as ev
+from windag_desktop.models.settings import ModelSettings
 from windag_desktop.plan.formats.files import plan_from
+from windag_desktop.runtime import history
 
 JUDGED_ROWS = slice(100, 150)  # No everyday job has these.
 
 
-def triage(labels, answered, *more):
+def triage(labels, answered, *more, **classifying):
     kind = {"type": "object", "properties": {"kind": {"enum": labels}}, "required": ["kind"]}
     steps = [
         {
             "title": "Classify",
             "description": "What is this about? {{item.text}}",
             "outputSchema": kind,
+            **classifying,
         },
         {
             "title": "Reply",
@@ -47,10 +53,11 @@ def triage(labels, answered, *more):
     )
 
 
-def run(plan, texts, **options):
-    """The result, its seconds, and the rows that were saved."""
+def run(plan, texts, settings=None, **options):
+    """The run's state, its seconds, and the rows that were saved."""
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as folder:
         os.environ["WINDAG_HOME"] = home
+        (settings or ModelSettings()).save()
         with Path(folder, "in.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("id", "text"), *enumerate(texts)])
         began = time.perf_counter()
@@ -58,7 +65,8 @@ def run(plan, texts, **options):
         seconds = time.perf_counter() - began
         assert result.success, result.error
         saved = Path(folder, "out.csv").read_text("utf-8-sig")
-        return result, seconds, list(csv.DictReader(saved.splitlines(keepends=True)))
+        state = settings and history.load(result.run_id)
+        return state, seconds, list(csv.DictReader(saved.splitlines(keepends=True)))
 
 
 def at_size(count):
@@ -74,29 +82,44 @@ def at_size(count):
     print(f"{count:6,} rows: {1000 * seconds / count:.2f} ms and {grown / count:.1f} kB a row")
 
 
-def on_a_model(model):
+def on_a_model(model, samples, stronger):
     with (OUTSIDE_DATA / "banking.csv").open(encoding="utf-8-sig", newline="") as file:
         table = list(csv.DictReader(file))
     labels, sample = sorted({row["category"] for row in table}), table[JUDGED_ROWS]
-    plan = triage(labels, labels[0])
-    result, seconds, rows = run(plan, [row["text"] for row in sample], model=model)
-    right = sum(got["kind"] == row["category"] for got, row in zip(rows, sample, strict=True))
-    print(*map(json.dumps, rows), sep="\n")
+    plan = triage(labels, labels[0], samples=samples, escalate=bool(stronger))
+    settings = ModelSettings(default=model, tiers={"strong": stronger} if stronger else {})
+    state, seconds, rows = run(plan, [row["text"] for row in sample], settings)
     assert all(bool(row["Reply"]) == (row["kind"] == labels[0]) for row in rows)
-    usage = result.total_token_usage
-    print(
-        f"{right} of {len(rows)} right among {len(labels)} labels, in {seconds:.0f} s and", end=" "
-    )
-    print(f"{usage.input_tokens + usage.output_tokens:,} tokens")
+    counts, tokens = Counter(), Counter()
+    steps = [node for node in state.root.descendants() if node.title == "Classify"]
+    for node, row in zip(steps, sample, strict=True):
+        first, result = node.attempts[0], node.result
+        is_right = json.loads(result.output)["kind"] == row["category"]
+        counts["right"] += is_right
+        counts["right at the first try"] += (
+            json.loads(first.outcome.result.output)["kind"] == row["category"]
+        )
+        if result.votes:
+            agreed = "agreed" if result.votes[0] == result.votes[1] else "disagreed"
+            counts.update([agreed, *[f"{agreed} and wrong"] * (not is_right)])
+        counts["escalated"] += result.model == stronger
+        for attempt in node.attempts:
+            for reply in (step for step in attempt.steps if isinstance(step, ev.Replied)):
+                spent = reply.input_tokens + reply.output_tokens
+                tokens.update({reply.model: spent, "first tries": spent * (attempt is first)})
+    print(f"{len(rows)} rows, {len(labels)} labels, {seconds:.0f} s: {dict(counts)}")
+    print(f"Tokens for the labels: {dict(tokens)}. In all: {state.spend.tokens:,}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
+    parser.add_argument("--samples", type=int, default=1)
+    parser.add_argument("--stronger")
     parser.add_argument("--rows", type=int)
     arguments, _ = parser.parse_known_args()
     if arguments.model:
-        on_a_model(arguments.model)
+        on_a_model(arguments.model, arguments.samples, arguments.stronger)
     elif arguments.rows:
         at_size(arguments.rows)
     else:

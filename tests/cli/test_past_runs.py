@@ -57,3 +57,14 @@ def test_a_report_is_one_page_and_a_deleted_run_leaves_only_its_files(windag, ho
     assert (run in windag.err, windag("runs", "--json")) == (True, [])
     assert (windag.folder / "made.txt").read_text() == "zebras\n"
     assert not any(b"zebras" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_an_evaluation_exits_by_how_many_are_right(windag):
+    plan = windag.plan([task("Say", command="echo {{word}}")])
+    other = windag.plan([task("Say", command="echo {{word}} too")], "other.json")
+    cases = windag.plan("word,equals\na,a\nb,c\n", "cases.csv")
+    evaluate = ("eval", plan, "--cases", cases, "--allow", "shell")
+    arms = windag(*evaluate, "--against", other, "--min-right", "50", "--json")["arms"]
+    assert [(arm["name"], arm["right"]) for arm in arms] == [("plan", 1), ("other", 0)]
+    assert "plan: 1 of 2 right" in windag(*evaluate, "--min-right", "51%", status=1)
+    assert '✗ b · plan · It is not "c".' in windag.err

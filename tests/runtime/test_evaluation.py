@@ -83,7 +83,7 @@ async def test_one_budget_holds_for_all_the_cases_and_the_rest_follow_later(stag
     cases = [*CASES, {"inputs": {"land": "Chad"}, "expect": {"equals": "N'Djamena"}}]
     scores = await evaluate(stage, PLAN, cases, token_budget=1_000)
     assert marks(scores) == [[True, False, None]] and "1,000 tokens" in scores.unfinished
-    assert marks(await evaluate(stage, PLAN, cases, token_budget=1_000)) == [[True, False, False]]
+    assert marks(await evaluate(stage, PLAN, cases)) == [[True, False, False]]
     assert len(stage.calls()) == 3
 
 

@@ -288,3 +288,14 @@ async def test_a_long_map_is_taken_in_over_many_turns_and_loses_no_row_to_a_stop
     assert (len(first.tasks) < 2_701) == (way == "stop") and not first.success
     result = await windag_desktop.resume(first.run_id, worker=worker)
     assert [row["B"] for row in json.loads(result.output)] == list(map(str, range(1, 901)))
+
+
+async def test_a_spreadsheets_total_capitals_and_spaced_thousands_make_no_difference(stage):
+    table = "NAME;AMOUNT\nAna;1\xa0234,5\nBo;7\nTotal;1\xa0241,5\n"
+    (stage.folder / "in.csv").write_text(table, "utf-8")
+    stage.script(work=lambda call: re.search(r"Pay (\S+)", call.prompt)[1])
+    result = await stage.run(
+        [task("M", over={"rows": "in.csv"}, description="Pay {{item.amount}}")]
+    )
+    assert json.loads(result.output) == ["1234.5", "7"]
+    assert result.warnings == ["in.csv: A row that totals others is left out."]

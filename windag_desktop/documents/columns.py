@@ -21,7 +21,8 @@ _AMOUNT = re.compile(
 _ACCOUNTANTS_MINUS = re.compile(r"^\((.+)\)$|^(.+)-$")
 _WITH_POINT = re.compile(r"-?(\d+|\d{1,3}([,' ]\d{3})+)(\.\d+)?([eE][+-]\d+)?")
 _WITH_COMMA = re.compile(r"-?(\d+|\d{1,3}([.' ]\d{3})+)(,\d+)?([eE][+-]\d+)?")
-_PLAIN_WITH_COMMA = re.compile(r"-?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?")
+_PLAIN_WITH_COMMA = re.compile(r"-?(\d+|[1-9]\d{0,2}([.\xa0\u202f]\d{3})+)(,\d+)?")
+_TO_A_POINT = str.maketrans(",", ".", ".\xa0\u202f")
 _DATE = re.compile(r"(\d{1,4}[./ -]\w{1,9}[./ -]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4})( \d\d?:.*)?")
 _SPELLINGS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%b %d, %Y", "%B %d, %Y"),
@@ -56,25 +57,37 @@ def columns_of(table: Table) -> tuple[dict[str, Column], str]:
     """Each column by its name in the file, and a note on the rows that were left out."""
     if any(isinstance(value, dict) for row in table.rows for value in row.values()):
         table = Table.of([dict(_flat(row)) for row in table.rows])
-    cells = {name: [cell_text(row.get(name)) for row in table.rows] for name in table.columns}
+    columns = _typed(table)
+    kept, note = _without_totals(table, columns)
+    return _typed(kept) if note else columns, note
 
+
+def plain_rows(table: Table) -> tuple[list[Row], str]:
+    """The rows as a clean file would have them, and a note on any that were left out."""
+    kept, note = _without_totals(table, _typed(table))
+    return _with_decimal_points(kept), note
+
+
+def _typed(table: Table) -> dict[str, Column]:
     def typed(own: list[str]) -> Column:
         return _numbers(own, table.decimal_comma) or _dates(own) or Column([c or None for c in own])
 
-    columns = {name: typed(own) for name, own in cells.items()}
+    return {name: typed([cell_text(row.get(name)) for row in table.rows]) for name in table.columns}
+
+
+def _without_totals(table: Table, columns: dict[str, Column]) -> tuple[Table, str]:
+    """Remarks under the last total go too."""
     if not (totals := set(_totals(list(columns.values())))):
-        return columns, ""
-    last, rows = max(totals), list(zip(*cells.values(), strict=True))
-    remarks = range(last + 1, len(rows))
-    left_out = totals.union(remarks if all(sum(map(bool, rows[n])) == 1 for n in remarks) else ())
-    kept = {
-        name: [c for n, c in enumerate(own) if n not in left_out] for name, own in cells.items()
-    }
+        return table, ""
+    remarks = range(max(totals) + 1, len(table.rows))
+    filled = (sum(bool(cell_text(cell)) for cell in table.rows[n].values()) for n in remarks)
+    left_out = totals.union(remarks if all(count == 1 for count in filled) else ())
+    kept = replace(table, rows=[row for n, row in enumerate(table.rows) if n not in left_out])
     note = "A row that totals others is" if len(totals) == 1 else "Rows that total others are"
-    return {name: typed(own) for name, own in kept.items()}, f"{note} left out."
+    return kept, f"{note} left out."
 
 
-def with_decimal_points(table: Table) -> list[Row]:
+def _with_decimal_points(table: Table) -> list[Row]:
     """The rows of a table that has decimal commas, with its numbers as other tables write them."""
     if not table.decimal_comma:
         return table.rows
@@ -85,8 +98,7 @@ def with_decimal_points(table: Table) -> list[Row]:
     small = {name for name in numbers if all(cell.count(".") < 2 for cell in cells[name])}
     changed = with_commas | small if with_commas else set()
     return [
-        row | {n: row[n].replace(".", "").replace(",", ".") for n in changed & row.keys()}
-        for row in table.rows
+        row | {n: row[n].translate(_TO_A_POINT) for n in changed & row.keys()} for row in table.rows
     ]
 
 

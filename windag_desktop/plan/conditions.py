@@ -113,6 +113,8 @@ def field_of(value: JsonValue, path: str) -> JsonValue:
     name, dot, rest = path.partition(".")
     if dot and name in value:
         return field_of(value[name], rest)
+    if len(alike := [each for each in value if each.casefold() == path.casefold()]) == 1:
+        return value[alike[0]]
     hint = suggest(path, value) or f" It has {', '.join(list(value)[:20]) or 'none'}."
     raise Refusal(f"It has no field {quote(path)}.{hint}")
 

@@ -8,7 +8,7 @@ from windag_desktop.agents.context import AttemptContext, TaskFailed
 from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.long_texts import placed_parts, width_of_parts
 from windag_desktop.documents import reading, seeing
-from windag_desktop.documents.columns import with_decimal_points
+from windag_desktop.documents.columns import plain_rows
 from windag_desktop.documents.kinds import is_litter
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Status
@@ -64,7 +64,10 @@ async def _items(context: AttemptContext) -> list[object]:
         return list(paths)
     if over.rows:
         table = await read_rows(context.files, over.rows, over.sheet)
-        return list(await asyncio.to_thread(with_decimal_points, table))
+        rows, note = await asyncio.to_thread(plain_rows, table)
+        if note:
+            context.warn(f"{over.rows}: {note}")
+        return list(rows)
     if over.parts:
         return list(await _parts(context, over.parts))
     source = context.state.nodes[over.task or ""]

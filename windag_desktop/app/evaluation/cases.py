@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import Field, JsonValue, model_validator
 
 from windag_desktop import storage
+from windag_desktop.documents.columns import plain_rows
 from windag_desktop.documents.kinds import suffix_of
 from windag_desktop.documents.reading import table_text
 from windag_desktop.documents.tables import Row, read_table
@@ -59,7 +60,7 @@ def read_cases(path: Path) -> list[Case]:
             cases = cases_from(document.data, path)
     else:
         table = read_table(path.name, table_text(path.name, storage.read_bytes(path)))
-        cases = cases_from(list(map(_from_row, table.rows)), path)
+        cases = cases_from(list(map(_from_row, plain_rows(table)[0])), path)
     folder = path.absolute().parent
     return [c.replace(workspace=c.workspace and folder / c.workspace.expanduser()) for c in cases]
 

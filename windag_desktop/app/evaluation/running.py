@@ -3,7 +3,6 @@
 import asyncio
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -153,9 +152,8 @@ class Evaluation:
         await asyncio.to_thread(_keep, job, cell)
 
     async def _session(self, job: _Job, cell: Cell | None) -> Session:
-        if cell:
-            with suppress(Refusal):  # It was deleted, or ended before it had recorded anything.
-                return await Session.held(cell.run_id, self._host)
+        if cell is not None and await asyncio.to_thread(_is_on_record, cell.run_id):
+            return await Session.held(cell.run_id, self._host)
         left = self._left(Spend())
         await asyncio.to_thread(job.source.copy_to, folder := job.home / "workspace")
         options = job.options.overridden_by(left).replace(workspace=folder)
@@ -190,7 +188,7 @@ class Evaluation:
         cost = budget.cost and budget.cost - self._spent.priced + own.priced
         tokens = budget.tokens and budget.tokens - self._spent.tokens + own.tokens
         is_lower = self._spent.priced or self._options.cost_budget
-        return Options.of(cost_budget=cost if is_lower else None, token_budget=tokens)
+        return Options().replace(cost_budget=cost if is_lower else None, token_budget=tokens)
 
     async def _fault(self, job: _Job, state: RunState, answer: str) -> str:
         """Why it is wrong, if it is."""
@@ -222,6 +220,15 @@ def _has_ended(state: RunState) -> bool:
         return state.status is RunStatus.COMPLETED
     failures = (node.failure for node in (state.root, *state.failures()) if node.failure)
     return all(failure.cause is not Cause.SERVICE for failure in failures)
+
+
+def _is_on_record(run_id: str) -> bool:
+    """It may have been deleted, or have ended before it recorded anything."""
+    try:
+        history.load(run_id)
+    except Refusal:
+        return False
+    return True
 
 
 def _known(job: _Job) -> Cell | None:

@@ -24,7 +24,18 @@ _WAYS = (
 )
 _WORKSPACE = ("workspace", "own-workspace", "open-workspace", SEPARATOR, "forget-grants")
 _RUN_MENU = (
-    *("plan", "run", "amend", SEPARATOR, "pause", "resume", "stop", "waiting", "failure", SEPARATOR),
+    *(
+        "plan",
+        "run",
+        "amend",
+        SEPARATOR,
+        "pause",
+        "resume",
+        "stop",
+        "waiting",
+        "failure",
+        SEPARATOR,
+    ),
     *("edit-plan", "leave", SEPARATOR, "send-comments", "commit", SEPARATOR),
     *("history", "name-run", "compare", "report", "pin-run", SEPARATOR, "make-case", "evaluate"),
 )
