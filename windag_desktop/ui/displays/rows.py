@@ -14,7 +14,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from windag_desktop.app.wording import joined, line, plus_and_minus
@@ -92,6 +92,7 @@ class Rows(QListView, Generic[T]):
         super().__init__(uniformItemSizes=True, mouseTracking=True)
         self.items: Sequence[T] = ()
         self._describe, self._height = describe, height
+        self._described: dict[int, Row] = {}
         self._is_moving = False
         self._model = _Model(self)
         self.setModel(self._model)
@@ -112,10 +113,17 @@ class Rows(QListView, Generic[T]):
         return self._height
 
     def row(self, number: int) -> Row:
-        return self._describe(self.items[number])
+        """Kept until the next paint, in which Qt asks about each row several times."""
+        if number not in self._described:
+            self._described[number] = self._describe(self.items[number])
+        return self._described[number]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._described = {}
+        super().paintEvent(event)
 
     def show_items(self, items: Sequence[T]) -> None:
-        old = self.items
+        old, self._described = self.items, {}
         if len(items) > len(old) and list(items[: len(old)]) == list(old):
             self.items = items
             self._model.insertRows(len(old), len(items) - len(old))

@@ -12,9 +12,12 @@ from windag_desktop.ui.canvas import card_content
 from windag_desktop.ui.control.controller import Controller
 from windag_desktop.ui.control.feed import at_a_glance
 from windag_desktop.ui.displays.rows import TWO_LINES, Row, Rows
+from windag_desktop.ui.qt.time_slices import timer_for
 from windag_desktop.ui.widgets import theme
 
 _MOST_LISTED = 200
+_AFTER_THE_CANVAS = 150
+"""Milliseconds. Painting both in one frame would be twice the stall."""
 
 
 class RunFeed(Rows[Node]):
@@ -22,7 +25,10 @@ class RunFeed(Rows[Node]):
 
     def __init__(self, controller: Controller) -> None:
         super().__init__("What is happening", lambda node: row_of(node, controller), TWO_LINES)
-        controller.feed.wrote.connect(lambda: self.viewport().update())
+        repaint = timer_for(self, self.viewport().update)
+        controller.feed.wrote.connect(
+            lambda: repaint.isActive() or repaint.start(_AFTER_THE_CANVAS)
+        )
 
     def show_run(self, state: RunState) -> None:
         ended = [each for each in state.attempts[-_MOST_LISTED:] if each.ended_at]

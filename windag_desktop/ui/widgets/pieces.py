@@ -143,7 +143,7 @@ def tab_after(anchor: QWidget, part: QWidget) -> None:
 
 def restyle(widget: QWidget, name: str, value: object) -> None:
     """Set a property that the style sheet looks at."""
-    if widget.property(name) != value:
+    if (widget.property(name) or None) != (value or None):
         widget.setProperty(name, value)
         widget.style().polish(widget)
         widget.update()
@@ -161,7 +161,7 @@ class Note(QLabel):
 
     def say(self, text: str = "", tone: str = "muted") -> None:
         self.setText(shortened(text, 600, 8))
-        restyle(self, "tone", tone)
+        restyle(self, "tone", text and tone)
         self.setVisible(bool(text))
 
 
