@@ -14,6 +14,7 @@ from windag_desktop.plan.model import Task
 from windag_desktop.ui.canvas import card_content, drawing
 from windag_desktop.ui.canvas.card_painter import CardPainter
 from windag_desktop.ui.canvas.measures import FAR, NEAR
+from windag_desktop.ui.views.table_model import cells_of
 from windag_desktop.ui.widgets import theme
 
 
@@ -245,3 +246,36 @@ def test_a_condition_stands_on_its_wire_at_half_size_too(qtbot, monkeypatch):
     assert (
         hand.cards["sort"].rect.right() < rect.left() < rect.right() < hand.cards["fix"].rect.left()
     )
+
+
+def test_a_click_just_after_the_graph_has_moved_is_for_the_card_that_was_there(qtbot, monkeypatch):
+    monkeypatch.setattr("windag_desktop.ui.canvas.pointer._SECONDS_TO_REACT", 60)
+    bench = Bench([{"title": "A", "type": "composite"}, {"title": "B", "dependsOn": "A"}])
+    hand = watching(qtbot, bench)
+    hand.hover(aim := hand.at("b"))
+    qtbot.waitUntil(lambda: hand.canvas.cursor_at is not None)
+    bench.fail("A")
+    bench.plan("A", [{"title": "One"}, {"title": "Two", "dependsOn": "One"}])
+    hand.document.refresh(list(bench.state.nodes.values()))
+    qtbot.waitUntil(lambda: len(hand.cards) == 4)
+    assert not hand.cards["b"].rect.contains(hand.canvas.mapToScene(aim))
+    hand.click(aim)
+    assert hand.document.selection == ("b",)
+
+
+def test_a_proposal_comes_into_view(qtbot):
+    plan = parse_plan([{"title": "A"}])
+    hand = Hand(qtbot, plan)
+    hand.drag("a", hand.at("a") + QPoint(600, 0), Qt.MouseButton.MiddleButton)
+    after = parse_plan([{"title": "A"}, {"title": "B", "dependsOn": "A"}])
+    hand.canvas.preview(edits.difference(plan, after))
+    qtbot.waitUntil(lambda: "b" in hand.cards and hand.view.rect().contains(hand.at("b>")))
+
+
+def test_a_card_and_a_row_say_how_the_samples_voted_and_which_model_answered(qtbot):
+    bench = Bench([{"title": "Each", "over": ["x"], "samples": 3, "escalate": True}])
+    bench.send(ev.Listed(bench["Each"].active.id, ("x",)))
+    (item,) = bench["Each"].children
+    bench.send(ev.AttemptSucceeded(item.active.id, ev.Result("a", votes=(2, 2), model="maker/big")))
+    assert card_content.running_face(item).detail.startswith("2 of 2 agree · big")
+    assert cells_of(item)["Answered by"].text == "2 of 2 agree · big"

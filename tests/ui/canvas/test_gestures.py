@@ -392,3 +392,10 @@ async def test_a_large_paste_comes_a_moment_later_and_overwrites_no_edit(hand):
     editor.paste(QPointF(0, 2000))
     editor.clipboard.finish()
     assert len(hand.document.selection) == 300 and hand.document.tasks["a"].title == "First"
+
+
+def test_a_task_from_the_sidebar_lands_inside_the_group_that_it_is_dropped_on(qtbot):
+    hand = Hand(qtbot, grouping.group(DIAMOND, "b")[0])
+    drop(hand, hand.cards["group"].rect.bottomRight() - QPointF(10, 10), '{"type": "gate"}')
+    hand.type("Sign")
+    assert [task.title for task in hand.document.tasks["group"].tasks] == ["b", "Sign"]

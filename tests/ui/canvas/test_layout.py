@@ -112,3 +112,17 @@ def test_the_image_of_a_huge_plan_is_bounded(qapp, tmp_path):
     assert (tmp_path / "a.svg").stat().st_size < 2_000_000
     with pytest.raises(Refusal, match=r"\.png or \.svg"):
         export_image(plan, tmp_path / "a.gif")
+
+
+def test_a_wire_goes_round_the_cards_inside_a_group_too():
+    inner = [
+        {"title": "x"},
+        {"title": "y", "dependsOn": "x"},
+        {"title": "z", "dependsOn": ["x", "y"]},
+    ]
+    tasks = [{"title": "a"}, {"title": "g", "dependsOn": "a", "tasks": inner}]
+    diagram = arrange(parse_plan([*tasks, {"title": "e", "dependsOn": ["a", "g"]}]))
+    cards = [card.rect for card in diagram.cards.values() if not card.is_frame]
+    for wire in diagram.wires:
+        points = [wire.path.pointAtPercent(step / 100) for step in range(5, 95)]
+        assert not any(card.contains(point) for card in cards for point in points), wire.edge
