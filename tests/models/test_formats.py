@@ -175,7 +175,10 @@ def chat(text, finish):
 
 @pytest.mark.parametrize(
     ("name", "finish"),
-    [(DEEPSEEK, "insufficient_system_resource"), ("openai/any", "abort"), ("openai/any", "error")],
+    [
+        *((name, "insufficient_system_resource") for name in (DEEPSEEK, "openai/any")),
+        *(("openai/any", finish) for finish in ("abort", "error", "network_error")),
+    ],
 )
 async def test_an_answer_that_the_service_broke_off_is_no_answer(
     models, canned, hello, name, finish

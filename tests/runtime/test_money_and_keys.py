@@ -109,3 +109,16 @@ async def test_a_key_in_a_plan_reaches_its_commands_and_not_the_journal(stage, h
     plan = plan_from([task("A", command=f"echo {TOKEN}"), task("B", "A", command=second)])
     assert (await stage.run(plan, allow="shell")).output == "1"
     assert TOKEN.encode() not in everything_stored(home)
+
+
+@pytest.mark.parametrize(
+    "trouble,cause", [("sign in", "not signed in"), ("quota", "rate_limit"), ("outage", "429")]
+)
+async def test_a_coding_agents_service_trouble_is_not_an_answer_nor_tried_again(
+    stage, trouble, cause
+):
+    step = task(trouble, type="composite", maxRetries=2, samples=2)
+    plan = {"agents": [{"name": "coder", "backend": ACP}], "tasks": [step]}
+    (got,) = (await stage.run(plan, allow="shell")).tasks
+    assert (got.status, got.metrics.attempts, stage.server.calls) == ("failed", 1, [])
+    assert cause in got.error

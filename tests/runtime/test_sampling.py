@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.runtime.words import in_one_loop, named, task, turns, write
+from tests.runtime.words import in_one_loop, named, task, turns, use, write
 from tests.scripted import Fail
 from windag_desktop.app import evidence
 from windag_desktop.errors import Refusal
@@ -65,6 +65,14 @@ async def test_the_winner_is_what_is_saved_and_it_is_reused(stage):
     assert stage.files() == {"out.txt": "a\n"} and len(stage.worked()) == 5
     again = await stage.run(plan, allow="write", reuse=first.run_id)
     assert (named(again, "A").votes, stage.worked()) == ((2, 5), [])
+
+
+async def test_a_vote_is_not_reused_once_what_any_sample_read_has_changed(stage):
+    (stage.folder / "facts.txt").write_text("a")
+    stage.script({"A": [use("file_read", path="facts.txt"), "a", "b", "c"]})
+    first = await stage.run(plan := [task("A", samples=2)])
+    (stage.folder / "facts.txt").write_text("c")
+    assert (first.output, (await stage.run(plan, reuse=first.run_id)).output) == ("a", "c")
 
 
 async def test_a_vote_that_a_service_cuts_short_decides_nothing(stage):

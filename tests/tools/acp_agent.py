@@ -42,8 +42,16 @@ class Agent:
 
     async def prompt(self, prompt, **_):
         match prompt[0].text:
-            case "sign in":
+            case task if "# Your task\nsign in" in task:
                 raise acp.RequestError.auth_required()
+            case task if "# Your task\nquota" in task:
+                raise acp.RequestError.internal_error({"errorKind": "rate_limit"})
+            case task if "# Your task\noutage" in task:
+                status = {"codex": {"threadStatus": {"type": "systemError"}}}
+                update = schema.SessionInfoUpdate(field_meta=status)
+                await self.client.session_update(session_id="s", update=update)
+                await self.say("Last status: 429")
+                return schema.PromptResponse(stop_reason="end_turn")
             case "refuse":
                 return schema.PromptResponse(stop_reason="refusal")
             case "two messages":

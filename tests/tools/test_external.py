@@ -38,13 +38,12 @@ async def test_an_acp_agent_streams_asks_and_works_in_the_attempts_checkout(work
 @pytest.mark.parametrize(
     "backend,prompt,cause",
     [
-        (ACP, "sign in", "not signed in"),
         (ACP, "refuse", "refusal"),
         (Backend(command="sh", args=["-c", "echo no such flag >&2"]), "", "no such flag"),
         (Backend(command="no-such-agent"), "", "Cannot find the program"),
         (plain("echo out of credit >&2; exit 4"), "x" * 500_000, "code 4. out of credit"),
     ],
-    ids=["signed out", "refusal", "not ACP", "missing", "exit code"],
+    ids=["refusal", "not ACP", "missing", "exit code"],
 )
 async def test_an_agent_that_fails_says_why(root, backend, prompt, cause):
     with pytest.raises(BackendError, match=cause):

@@ -32,6 +32,7 @@ _TAKES_SCHEMA = ("openai/", "gemini/")
 _BROKEN_OFF = (
     *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE"),
     *("UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS"),
+    *("network_error", "insufficient_system_resource"),
 )
 
 
@@ -113,6 +114,8 @@ async def _chunks(call: Fields, exchange: bodies.Exchange) -> AsyncGenerator[Any
             if not (is_blank and is_json):
                 yield chunk
                 patches.join_kept_chunks(stream)
+    if (reason := stream.received_finish_reason) in _BROKEN_OFF:
+        raise CallFailure("failing", f"the answer broke off with {reason}")
     # litellm makes up a last chunk that says "stop" where the server sent none.
     has_ended = stream.received_finish_reason or stream.received_any_finish_reason
     if is_blank and is_json:

@@ -6,7 +6,7 @@ import shutil
 from importlib import import_module
 from pathlib import Path
 
-from windag_desktop.errors import Refusal, WindagError
+from windag_desktop.errors import Refusal, ServiceError, WindagError
 from windag_desktop.plan.model import Backend, BackendKind, PromptInput
 from windag_desktop.processes import programs
 from windag_desktop.processes.programs import OnOutput
@@ -54,7 +54,8 @@ async def run_backend(
 
         return await converse(command, prompt, folder, env, on_text, allow, usage)
     except WindagError as error:
-        raise BackendError(conceal(f"{backend.command}: {error}", describe(backend))) from None
+        kind = ServiceError if isinstance(error, ServiceError) else BackendError
+        raise kind(conceal(f"{backend.command}: {error}", describe(backend))) from None
 
 
 async def _run_plainly(

@@ -10,7 +10,7 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
-from windag_desktop.errors import WindagError
+from windag_desktop.errors import ServiceError, WindagError
 from windag_desktop.processes import programs
 from windag_desktop.processes.programs import DRAIN_SECONDS, MAX_STDOUT, OnOutput, Transcript
 from windag_desktop.tools.external.usage import Usage
@@ -30,6 +30,7 @@ class _Listener:
         self._usage = usage
         self.said: list[list[str]] = [[]]
         """What the agent said between one tool call, or one message's start, and the next."""
+        self.has_broken_down = False
         self._message_id: str | None = None
         self._folder, self._on_text, self._allow = folder.resolve(), on_text, allow
         self._calls: dict[str, dict[str, Any]] = {}
@@ -48,6 +49,11 @@ class _Listener:
             self._on_text(f"\n[{update.title}]\n")
         elif isinstance(update, schema.ToolCallProgress):
             self._known(update)
+        elif isinstance(update, schema.SessionInfoUpdate):
+            # When its API fails, Codex says the error as a message and ends its turn as usual.
+            match update.field_meta:
+                case {"codex": {"threadStatus": {"type": "systemError" | "active" as status}}}:
+                    self.has_broken_down = status == "systemError"
         elif isinstance(update, schema.UsageUpdate):
             self._count(update.cumulative_usage)
             if update.cost and update.cost.currency.upper() == "USD":
@@ -136,10 +142,10 @@ async def converse(
             ) from None
         except acp.RequestError as error:
             if error.code == AUTH_REQUIRED:
-                raise WindagError(
+                raise ServiceError(
                     "It is not signed in. Run it in a terminal and sign in."
                 ) from None
-            raise WindagError(f"{error} {json.dumps(error.data) if error.data else ''}") from None
+            raise ServiceError(f"{error} {json.dumps(error.data) if error.data else ''}") from None
         except (ConnectionError, ValidationError):
             if length > MAX_STDOUT:
                 raise WindagError(f"It said over {MAX_STDOUT:,} characters.") from None
@@ -151,4 +157,7 @@ async def converse(
             await agent.close()
     if turn.stop_reason != "end_turn":
         raise WindagError(f"It stopped early: {turn.stop_reason.replace('_', ' ')}.")
-    return next(("".join(part) for part in reversed(listener.said) if "".join(part).strip()), "")
+    said = next(("".join(part) for part in reversed(listener.said) if "".join(part).strip()), "")
+    if listener.has_broken_down:
+        raise ServiceError(f"Its service failed. {said[:2_000]}".strip())
+    return said
