@@ -3,7 +3,7 @@
 pip install -e ".[dev,peers]"
 python -m tests.benchmarks [NAME ...]
 
-`everyday` needs a real model, and is run by itself.
+`everyday` and `repairs` need a real model, and are run by themselves.
 """
 
 import subprocess
@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 NAMES = sorted(path.stem for path in Path(__file__).parent.glob("[!_]*.py"))
+NAMES.remove("repairs")
 
 failed = []
 for name in sys.argv[1:] or NAMES:

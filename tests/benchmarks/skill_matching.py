@@ -3,7 +3,7 @@
     python -m tests.benchmarks.skill_matching [FOLDER] [--model NAME]
 
 FOLDER holds tools.json, {name: description}, and dev.jsonl, lines of {"query", "tool"}.
-With a model, each of the last 200 queries is a task with `skill: auto`, run until it has its skill.
+With a model, each of 200 queries is a task with `skill: auto`, run until it has its skill.
 """
 
 import argparse
@@ -65,7 +65,7 @@ async def report_choices(model, folder, cases):
     options = Options.of(model=model, skills=folder, workspace=folder)
     async with Models() as models:
         for number, case in enumerate(cases, 1):
-            task = {"title": "Task", "description": case["query"], "skill": "auto"}
+            task = {"title": "Help", "description": case["query"], "skill": "auto"}
             plan = keep_literal(plan_from({"tasks": [task], "settings": {"onSkillGap": "general"}}))
             with await Session.new(plan, options, Host(models, watcher)) as watcher.session:
                 (done,) = (await watcher.session.start()).tasks
@@ -92,7 +92,7 @@ def main(data, scratch, model):
     folder = write_skills(scratch / "tools", tools.items())
     if model:
         embedding.download()
-        asyncio.run(report_choices(model, folder, cases[-200:]))
+        asyncio.run(report_choices(model, folder, cases[400:600]))
         return
     report_accuracy("Words", folder, cases)
     embedding.download()

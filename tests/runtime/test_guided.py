@@ -329,3 +329,12 @@ async def test_an_answer_from_a_long_document_cites_its_page(stage, small):
     (stage.folder / "a.pdf").write_bytes(pdf(*pages))
     result = await small("When does the lease of the Riga depot end?", {}, answer("In 2031."))
     assert result.output == "In 2031.\n\nFrom a.pdf, page 41."
+
+
+@pytest.mark.parametrize("related", [True, False])
+async def test_a_small_model_only_confirms_the_best_skill(stage, related):
+    stage.script(skill=json.dumps({"related": related}), work="{}")
+    wanted = task("quantum cryptography implementation", skill="auto", outputSchema={})
+    plan = {"tasks": [wanted], "settings": {"onSkillGap": "general"}}
+    (got,) = (await stage.run(plan, model="hosted_vllm/some-2b")).tasks
+    assert (got.skill == "general-purpose") != related

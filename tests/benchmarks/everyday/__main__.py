@@ -12,64 +12,51 @@ that where there is no network (`unshare --net`), once the model is downloaded.
 
 import argparse
 import asyncio
-import importlib
 import json
 import os
-import signal
+import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+import time
+from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 
+from tests.benchmarks.everyday.job import jobs_of
+from windag_desktop.app.evaluation.cases import Case, Expect
+from windag_desktop.app.evaluation.running import Evaluation
 from windag_desktop.engine import events as ev
-from windag_desktop.models.embedded import EmbeddedModel, is_embedded
-from windag_desktop.models.settings import Endpoint, ModelSettings
+from windag_desktop.models.calls import Model
+from windag_desktop.models.client import Models
+from windag_desktop.models.embedded import EmbeddedModel
+from windag_desktop.processes import programs
 from windag_desktop.runtime import history
+from windag_desktop.runtime.host import Host
+from windag_desktop.runtime.options import Options
 
 SECONDS_A_JOB = 300
 
 
-def finish(command, folder, environment, end_with):
-    """What a program prints within a job's time, and the seconds that it takes."""
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        env=environment,
-        text=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as process:
-        # Counted, and not read off the clock, so that the benchmark can be suspended.
-        for second in range(1, SECONDS_A_JOB + 1):
-            with suppress(subprocess.TimeoutExpired):
-                return process.communicate(timeout=1)[0], second
-        os.killpg(process.pid, end_with)
-        return process.communicate()[0], SECONDS_A_JOB
-
-
-def by_windag(job, folder, model, route):
-    os.environ["WINDAG_HOME"] = str(folder.parent / "home")
-    if route:
-        model, os.environ["EVERYDAY_KEY"] = model.replace("local/", "hosted_vllm/", 1), route.key
-        endpoint = Endpoint(url=route.url, key_variable="EVERYDAY_KEY", context_tokens=8192)
-        ModelSettings(endpoints={model: [endpoint]}).save()
-    command = [sys.executable, "-P", "-m", "windag_desktop", "run", "--json", "--goal", job.goal]
-    command += ["--model", model, "--allow", "write,shell"]
-    said, seconds = finish(command, folder, os.environ, signal.SIGINT)
-    result = json.loads(said)
-    state = history.load(result["runId"])
-    is_low = any(t["confidence"] == "low" and not t["checked"] for t in result["tasks"])
+async def by_windag(job, folder, arguments, models):
+    """As `windag eval` would, with the job's own grader as the case's check."""
+    grader = [sys.executable, "-m", f"{__package__}.job", arguments.half, job.name]
+    check = shlex.join(["env", f"PYTHONPATH={Path(__file__).parents[3]}", *grader])
+    case = Case(name=job.name, goal=job.goal, workspace=folder, expect=Expect(check=check))
+    options = Options.of(model=arguments.model, allow="write,shell")
+    evaluation = Evaluation(None, [case], None, options, Host(models))
+    with suppress(TimeoutError):
+        async with asyncio.timeout(SECONDS_A_JOB):
+            await evaluation.run()
+    (cell,) = evaluation.scores.arms[0].cells
+    state = history.load(cell.run_id)
     return {
-        "answer": result["output"],
-        "ended": result["status"] != "cancelled",
-        "doubt": is_low or not result["success"],
-        "seconds": seconds,
-        "tokens": sum(result["totalTokenUsage"].values()),
-        "transcript": "\n\n".join([*transcript(state), str(result["error"] or "")]),
+        "right": bool(cell.right),
+        "ended": cell.right is not None,
+        "doubt": cell.doubted or not cell.completed,
+        "seconds": state.seconds,
+        "tokens": state.spend.tokens,
+        "transcript": "\n\n".join([*transcript(state), cell.answer, cell.why]),
     }
 
 
@@ -88,32 +75,22 @@ def transcript(state):
         yield f"===== {attempt.outcome}"[:600]
 
 
-def by_peer(job, folder, route, python):
-    command = [python, str(Path(__file__).with_name("peer.py")), route.url, route.key, job.goal]
-    environment = {"PATH": f"{Path(python).parent}:/usr/bin:/bin", "HOME": str(folder.parent)}
-    said, seconds = finish(command, folder, environment, signal.SIGKILL)
-    steps = [json.loads(line[1:]) for line in said.split("\n") if line.startswith("\x1e")]
+async def by_peer(job, folder, arguments, route):
+    command = [arguments.peer, str(Path(__file__).with_name("peer.py")), route.url, route.key]
+    path = f"{Path(arguments.peer).parent}:/usr/bin:/bin"
+    environment, began = {"PATH": path, "HOME": str(folder.parent)}, time.monotonic()
+    ran = await programs.run([*command, job.goal], folder, environment, timeout=SECONDS_A_JOB)
+    seconds = time.monotonic() - began
+    steps = [json.loads(line[1:]) for line in ran.stdout.split("\n") if line.startswith("\x1e")]
     answer = steps[-1].get("answer") if steps else None
     return {
-        "answer": answer or "",
+        "right": job.is_right(answer or "", folder),
         "ended": answer is not None,
         "doubt": answer is None,
         "seconds": seconds,
         "tokens": sum(step.get("tokens", 0) for step in steps),
         "transcript": "\n\n".join(step.get("text", "") for step in steps),
     }
-
-
-def perform(job, arguments, route):
-    with tempfile.TemporaryDirectory(prefix="everyday-") as scratch:
-        (folder := Path(scratch, "work")).mkdir()
-        job.set_out(folder)
-        if arguments.peer:
-            row = by_peer(job, folder, route, arguments.peer)
-        else:
-            row = by_windag(job, folder, arguments.model, route)
-        row |= {"name": job.name, "kind": job.kind}
-        return row | {"right": job.is_right(row["answer"], folder)}
 
 
 def summarise(rows):
@@ -142,22 +119,27 @@ def main():
 
 async def measure(arguments):
     """One embedded server does all the jobs, as in the window, so that they share its cache."""
-    server = EmbeddedModel(arguments.model) if is_embedded(arguments.model) else None
-    try:
-        route = server and await server.start()
-        # The loop must go on reading the server's log, or that fills its pipe and stops it.
-        summarise(await asyncio.to_thread(list, results(arguments, route)))
-    finally:
-        if server:
-            await server.aclose()
+    os.environ["WINDAG_HOME"] = str(arguments.save.absolute() / "home")
+    if arguments.peer:
+        async with aclosing(EmbeddedModel(arguments.model)) as server:
+            perform = partial(by_peer, route=await server.start())
+            summarise([row async for row in results(arguments, perform)])
+    else:
+        async with Models() as models:
+            await models.prepare(Model(arguments.model))
+            perform = partial(by_windag, models=models)
+            summarise([row async for row in results(arguments, perform)])
 
 
-def results(arguments, route):
-    for job in importlib.import_module(f"{__package__}.{arguments.half}").jobs():
+async def results(arguments, perform):
+    for job in jobs_of(arguments.half):
         if arguments.only and not {job.name, job.kind} & set(arguments.only):
             continue
         if not (saved := arguments.save / f"{job.name}.json").exists():
-            row = perform(job, arguments, route)
+            with tempfile.TemporaryDirectory(prefix="everyday-") as scratch:
+                (folder := Path(scratch, "work")).mkdir()
+                job.set_out(folder)
+                row = await perform(job, folder, arguments)
             saved.with_suffix(".txt").write_text(row.pop("transcript"), "utf-8")
             saved.write_text(json.dumps(row, ensure_ascii=False), "utf-8")
         row = json.loads(saved.read_text("utf-8"))

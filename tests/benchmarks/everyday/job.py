@@ -1,7 +1,12 @@
-"""An everyday job: a folder, a goal as a person would type it, and a program that grades it."""
+"""An everyday job: a folder, a goal as a person would type it, and a program that grades it.
+
+Run with a half and a job's name, this is the check of that job's case.
+"""
 
 import csv
+import importlib
 import io
+import os
 import re
 import subprocess
 import sys
@@ -90,3 +95,12 @@ def _bytes(content):
 
 def _holds(path, content):
     return path.is_file() and path.read_bytes() == _bytes(content)
+
+
+def jobs_of(half):
+    return importlib.import_module(f"{__package__}.{half}").jobs()
+
+
+if __name__ == "__main__":
+    graded = next(job for job in jobs_of(sys.argv[1]) if job.name == sys.argv[2])
+    sys.exit(not graded.is_right(Path(os.environ["WINDAG_OUTPUT"]).read_text("utf-8"), Path.cwd()))

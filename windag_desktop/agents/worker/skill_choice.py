@@ -9,6 +9,7 @@ from windag_desktop.agents.conversation import Conversation
 from windag_desktop.agents.goals import headline
 from windag_desktop.agents.prompting import paragraphs, prompt, system, user
 from windag_desktop.agents.schemas import record
+from windag_desktop.agents.worker.guided.asking import Asker
 from windag_desktop.engine import events as ev
 from windag_desktop.engine.enums import Topic
 from windag_desktop.errors import Refusal
@@ -21,6 +22,7 @@ from windag_desktop.skills.skill import Skill
 AUTO = "auto"
 GENERAL = "general-purpose"
 _CALL = "skill:auto"
+_NONE = "none"
 _SHORTLISTED = 8
 
 
@@ -49,25 +51,38 @@ async def _match(context: AttemptContext, library: Library) -> str:
         return shortlist[0].name
 
     async def ask() -> ev.CallFinished:
-        agent, names = (
-            context.services.agent(context.attempt.agent),
-            [skill.name for skill in shortlist],
-        )
+        agent = context.services.agent(context.attempt.agent)
         if agent.backend:  # The run may have no model at all.
-            return context.result(_CALL, names[0])
-        talk = await Conversation.open(
-            context, "skill", await context.services.model_for(context.task, agent)
-        )
-        listed = "\n".join(f"- {s.name}: {headline(s.description, 300)}" for s in shortlist)
-        talk.say(system(prompt("skill", skills=listed)), user(query))
-        reply = await talk.reply(schema=record(skill={"enum": [*names, "none"]}))
-        with suppress(Refusal):
-            said = find_json(reply.text, lambda v: isinstance(v, dict) and v.get("skill") in names)
-            return context.result(_CALL, said["skill"])
-        return context.result(_CALL, "none")
+            return context.result(_CALL, shortlist[0].name)
+        model = await context.services.model_for(context.task, agent)
+        talk = await Conversation.open(context, "skill", model)
+        choose = _confirm_best if talk.traits.small else _pick
+        return context.result(_CALL, await choose(talk, query, shortlist))
 
     chosen = (await context.once(_CALL, ask)).output
-    return "" if chosen == "none" else chosen
+    return "" if chosen == _NONE else chosen
+
+
+async def _pick(talk: Conversation, query: str, shortlist: list[Skill]) -> str:
+    names, listed = [s.name for s in shortlist], "\n".join(f"- {_about(s)}" for s in shortlist)
+    talk.say(system(prompt("skill", skills=listed)), user(query))
+    reply = await talk.reply(schema=record(skill={"enum": [*names, _NONE]}))
+    with suppress(Refusal):
+        said = find_json(reply.text, lambda v: isinstance(v, dict) and v.get("skill") in names)
+        return str(said["skill"])
+    return _NONE
+
+
+async def _confirm_best(talk: Conversation, query: str, shortlist: list[Skill]) -> str:
+    """A small model picks worse than the matcher does, but can tell when its best is far off."""
+    asker, best = Asker(talk.context, talk.model, talk.traits, None, "skill"), shortlist[0]
+    question = f"Skill: {_about(best)}\nRequest: {headline(query, 1_000)}"
+    said = await asker.like("skill", question, related={"type": "boolean"})
+    return best.name if said["related"] else _NONE
+
+
+def _about(skill: Skill) -> str:
+    return f"{skill.name}: {headline(skill.description, 300)}"
 
 
 async def _fill_gap(context: AttemptContext, library: Library, gap: str) -> Skill | None:
