@@ -6,6 +6,7 @@ import pytest
 
 from tests.runtime.words import in_one_loop, task, turns, write
 from tests.scripted import Fail, Say
+from tests.workspace.folders import make
 from windag_desktop.app.evaluation import grading
 from windag_desktop.app.evaluation.cases import Expect, add_case, cases_from, read_cases
 from windag_desktop.app.evaluation.from_runs import case_of
@@ -141,9 +142,53 @@ async def test_a_row_becomes_a_case_that_runs_that_row_alone(stage):
     assert len(stage.worked()) == 2
 
 
+@in_one_loop
+async def test_only_what_the_cases_own_task_made_is_its_answer(stage):
+    stage.script(work="billing")
+    plan = [task("Each", over=["x"]), task("Never", when={"task": "Each", "is": "no"})]
+    cases = [
+        {"task": "Each", "item": "a bug", "expect": {"contains": "bug"}},
+        {"task": "Each", "item": "an invoice", "expect": {"equals": "billing"}},
+        {"task": "Never", "expect": {"contains": "billing"}},
+    ]
+    assert marks(await evaluate(stage, plan, cases)) == [[False, True, False]]
+
+
+@in_one_loop
+async def test_a_check_has_the_runs_inputs_and_no_key_is_stored(stage, home):
+    key = "ghp_" + "a1B2c3" * 6
+    cases = [{"expect": {"check": "test {{land}} = Peru"}}, {"expect": {"equals": key}}]
+    scores = await evaluate(stage, PLAN, cases, inputs={"land": "Peru"}, allow="shell")
+    assert marks(scores) == [[True, False]]
+    assert not any(key[4:] in path.read_text() for path in home.rglob("cell.json"))
+
+
+@in_one_loop
+async def test_a_change_behind_a_link_or_a_new_commit_is_a_change(stage, tmp_path):
+    make(tmp_path, {"data/x": "old"})
+    make(stage.folder, {".git/refs/heads/main": "1", ".git/index": "1"})
+    (stage.folder / "data").symlink_to(tmp_path / "data")
+    (stage.folder / "loop").symlink_to("loop")
+    for path, runs in (("", 1), ("data/x", 1), (".git/index", 0), (".git/refs/heads/main", 1)):
+        if path:
+            (stage.folder / path).write_text("newer")
+        await evaluate(stage, PLAN, CASES[:1])
+        assert len(stage.worked()) == runs, path
+
+
+@in_one_loop
+async def test_a_plans_own_budget_holds_for_every_case(stage):
+    plan = PLAN | {"settings": {"costBudget": 0.5}}
+    scores = await evaluate(stage, plan, CASES, model="gpt-4o")
+    assert scores.arms[0].cost
+    assert [history.load(cell.run_id).budget.cost for cell in scores.arms[0].cells] == [0.5, 0.5]
+
+
 @pytest.mark.parametrize(
     "expect,right,wrong",
     [
+        ({"contains": ".env"}, "In .env.", "the environment"),
+        ({"number": 0.5}, "About .5", "5"),
         ({"equals": "Oslo"}, " **oslo**.", "Not Oslo"),
         ({"contains": ["a", "B c"]}, "A b\nc", "a"),
         ({"number": 1234.5}, "It is $1,234.50.", "1,234.56 or 11234.5"),

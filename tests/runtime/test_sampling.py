@@ -35,6 +35,7 @@ def tiers(stage):
         (5, ["a", "a", "b", "c", "d"], "a", (2, 5)),
         (2, ["-5", "5"], "-5", (1, 2)),
         (2, ["1.5", "15"], "1.5", (1, 2)),
+        (2, [".5", "5"], ".5", (1, 2)),
         (2, ["C++", "C"], "C++", (1, 2)),
         (3, ["a", FAILS, "a"], "a", (2, 3)),
         (2, ["a", FAILS], "a", (1, 2)),
@@ -123,6 +124,16 @@ async def test_a_split_vote_escalates_and_the_weaker_models_files_do_not_land(ti
     plan = [task("A", samples=2, escalate=True, saveAs="out.txt")]
     got = named(await tiers.run(plan, allow="write", **OWN_MODELS), "A")
     assert (got.output, got.votes, tiers.files()) == ("c", (2, 2), {"out.txt": "c\n"})
+
+
+async def test_an_answer_that_outlives_its_escalation_is_not_reused_stale(tiers):
+    (tiers.folder / "facts.txt").write_text("a")
+    weak = turns(use("file_read", path="facts.txt"), DOUBTS)
+    tiers.script(work=lambda call: weak(call) if call.body["model"] == "little" else FAILS)
+    first = await tiers.run(plan := [task("A", escalate=True)], **OWN_MODELS)
+    (tiers.folder / "facts.txt").write_text("b")
+    again = await tiers.run(plan, reuse=first.run_id, **OWN_MODELS)
+    assert first.output == "Perhaps." and not named(again, "A").reused
 
 
 async def test_a_model_that_was_named_is_never_left(tiers):

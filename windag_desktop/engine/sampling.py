@@ -13,7 +13,7 @@ from windag_desktop.plan.conditions import parsed
 ANOTHER_SAMPLE = "another sample"
 A_STRONGER_MODEL = "a stronger model"
 
-_WORD = re.compile(r"-?\d+(?:[.,:/]\d+)*|\w+|[^\s\w.,;:!*_`\"'“”]")
+_WORD = re.compile(r"-?\.?\d+(?:[.,:/]\d+)*|\w+|[^\s\w.,;:!*_`\"'“”]")
 _LONGEST_QUOTED = 60
 
 

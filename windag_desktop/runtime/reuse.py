@@ -8,7 +8,7 @@ from windag_desktop.agents.context import AttemptContext
 from windag_desktop.agents.tool_calls import answers_the_same
 from windag_desktop.agents.worker import work
 from windag_desktop.engine import events as ev
-from windag_desktop.engine import outputs, sampling
+from windag_desktop.engine import outputs
 from windag_desktop.engine.authorship import as_written
 from windag_desktop.engine.enums import SETTLED, Job, Need, Status, Verdict
 from windag_desktop.engine.parents import changes_under
@@ -156,7 +156,10 @@ async def _same_work(context: AttemptContext, twin: _Twin, result: ev.Result) ->
     now = None if services.worker else (await work.choose_model(context))[0]
     if attempts and (then and replace(then, attempt=0)) != (now and replace(now, attempt=0)):
         return None
-    counted = sampling.on_this_model(twin.node) if result.votes else attempts[-1:]
+    is_the_lasts = not result.votes and any(
+        isinstance(each.outcome, ev.AttemptSucceeded) for each in attempts[-1:]
+    )
+    counted = attempts[-1:] if is_the_lasts else twin.node.round
     steps = [s for attempt in counted for s in attempt.steps if isinstance(s, ev.CallFinished)]
     reads = {question: answer for step in steps for question, answer in step.reads.items()}
     # A warning may say that it lacked a grant, which this run has.

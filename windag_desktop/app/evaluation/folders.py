@@ -2,14 +2,18 @@
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from windag_desktop import storage
 from windag_desktop.errors import Refusal
 
 _MOST_ENTRIES, _MOST_BYTES = 20_000, 500 * 2**20
+_GITS_OWN = re.compile(r"(^|/)\.git/(?!HEAD$|packed-refs$|refs/)")
+"""Files that change when git only looks."""
 
 
 class Folder:
@@ -23,18 +27,24 @@ class Folder:
         self._paths = sorted(self._within_limits())
         digest = hashlib.sha256()
         for path in self._paths:
-            if ".git" not in (name := path.relative_to(self._root)).parts:
-                digest.update(os.fsencode(name) + b"\0" + _content(path))
+            if not _GITS_OWN.search(name := path.relative_to(self._root).as_posix()):
+                digest.update(os.fsencode(name) + b"\0" + _content(path, self._root))
         self.digest = digest.hexdigest()
 
     def copy_to(self, target: Path) -> None:
+        try:
+            self._copy_to(target)
+        except OSError as error:
+            raise Refusal(f"Cannot copy {error.filename}: {error.strerror}.") from None
+
+    def _copy_to(self, target: Path) -> None:
         shutil.rmtree(target, ignore_errors=True)
         target.mkdir(parents=True)
         for path in self._paths:
             copy = target / path.relative_to(self._root)
             if not path.is_symlink():
                 copy.mkdir() if path.is_dir() else shutil.copy2(path, copy)
-            elif (end := path.resolve()).is_relative_to(self._root):  # It must not lead back.
+            elif (end := _end_of(path)).is_relative_to(self._root):  # It must not lead back.
                 copy.symlink_to(os.path.relpath(end, path.parent))
             else:
                 copy.symlink_to(end)
@@ -58,9 +68,20 @@ class Folder:
                     yield from self._under(path)
 
 
-def _content(path: Path) -> bytes:
+def _end_of(link: Path) -> Path:
+    return Path(os.path.realpath(link))  # Path.resolve raises for a loop.
+
+
+def _content(path: Path, root: Path) -> bytes:
+    """What a link leads to outside the workspace is known by its sizes and times."""
     if path.is_symlink():
-        return os.fsencode(path.readlink())
+        end = _end_of(path)
+        is_outside = end.exists() and not end.is_relative_to(root)
+        found = islice(chain([end], end.rglob("*")), _MOST_ENTRIES) if is_outside else ()
+        looks = sorted(
+            (str(each), each.lstat().st_size, each.lstat().st_mtime_ns) for each in found
+        )
+        return repr((path.readlink(), looks)).encode(errors="replace")
     if path.is_dir():
         return b""
     with path.open("rb") as file:

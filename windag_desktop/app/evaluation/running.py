@@ -26,6 +26,7 @@ from windag_desktop.plan.model import Plan, Settings
 from windag_desktop.runtime import history
 from windag_desktop.runtime.host import Host
 from windag_desktop.runtime.options import Options
+from windag_desktop.secrets import masking
 from windag_desktop.tools.grants import Grant
 
 _NOT_PART_OF_A_CELL = {"workspace", "token_budget", "cost_budget", "max_concurrency"}
@@ -147,14 +148,14 @@ class Evaluation:
         cell.why = await self._fault(job, state, answer)
         if cell.why and (waiting := next(iter(state.requests.values()), None)):
             cell.why += f' The run got no further than "{waiting.title}", which needs a person.'
-        cell.answer, cell.right = answer[:_LONGEST_ANSWER_KEPT], not cell.why
-        cell.graded_by = job.case.expect.model_dump_json()
+        cell.answer, cell.right = (answer or "")[:_LONGEST_ANSWER_KEPT], not cell.why
+        cell.graded_by = digest(job.case.expect.model_dump_json())
         await asyncio.to_thread(_keep, job, cell)
 
     async def _session(self, job: _Job, cell: Cell | None) -> Session:
         if cell is not None and await asyncio.to_thread(_is_on_record, cell.run_id):
             return await Session.held(cell.run_id, self._host)
-        left = self._left(Spend())
+        left = self._left(Spend(), job.subject)
         await asyncio.to_thread(job.source.copy_to, folder := job.home / "workspace")
         options = job.options.overridden_by(left).replace(workspace=folder)
         return await Session.new(job.subject, options, self._host)
@@ -170,7 +171,9 @@ class Evaluation:
         state = session.state
         before = Spend.of(state.spend, ())
         if state.nodes:
-            result = await session.resume(self._left(before), approvals, retry_failed=not approvals)
+            result = await session.resume(
+                self._left(before, state.plan), approvals, retry_failed=not approvals
+            )
         else:
             result = await session.start()
         self._spent.input_tokens += state.spend.tokens - before.tokens
@@ -180,23 +183,28 @@ class Evaluation:
             self._left(state.spend)
             raise _Halt(result.error or "A run was stopped.")
 
-    def _left(self, own: Spend) -> Options:
-        """A budget for a run that has spent `own` so far."""
+    def _left(self, own: Spend, subject: Plan | str = "") -> Options:
+        """A budget for a run that has spent `own` so far, and no more than its plan allows."""
         budget = self._options.budget(Settings(), self._host.models.settings)
         if reached := self._spent.passes(budget):
             raise _Halt(f"The budget of {reached} is used up.")
         cost = budget.cost and budget.cost - self._spent.priced + own.priced
         tokens = budget.tokens and budget.tokens - self._spent.tokens + own.tokens
+        limit = subject.settings.cost_budget if isinstance(subject, Plan) else None
+        if cost and limit and not self._options.cost_budget:
+            cost = min(cost, limit)
         is_lower = self._spent.priced or self._options.cost_budget
         return Options().replace(cost_budget=cost if is_lower else None, token_budget=tokens)
 
-    async def _fault(self, job: _Job, state: RunState, answer: str) -> str:
+    async def _fault(self, job: _Job, state: RunState, answer: str | None) -> str:
         """Why it is wrong, if it is."""
         if state.root.failure:
             return state.root.failure.error
+        if answer is None:
+            return "Its task did not run."
         if fault := next(grading.faults(job.case.expect, answer), ""):
             return fault
-        if not (plan := grading.examination(job.case, answer)):
+        if not (plan := grading.examination(job.case, answer, state.root.values)):
             return ""
         kept = {name: getattr(self._options, name) for name in _FOR_GRADING}
         options = self._left(Spend()).replace(**kept, workspace=job.home / "workspace")
@@ -237,9 +245,9 @@ def _known(job: _Job) -> Cell | None:
         cell = Cell.model_validate_json(storage.read_bytes(job.home / "cell.json"))
     except (WindagError, ValidationError):
         return None
-    is_graded = cell.graded_by == job.case.expect.model_dump_json()
+    is_graded = cell.graded_by == digest(job.case.expect.model_dump_json())
     return cell if is_graded else Cell(run_id=cell.run_id)
 
 
 def _keep(job: _Job, cell: Cell) -> None:
-    storage.write_whole(job.home / "cell.json", cell.model_dump_json())
+    storage.write_whole(job.home / "cell.json", masking.mask(cell.model_dump_json()))

@@ -27,7 +27,7 @@ class Cell(BaseModel):
     cost: float | None = None
     seconds: float = 0.0
     graded_by: str = ""
-    """The expectation that it was held to."""
+    """A digest of the expectation that it was held to."""
 
 
 @dataclass
