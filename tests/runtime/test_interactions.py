@@ -91,6 +91,7 @@ async def test_tasks_are_spread_over_agents_by_fit_where_there_is_any(stage, tit
 async def test_a_pinned_plan_that_uses_every_field_loses_nothing(tmp_path):
     judged = {"check": "true", "verify": "Be exact", "outputSchema": {"type": "object"}}
     worked = {"assignee": "a", "skill": "coder", "model": "openai/x", "tier": "fast"}
+    worked |= {"samples": 2, "escalate": True}
     worked |= {"thinking": "off", "saveAs": "a.csv", "columns": ["a"]}
     timed = {"maxRetries": 2, "timeoutSeconds": 5, "estimateSeconds": 1.5, "breakpoint": True}
     files = {"writes": "src/**", "produces": "a.md", "runWith": "Each", "singleton": True}

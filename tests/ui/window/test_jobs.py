@@ -126,7 +126,7 @@ async def test_a_sourced_comparison_of_vendors_under_a_budget(open_window, serve
         user = await open_window(workspace=vendors.parent, allow="web", token_budget=120)
         await user.tab.files.open(EXAMPLES / "vendors.yaml")
         await run(user, need="payroll")
-        await user.until(lambda: len(server.calls) > 5)
+        await user.until(lambda: any(call.messages[-1]["role"] == "tool" for call in server.calls))
 
         def add_a_vendor(plan):
             fields = {"title": "Seventh", "description": f"Read http://{host}/7.txt"}

@@ -171,6 +171,7 @@ async def test_changes_say_who_wrote_what_and_can_be_undone_and_redone(open_wind
     await files_become("B.md")
     await user.sees(A="Undone", B="Completed")
     await user.panel("Changes")
+    await user.until(lambda: len(panel.diffs) == 1)
     await user.click("Redo")
     await files_become("A.md", "B.md")
     await user.until(lambda: len(panel.diffs) == 2)

@@ -129,7 +129,7 @@ class Rows(QListView, Generic[T]):
             self._model.insertRows(len(old), len(items) - len(old))
         elif list(items) != list(old):
             current, top = self.current, self.verticalScrollBar().value()
-            self.items = items
+            self.items, self._described = items, {}  # Asking for the current one has filled it.
             self._model.setStringList([""] * len(items))
             self.move_to(lambda item: item == current)
             self.verticalScrollBar().setValue(top)
